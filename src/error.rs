@@ -1,0 +1,213 @@
+//! The one error type.
+
+use core::fmt;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// The cause of an [`Error`]. Each kind says what [`Error::found`] and [`Error::expected`] hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The buffer has `found` bytes and `expected` are needed.
+    ShortBuffer,
+    /// The value `found` is above `expected`, the most that the field holds.
+    TooWide,
+    /// The field holds `found` where only `expected` will do.
+    WrongValue,
+    /// The field holds `found`, which this operation cannot work with.
+    Unsupported,
+    /// The field holds `found`, which announces some other protocol.
+    NotRdma,
+    /// The frame is a piece of a fragmented IP datagram.
+    Fragment,
+    /// The opcode `found` is not an unreliable datagram's.
+    NotUd,
+    /// The framing or the opcode has no such header.
+    NoSuchHeader,
+    /// The opcode `found` needs a header that was not given.
+    MissingHeader,
+    /// `found` bytes or values were given where there must be exactly `expected`.
+    WrongLength,
+    /// Something of `found` bytes was given where at most `expected` fit.
+    TooLong,
+    /// The table has no such row.
+    NoSuchField,
+    /// An integer was given for a row of bytes, or bytes for an integer.
+    WrongType,
+    /// A table's row starts at bit `found`, after the previous one ends at `expected`.
+    Gap,
+    /// A table's row starts at bit `found`, before the previous one ends at `expected`.
+    Overlap,
+    /// A table's rows end at bit `found` and its size is `expected` bits.
+    WrongTotal,
+    /// A table's row is `found` bits wide, which does not suit a type of `expected` bits.
+    WrongWidth,
+    /// A table's row of bytes does not start and end on a multiple of `expected` bits.
+    Misaligned,
+    /// A table's row has no name, a name kept for reserved rows, or another row's name.
+    BadName,
+}
+
+/// What went wrong, in which header and field, and with what numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Error {
+    // Thin pointers to the names keep the error to five words.
+    header: &'static &'static str,
+    field: &'static &'static str,
+    found: u64,
+    expected: u64,
+    offset: u32,
+    row: u16,
+    kind: ErrorKind,
+}
+
+impl Error {
+    const NO_ROW: u16 = u16::MAX;
+    /// How many rows an error can tell apart.
+    pub(crate) const MAX_ROWS: usize = Self::NO_ROW as usize;
+
+    #[inline]
+    pub(crate) const fn new(kind: ErrorKind, header: &'static &'static str) -> Self {
+        Self { header, field: &"", found: 0, expected: 0, offset: 0, row: Self::NO_ROW, kind }
+    }
+
+    #[inline]
+    pub(crate) const fn short(header: &'static &'static str, found: usize, needed: usize) -> Self {
+        Self::new(ErrorKind::ShortBuffer, header).lengths(found, needed)
+    }
+
+    #[inline]
+    pub(crate) const fn in_field(self, field: &'static &'static str) -> Self {
+        Self { field, ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn in_header(self, header: &'static &'static str) -> Self {
+        Self { header, ..self }
+    }
+
+    pub(crate) const fn in_row(self, row: usize) -> Self {
+        Self { row: if row < Self::MAX_ROWS { row as u16 } else { Self::NO_ROW }, ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn values(self, found: u64, expected: u64) -> Self {
+        Self { found, expected, ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn lengths(self, found: usize, expected: usize) -> Self {
+        self.values(found as u64, expected as u64)
+    }
+
+    /// The same error, seen from a buffer that starts `bytes` earlier.
+    #[inline]
+    pub(crate) const fn at(self, bytes: usize) -> Self {
+        let bytes = if bytes > u32::MAX as usize { u32::MAX } else { bytes as u32 };
+        Self { offset: self.offset.saturating_add(bytes), ..self }
+    }
+
+    /// The cause.
+    pub const fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The header's name, such as `bth`. It is `None` for a layout built at run time.
+    pub fn header(&self) -> Option<&'static str> {
+        Some(*self.header).filter(|name| !name.is_empty())
+    }
+
+    /// The field's name, if one field is at fault and its table was compiled in.
+    pub fn field(&self) -> Option<&'static str> {
+        Some(*self.field).filter(|name| !name.is_empty())
+    }
+
+    /// The row's index in a run-time layout, which
+    /// [`Layout::explain`](crate::table::Layout::explain) turns into its name.
+    pub const fn row(&self) -> Option<usize> {
+        if self.row == Self::NO_ROW { None } else { Some(self.row as usize) }
+    }
+
+    /// Where the field, or else the header, starts in the buffer, in bytes.
+    pub const fn offset(&self) -> usize {
+        self.offset as usize
+    }
+
+    /// The offending number. See [`ErrorKind`].
+    pub const fn found(&self) -> u64 {
+        self.found
+    }
+
+    /// The right number, or the limit. See [`ErrorKind`].
+    pub const fn expected(&self) -> u64 {
+        self.expected
+    }
+
+    /// Writes the part of the message that follows the names.
+    pub(crate) fn write_cause(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { found, expected, offset, .. } = *self;
+        match self.kind {
+            ErrorKind::ShortBuffer if offset == 0 => {
+                write!(f, "needs {expected} bytes, but there are only {found}")
+            }
+            ErrorKind::ShortBuffer => {
+                write!(f, "needs {expected} bytes from byte {offset}, but there are only {found}")
+            }
+            ErrorKind::TooWide => {
+                let bits = u64::BITS - expected.leading_zeros();
+                write!(f, "{found} ({found:#x}) does not fit in {bits} bits")
+            }
+            ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
+            ErrorKind::Unsupported => write!(f, "{found:#x} is not allowed here"),
+            ErrorKind::NotRdma => write!(f, "{found} ({found:#x}) is not RDMA traffic"),
+            ErrorKind::Fragment => f.write_str("this is an IP fragment"),
+            ErrorKind::NotUd => write!(f, "{found:#04x} is not a UD opcode"),
+            ErrorKind::NoSuchHeader => f.write_str("this framing and opcode have no such header"),
+            ErrorKind::MissingHeader => write!(f, "opcode {found:#04x} needs this header"),
+            ErrorKind::WrongLength => write!(f, "has length {found}, but must have {expected}"),
+            ErrorKind::TooLong => write!(f, "needs {found} bytes, but at most {expected} fit"),
+            ErrorKind::NoSuchField => f.write_str("there is no such field"),
+            ErrorKind::WrongType => f.write_str("integers and byte strings do not mix"),
+            fault => write!(f, "{} ({found} against {expected})", fault.table_fault()),
+        }
+    }
+}
+
+impl ErrorKind {
+    /// Words for a wrong table, shared by the compiler's message and the run-time one.
+    pub(crate) const fn table_fault(self) -> &'static str {
+        match self {
+            Self::Gap => "leaves a gap after the row before it",
+            Self::Overlap => "overlaps the row before it",
+            Self::WrongTotal => "does not end where the table does",
+            Self::WrongWidth => "has a width that does not suit its type",
+            Self::Misaligned => {
+                "must start and end on a byte, or on a dword in `DwordLsbFirst` order"
+            }
+            Self::BadName => "needs a name of its own that is not `reserved_<number>`",
+            _ => "is one row too many",
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.header(), self.field(), self.row()) {
+            (Some(header), Some(field), _) => write!(f, "{header}.{field}: "),
+            (Some(header), None, _) => write!(f, "{header}: "),
+            (None, _, Some(row)) => write!(f, "row {row}: "),
+            (None, _, None) => f.write_str("layout: "),
+        }?;
+        self.write_cause(f)
+    }
+}
+
+/// Shows the message too, since `unwrap` and `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}({self})", self.kind)
+    }
+}
+
+impl core::error::Error for Error {}

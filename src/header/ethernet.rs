@@ -1,0 +1,55 @@
+//! Ethernet and its 802.1Q tag.
+
+use super::Mac;
+use crate::{codes, layout};
+
+codes! {
+    /// What follows an Ethernet header, a tag, an RWH or an IPoIB header.
+    pub struct EtherType(u16) {
+        IPV4 = 0x0800,
+        ARP = 0x0806,
+        /// An 802.1Q tag.
+        VLAN = 0x8100,
+        IPV6 = 0x86dd,
+        /// An 802.1ad tag: the outer one of two.
+        QINQ = 0x88a8,
+        /// A GRH.
+        #[doc(alias = "ETH_P_IBOE")]
+        ROCE_V1 = 0x8915,
+        /// The outer tag as switches marked it before 802.1ad.
+        QINQ_LEGACY = 0x9100,
+    }
+}
+
+impl EtherType {
+    #[inline(always)]
+    pub(crate) const fn is_tag(self) -> bool {
+        matches!(self, Self::VLAN | Self::QINQ | Self::QINQ_LEGACY)
+    }
+}
+
+layout! {
+    /// Ethernet II header.
+    #[doc(alias("ib_unpacked_eth", "IB_ETH_BYTES"))]
+    pub struct Eth as "eth": 14 bytes, Network {
+        /// Destination address.
+        dmac: Mac            = 0, 48;
+        /// Source address.
+        smac: Mac            = 48, 48;
+        /// What follows, which may be a tag.
+        ethertype: EtherType = 96, 16;
+    }
+
+    /// IEEE 802.1Q tag, cut as Linux cuts it: the type that announces it stays in [`Eth`].
+    #[doc(alias("ib_unpacked_vlan", "IB_VLAN_BYTES"))]
+    pub struct Vlan as "vlan": 4 bytes, Network {
+        /// Priority.
+        pcp: u8              = 0, 3;
+        /// Whether the frame may be dropped first.
+        dei: bool            = 3, 1;
+        /// VLAN id. 0 is a tag like any other.
+        vid: u16             = 4, 12;
+        /// What follows the tag.
+        ethertype: EtherType = 16, 16;
+    }
+}

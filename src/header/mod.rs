@@ -1,0 +1,45 @@
+//! The wire headers of InfiniBand and RoCE, with their codes and addresses.
+//!
+//! ```
+//! use ibpack::header::{Bth, Opcode};
+//!
+//! let bth = Bth::unpack(&[0x04, 0, 0xff, 0xff, 0, 0, 0, 0x11, 0x80, 0, 0, 7])?;
+//! assert_eq!((bth.opcode, bth.dest_qp, bth.psn), (Opcode::RC_SEND_ONLY, 0x11, 7));
+//! # Ok::<(), ibpack::Error>(())
+//! ```
+//!
+//! The layouts follow Linux 6.12, rdma-core and Wireshark 4.0, checked against one another and,
+//! where there is any, against real traffic.
+
+mod acknowledge;
+mod address;
+mod ethernet;
+mod framing;
+mod infiniband;
+mod internet;
+mod mtu;
+mod opcode;
+mod slot;
+mod transport;
+
+pub mod iboe;
+pub mod p_key;
+pub mod psn;
+pub mod source_port;
+
+pub use acknowledge::{AckClass, Aeth, NakCode, Syndrome};
+pub use address::{Gid, Mac, ParseMacError};
+pub use ethernet::{Eth, EtherType, Vlan};
+pub use framing::Framing;
+pub use infiniband::{Grh, Ipoib, Lnh, Lrh, Rwh};
+pub use internet::{IpProtocol, Ipv4, Ipv4Flags, Ipv6, Tcp, TcpFlags, Udp};
+pub use mtu::Mtu;
+pub use opcode::{Opcode, PayloadRule, Transport};
+pub use slot::PacketHeader;
+pub use transport::{
+    AtomicAckEth, AtomicEth, Bth, Deth, Feth, Ieth, ImmDt, Placement, Rdeth, Reth, Selectivity,
+    XrcEth,
+};
+
+pub(crate) use opcode::{Extensions, Position};
+pub(crate) use slot::Slot;

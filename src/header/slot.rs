@@ -1,0 +1,76 @@
+//! The places that a header can have in a packet.
+
+use super::*;
+use crate::table::{Layout, Table};
+
+/// A header that a [`Packet`](crate::packet::Packet) can hold. [`Vlan`] stands for the outer tag.
+///
+/// Only this crate's headers implement this trait.
+pub trait PacketHeader: Table {
+    #[doc(hidden)]
+    const SLOT: Slot;
+}
+
+macro_rules! slots {
+    ($($Slot:ident $(: $Twin:ident)?),*) => {
+        /// The headers in the order in which they follow one another on the wire.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Slot {
+            $($Slot),*
+        }
+
+        impl Slot {
+            pub(crate) const ALL: &'static [Self] = &[$(Self::$Slot),*];
+
+            #[inline(always)]
+            pub(crate) const fn layout(self) -> &'static Layout<'static> {
+                match self {
+                    $(Self::$Slot => slots!(@layout $Slot $($Twin)?)),*
+                }
+            }
+        }
+
+        $(slots!(@header $Slot $($Twin)?);)*
+    };
+    (@layout $Slot:ident) => { $Slot::LAYOUT };
+    (@layout $Slot:ident $Twin:ident) => { $Twin::LAYOUT };
+    (@header $Slot:ident $Twin:ident) => {};
+    (@header $Slot:ident) => {
+        impl PacketHeader for $Slot {
+            const SLOT: Slot = Slot::$Slot;
+        }
+    };
+}
+
+slots! {
+    Lrh, Rwh, Eth, Vlan, Vlan2: Vlan, Grh, Ipv4, Ipv6, Udp, Bth,
+    Rdeth, Deth, XrcEth, Feth, Reth, AtomicEth, Aeth, AtomicAckEth, ImmDt, Ieth
+}
+
+impl Slot {
+    /// The slots that opcodes fill.
+    pub(crate) const EXTENSIONS: &'static [Self] = Self::ALL.split_at(Self::Rdeth as usize).1;
+
+    #[inline(always)]
+    pub(crate) const fn size(self) -> usize {
+        self.layout().size()
+    }
+
+    #[inline(always)]
+    pub(crate) const fn name(self) -> &'static &'static str {
+        match self {
+            Self::Vlan2 => &"vlan2",
+            _ => self.layout().name_ref(),
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|slot| *slot.name() == name)
+    }
+
+    /// The slot's place among [`Self::EXTENSIONS`].
+    #[inline(always)]
+    pub(crate) const fn extension_index(self) -> Option<usize> {
+        (self as usize).checked_sub(Self::Rdeth as usize)
+    }
+}

@@ -1,0 +1,128 @@
+//! The base transport header and the extension headers that follow it.
+
+use super::Opcode;
+use crate::{codes, flags, layout};
+
+codes! {
+    /// How much a FLUSH covers.
+    pub struct Selectivity(u8) {
+        /// The range in the RETH.
+        RANGE = 0,
+        /// The whole memory region.
+        REGION = 1,
+    }
+}
+
+flags! {
+    /// What a FLUSH must achieve.
+    pub struct Placement(u8) {
+        GLOBAL_VISIBILITY = 1,
+        PERSISTENCE = 2,
+    }
+}
+
+layout! {
+    /// Base transport header.
+    #[doc(alias("ib_unpacked_bth", "IB_BTH_BYTES"))]
+    pub struct Bth as "bth": 12 bytes, Network {
+        /// Transport and operation, which choose the extension headers.
+        opcode: Opcode = 0, 8;
+        /// Solicited event: asks the receiver to raise an event.
+        se: bool       = 8, 1;
+        /// Path migration state. Adapters often set it.
+        mig_req: bool  = 9, 1;
+        /// Bytes that fill the payload out to a multiple of four.
+        pad_count: u8  = 10, 2;
+        /// Transport version, always 0.
+        tver: u8       = 12, 4;
+        /// Partition key. See [`p_key`](super::p_key).
+        p_key: u16     = 16, 16, Hex;
+        /// The packet met congestion on its way.
+        fecn: bool     = 32, 1;
+        /// Packets in the other direction met congestion.
+        becn: bool     = 33, 1;
+        _              = 34, 6;
+        /// Queue pair that receives the packet.
+        dest_qp: u32   = 40, 24;
+        /// Asks for an acknowledgement.
+        ack_req: bool  = 64, 1;
+        _              = 65, 7;
+        /// Packet sequence number. See [`psn`](super::psn).
+        psn: u32       = 72, 24, Decimal;
+    }
+
+    /// Reliable datagram extended transport header.
+    pub struct Rdeth as "rdeth": 4 bytes, Network {
+        _               = 0, 8;
+        /// End-to-end context.
+        ee_context: u32 = 8, 24;
+    }
+
+    /// Datagram extended transport header.
+    #[doc(alias("ib_unpacked_deth", "IB_DETH_BYTES"))]
+    pub struct Deth as "deth": 8 bytes, Network {
+        /// Queue key that the receiver checks.
+        q_key: u32  = 0, 32;
+        _           = 32, 8;
+        /// Queue pair that sent the datagram.
+        src_qp: u32 = 40, 24;
+    }
+
+    /// Extended reliable connection header, as NFStest and blue-rdma lay it out.
+    pub struct XrcEth as "xrceth": 4 bytes, Network {
+        _            = 0, 8;
+        /// Shared receive queue that takes the request.
+        xrc_srq: u32 = 8, 24;
+    }
+
+    /// RDMA extended transport header.
+    #[doc(alias = "ib_reth")]
+    pub struct Reth as "reth": 16 bytes, Network {
+        /// Virtual address at the responder.
+        va: u64         = 0, 64;
+        /// Key of the memory there.
+        r_key: u32      = 64, 32;
+        /// Bytes in the whole message.
+        dma_length: u32 = 96, 32, Decimal;
+    }
+
+    /// Atomic extended transport header.
+    #[doc(alias = "ib_atomic_eth")]
+    pub struct AtomicEth as "atomiceth": 28 bytes, Network {
+        /// Virtual address of the 64-bit word.
+        va: u64          = 0, 64;
+        /// Key of the memory there.
+        r_key: u32       = 64, 32;
+        /// The value to swap in, or to add.
+        swap_or_add: u64 = 96, 64;
+        /// The value that COMPARE_SWAP expects.
+        compare: u64     = 160, 64;
+    }
+
+    /// Atomic acknowledge extended transport header.
+    pub struct AtomicAckEth as "atomicacketh": 8 bytes, Network {
+        /// The word as it was before the operation.
+        original_data: u64 = 0, 64;
+    }
+
+    /// Immediate data.
+    pub struct ImmDt as "immdt": 4 bytes, Network {
+        /// Four opaque bytes for the receiver's completion, read as a big-endian number.
+        immediate: u32 = 0, 32;
+    }
+
+    /// Invalidate extended transport header.
+    pub struct Ieth as "ieth": 4 bytes, Network {
+        /// The key to invalidate.
+        r_key: u32 = 0, 32;
+    }
+
+    /// Flush extended transport header, as Linux sends it. Later Wiresharks use other masks.
+    pub struct Feth as "feth": 4 bytes, Network {
+        _                        = 0, 26;
+        /// How much to flush.
+        selectivity: Selectivity = 26, 2;
+        /// How far to flush it.
+        placement: Placement     = 28, 4;
+    }
+}

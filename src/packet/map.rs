@@ -1,0 +1,259 @@
+//! Tells RDMA from other traffic, and finds the headers up to the BTH.
+
+use super::from;
+use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::header::{
+    Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Opcode, Rwh, Slot, Udp, Vlan,
+};
+use crate::table::{Accessor, Table};
+use crate::{Error, ErrorKind, Result};
+
+/// What a buffer starts with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Link {
+    /// An Ethernet header, with up to two tags after it.
+    Ethernet,
+    /// An LRH.
+    InfiniBand,
+    /// An IPv4 or IPv6 header.
+    Ip,
+    /// Whatever follows this EtherType, as after the header of a Linux cooked capture.
+    After(EtherType),
+}
+
+impl From<Framing> for Link {
+    /// What a packet that was built with this framing starts with.
+    fn from(framing: Framing) -> Self {
+        if framing.is_native() { Self::InfiniBand } else { Self::Ethernet }
+    }
+}
+
+/// What the link carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cargo {
+    Transport(Framing),
+    RawRwh,
+    RawIpv6,
+}
+
+/// Where a packet's headers are. Nothing says that the bytes reach that far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Map {
+    pub(super) cargo: Cargo,
+    has_eth: bool,
+    tags: u8,
+    // Single bytes let the compiler see that sums of offsets cannot overflow.
+    network: u8,
+    bth: u8,
+}
+
+impl Map {
+    /// The map of a packet without IP options.
+    #[inline(always)]
+    pub(super) const fn of(framing: Framing, tags: u8) -> Self {
+        Self::new(Cargo::Transport(framing), !framing.is_native(), tags, Ipv4::SIZE)
+    }
+
+    #[inline(always)]
+    const fn new(cargo: Cargo, has_eth: bool, tags: u8, ipv4_size: usize) -> Self {
+        let network = Self::link_size(has_eth, tags);
+        let size = match cargo {
+            Cargo::Transport(Framing::IbLocal) => Lrh::SIZE,
+            Cargo::Transport(Framing::IbGlobal) => Lrh::SIZE + Grh::SIZE,
+            Cargo::Transport(Framing::RoceV1) => Grh::SIZE,
+            Cargo::Transport(Framing::RoceV2Ipv4) => ipv4_size.wrapping_add(Udp::SIZE),
+            Cargo::Transport(Framing::RoceV2Ipv6) => Ipv6::SIZE + Udp::SIZE,
+            Cargo::RawRwh => Lrh::SIZE + Rwh::SIZE,
+            Cargo::RawIpv6 => Lrh::SIZE + Ipv6::SIZE,
+        };
+        // The longest run of headers, two tags and IPv4 with every option, is 90 bytes.
+        Self { cargo, has_eth, tags, network: network as u8, bth: network.wrapping_add(size) as u8 }
+    }
+
+    #[inline(always)]
+    const fn link_size(has_eth: bool, tags: u8) -> usize {
+        has_eth as usize * Eth::SIZE + tags as usize * Vlan::SIZE
+    }
+
+    /// Reads as little as it takes to know that `bytes` are RDMA.
+    #[inline(always)]
+    pub(super) fn identify(link: Link, bytes: &[u8]) -> Result<Self> {
+        let (has_eth, mut ethertype) = match link {
+            Link::InfiniBand => return Self::identify_native(bytes),
+            Link::Ethernet => (true, Eth::ethertype.get(bytes)?),
+            Link::After(ethertype) => (false, ethertype),
+            Link::Ip => match Ipv4::version.get(bytes)? {
+                Ipv4::VERSION => (false, EtherType::IPV4),
+                Ipv6::VERSION => (false, EtherType::IPV6),
+                other => return Err(Ipv4::version.refuse(ErrorKind::NotRdma, other)),
+            },
+        };
+        let mut tags = 0;
+        if ethertype.is_tag() {
+            (tags, ethertype) = (1, Self::after_tag(Slot::Vlan, has_eth, 0, bytes)?);
+            if ethertype.is_tag() {
+                (tags, ethertype) = (2, Self::after_tag(Slot::Vlan2, has_eth, 1, bytes)?);
+            }
+        }
+        let network = Self::link_size(has_eth, tags);
+        let ip = from(bytes, network);
+        let found = |framing, size| Self::new(Cargo::Transport(framing), has_eth, tags, size);
+        match ethertype {
+            EtherType::IPV4 => identify_ipv4(ip).map(|size| found(Framing::RoceV2Ipv4, size)),
+            EtherType::IPV6 => identify_ipv6(ip).map(|()| found(Framing::RoceV2Ipv6, 0)),
+            EtherType::ROCE_V1 => Ok(found(Framing::RoceV1, 0)),
+            other => return Err(Self::foreign(other, has_eth, tags)),
+        }
+        .map_err(|error| error.at(network))
+    }
+
+    #[inline(always)]
+    fn identify_native(bytes: &[u8]) -> Result<Self> {
+        let cargo = match Lrh::lnh.get(bytes)? {
+            Lnh::BTH => Cargo::Transport(Framing::IbLocal),
+            Lnh::GRH => Cargo::Transport(Framing::IbGlobal),
+            Lnh::IPV6 => Cargo::RawIpv6,
+            _ => Cargo::RawRwh,
+        };
+        Ok(Self::new(cargo, false, 0, 0))
+    }
+
+    #[inline(always)]
+    fn after_tag(slot: Slot, has_eth: bool, earlier: u8, bytes: &[u8]) -> Result<EtherType> {
+        let at = Self::link_size(has_eth, earlier);
+        Vlan::ethertype.get(from(bytes, at)).map_err(|error| error.in_header(slot.name()).at(at))
+    }
+
+    #[cold]
+    fn foreign(ethertype: EtherType, has_eth: bool, tags: u8) -> Error {
+        let Some(earlier) = tags.checked_sub(1) else {
+            return Eth::ethertype.refuse(ErrorKind::NotRdma, ethertype);
+        };
+        let slot = if earlier == 0 { Slot::Vlan } else { Slot::Vlan2 };
+        let error = Vlan::ethertype.refuse(ErrorKind::NotRdma, ethertype);
+        error.in_header(slot.name()).at(Self::link_size(has_eth, earlier))
+    }
+
+    #[inline(always)]
+    pub(super) const fn framing(&self) -> Option<Framing> {
+        match self.cargo {
+            Cargo::Transport(framing) => Some(framing),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) const fn tags(&self) -> u8 {
+        self.tags
+    }
+
+    /// Where the LRH, or on RoCE the GRH or IP header, starts.
+    #[inline(always)]
+    pub(super) const fn network(&self) -> usize {
+        self.network as usize
+    }
+
+    /// Where the BTH starts, or a raw packet's data.
+    #[inline(always)]
+    pub(super) const fn bth(&self) -> usize {
+        self.bth as usize
+    }
+
+    /// Where the UDP header starts, if there is one.
+    #[inline(always)]
+    pub(super) const fn udp(&self) -> usize {
+        self.bth().saturating_sub(Udp::SIZE)
+    }
+
+    #[inline(always)]
+    pub(super) const fn icrc_size(&self) -> usize {
+        if self.framing().is_some() { ICRC_SIZE } else { 0 }
+    }
+
+    #[inline(always)]
+    pub(super) const fn vcrc_size(&self) -> usize {
+        match self.framing() {
+            Some(framing) if !framing.is_native() => 0,
+            _ => VCRC_SIZE,
+        }
+    }
+
+    /// Where a header starts, if a packet with this map and opcode has it.
+    #[inline(always)]
+    pub(super) fn locate(&self, slot: Slot, opcode: Opcode) -> Option<usize> {
+        use Cargo::{RawIpv6, RawRwh, Transport};
+        use Framing::{IbGlobal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
+        match (slot, self.cargo) {
+            (Slot::Lrh, _) => (self.vcrc_size() != 0).then_some(0),
+            (Slot::Eth, _) => self.has_eth.then_some(0),
+            (Slot::Vlan, _) => (self.tags > 0).then_some(Self::link_size(self.has_eth, 0)),
+            (Slot::Vlan2, _) => (self.tags > 1).then_some(Self::link_size(self.has_eth, 1)),
+            (Slot::Rwh, RawRwh) | (Slot::Ipv6, RawIpv6) | (Slot::Grh, Transport(IbGlobal)) => {
+                Some(Lrh::SIZE)
+            }
+            (Slot::Grh, Transport(RoceV1))
+            | (Slot::Ipv4, Transport(RoceV2Ipv4))
+            | (Slot::Ipv6, Transport(RoceV2Ipv6)) => Some(self.network()),
+            (Slot::Udp, Transport(RoceV2Ipv4 | RoceV2Ipv6)) => Some(self.udp()),
+            (Slot::Bth, Transport(_)) => Some(self.bth()),
+            (_, Transport(_)) => Some(self.bth() + opcode.extensions().offset(slot)?),
+            _ => None,
+        }
+    }
+
+    /// Like [`Self::locate`], with an error for a header that is not there.
+    #[inline(always)]
+    pub(super) fn require(&self, slot: Slot, opcode: Opcode) -> Result<usize> {
+        self.locate(slot, opcode).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))
+    }
+}
+
+/// Returns the size of the IPv4 header.
+#[inline(always)]
+fn identify_ipv4(ip: &[u8]) -> Result<usize> {
+    let header = Ipv4::unpack(ip)?;
+    require_udp(Ipv4::protocol, header.protocol)?;
+    let size = Ipv4::size_with_options(ip);
+    // Only a first fragment has a port, which may show that it is not ours.
+    if header.fragment_offset != 0 {
+        return Err(Ipv4::fragment_offset.refuse(ErrorKind::Fragment, header.fragment_offset));
+    }
+    require_roce_port(ip, size)?;
+    if header.is_fragment() {
+        return Err(Ipv4::flags.refuse(ErrorKind::Fragment, header.flags));
+    }
+    Ok(size)
+}
+
+#[inline(always)]
+fn identify_ipv6(ip: &[u8]) -> Result<()> {
+    let next_header = Ipv6::next_header.get(ip)?;
+    if next_header == IpProtocol::FRAGMENT {
+        return Err(Ipv6::next_header.refuse(ErrorKind::Fragment, next_header));
+    }
+    require_udp(Ipv6::next_header, next_header)?;
+    require_roce_port(ip, Ipv6::SIZE)
+}
+
+#[inline(always)]
+fn require_udp<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol) -> Result<()> {
+    if protocol != IpProtocol::UDP {
+        return Err(field.refuse(ErrorKind::NotRdma, protocol));
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn require_roce_port(ip: &[u8], udp_at: usize) -> Result<()> {
+    // The port is enough, even if the rest of the UDP header was cut off.
+    const PORT_END: usize = Udp::LAYOUT.span(Udp::dst_port.field()).end;
+    let udp = from(ip, udp_at);
+    if udp.len() < PORT_END {
+        return Err(Error::short(Slot::Udp.name(), udp.len(), Udp::SIZE).at(udp_at));
+    }
+    match Udp::dst_port.load(udp) {
+        Udp::ROCE_V2_PORT => Ok(()),
+        other => Err(Udp::dst_port.refuse(ErrorKind::NotRdma, other).at(udp_at)),
+    }
+}

@@ -1,0 +1,64 @@
+//! Whole packets: parse, verify, build, patch and segment, on every framing.
+//!
+//! ```
+//! use ibpack::header::{Bth, Framing, Opcode, Reth};
+//! use ibpack::packet::{Builder, Envelope, Link, Packet};
+//!
+//! let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, dest_qp: 0x11, ..Default::default() };
+//! let reth = Reth { va: 0x1000, r_key: 0x1234, dma_length: 5, ..Default::default() };
+//! let builder = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
+//! let mut buf = [0; 128];
+//! let len = builder.pack(b"hello", &mut buf)?;
+//!
+//! let packet = Packet::parse(Link::Ethernet, &buf[..len])?;
+//! assert!(packet.verify().is_good());
+//! assert_eq!(packet.header::<Reth>()?, reth);
+//! assert_eq!(packet.payload(), b"hello");
+//! # Ok::<(), ibpack::Error>(())
+//! ```
+
+mod build;
+mod envelope;
+mod grh_area;
+mod length;
+mod map;
+mod parse;
+mod patch;
+mod problem;
+mod seal;
+mod segment;
+mod ud;
+mod verify;
+
+pub use build::Builder;
+pub use envelope::{Envelope, Vlans};
+pub use grh_area::GrhArea;
+pub use map::Link;
+pub use parse::Packet;
+pub use patch::PacketMut;
+pub use problem::{Problem, ProblemKind};
+pub use segment::Segments;
+pub use ud::UdHeader;
+pub use verify::{Report, Verdict};
+
+pub(crate) use length::is_length;
+
+/// The bytes from `at` on, or none if there are not that many.
+#[inline(always)]
+fn from(bytes: &[u8], at: usize) -> &[u8] {
+    bytes.get(at..).unwrap_or_default()
+}
+
+#[inline(always)]
+fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
+    bytes.get_mut(at..).unwrap_or_default()
+}
+
+/// Copies `bytes` to `at`, where they are known to fit, and returns where they end.
+#[inline(always)]
+fn put(buf: &mut [u8], at: usize, bytes: &[u8]) -> usize {
+    if let Some(target) = from_mut(buf, at).get_mut(..bytes.len()) {
+        target.copy_from_slice(bytes);
+    }
+    at.wrapping_add(bytes.len())
+}

@@ -1,0 +1,188 @@
+//! Locates the parts of a packet without judging them.
+
+use core::ops::Range;
+
+use super::envelope::unpack_at;
+use super::map::Map;
+use super::{Envelope, Link, from};
+use crate::Result;
+use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::header::{Bth, Framing, Opcode, PacketHeader, Slot};
+
+/// Where everything is in one packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub(super) map: Map,
+    pub(super) opcode: Opcode,
+    /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
+    /// and the ICRC. It may lie past the bytes.
+    end: u32,
+}
+
+impl Shape {
+    #[inline(always)]
+    pub(super) fn of(link: Link, bytes: &[u8]) -> Result<Self> {
+        let map = Map::identify(link, bytes)?;
+        Ok(Self::ending_at(map, bytes, map.claimed_end(bytes).unwrap_or(0)))
+    }
+
+    #[inline(always)]
+    pub(super) fn ending_at(map: Map, bytes: &[u8], end: usize) -> Self {
+        let opcode = Bth::opcode.load(from(bytes, map.bth()));
+        let end = if end < Self::least_end(&map) { 0 } else { end.try_into().unwrap_or(0) };
+        Self { map, opcode, end }
+    }
+
+    #[inline(always)]
+    pub(super) fn least_end(map: &Map) -> usize {
+        map.bth() + if map.framing().is_some() { Bth::SIZE + ICRC_SIZE } else { 0 }
+    }
+
+    #[inline(always)]
+    pub(super) fn end(&self) -> Option<usize> {
+        (self.end != 0).then_some(self.end as usize)
+    }
+
+    /// Where the ICRC starts.
+    #[inline(always)]
+    pub(super) fn body_end(&self) -> Option<usize> {
+        Some(self.end()?.wrapping_sub(self.map.icrc_size()))
+    }
+
+    /// Where the opcode's last header ends.
+    #[inline(always)]
+    pub(super) fn headers_end(&self) -> usize {
+        let transport = self.map.framing().map(|_| self.opcode.extensions().header_len);
+        self.map.bth() + usize::from(transport.unwrap_or(0))
+    }
+}
+
+/// A view of an RDMA packet: a slice and a few offsets. Headers are unpacked when asked for.
+///
+/// Parsing only locates, so the packet may be cut or wrong. **Call [`verify`](Self::verify) before
+/// acting on one.** Its end comes from its first length field, never from the end of the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packet<'a> {
+    pub(super) bytes: &'a [u8],
+    pub(super) shape: Shape,
+}
+
+impl<'a> Packet<'a> {
+    /// Finds the headers in a frame.
+    ///
+    /// # Errors
+    ///
+    /// [`NotRdma`](crate::ErrorKind::NotRdma) for other traffic,
+    /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
+    /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
+    /// is not an error here.
+    #[inline(always)]
+    pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
+        Ok(Self { bytes, shape: Shape::of(link, bytes)? })
+    }
+
+    /// The framing, or `None` for a raw InfiniBand packet, which has no BTH.
+    #[inline]
+    pub const fn framing(&self) -> Option<Framing> {
+        self.shape.map.framing()
+    }
+
+    /// One header, such as `packet.header::<Reth>()`.
+    ///
+    /// # Errors
+    ///
+    /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the framing and opcode have none, and
+    /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
+    #[inline(always)]
+    pub fn header<H: PacketHeader>(&self) -> Result<H> {
+        unpack_at(self.reach(H::SLOT), self.shape.map.require(H::SLOT, self.shape.opcode)?)
+    }
+
+    /// All the headers before the BTH.
+    ///
+    /// # Errors
+    ///
+    /// If the packet is raw, is cut in these headers, was parsed without its Ethernet header, or
+    /// has IPv4 options, which an envelope cannot hold.
+    #[inline]
+    pub fn envelope(&self) -> Result<Envelope> {
+        Envelope::unpack(&self.shape.map, self.bytes)
+    }
+
+    /// The payload without its pad, as far as the bytes go.
+    #[inline(always)]
+    pub fn payload(&self) -> &'a [u8] {
+        self.clip(self.payload_range())
+    }
+
+    /// The bytes between the payload and the ICRC.
+    #[inline]
+    pub fn pad(&self) -> &'a [u8] {
+        self.clip(self.payload_range().end..self.shape.body_end().unwrap_or(0))
+    }
+
+    /// The ICRC as it lies on the wire, right or wrong, unless the packet is raw or cut.
+    #[inline(always)]
+    pub fn icrc(&self) -> Option<[u8; ICRC_SIZE]> {
+        self.bytes.get(self.shape.body_end()?..self.shape.end()?)?.try_into().ok()
+    }
+
+    /// The VCRC as it lies on the wire, right or wrong, unless the packet is RoCE or cut.
+    #[inline(always)]
+    pub fn vcrc(&self) -> Option<[u8; VCRC_SIZE]> {
+        self.bytes.get(self.shape.end()?..self.wire_len()?)?.try_into().ok()
+    }
+
+    /// What follows the packet in the frame: Ethernet padding or the FCS.
+    #[inline]
+    pub fn trailer(&self) -> &'a [u8] {
+        from(self.bytes, self.wire_len().unwrap_or(self.shape.headers_end()))
+    }
+
+    /// The frame's length through the last CRC, as the packet claims it. It is more than the bytes
+    /// if the packet is cut, and `None` if the length field is missing or impossibly small.
+    #[inline(always)]
+    pub fn wire_len(&self) -> Option<usize> {
+        Some(self.shape.end()?.wrapping_add(self.shape.map.vcrc_size()))
+    }
+
+    /// The whole frame, trailer included.
+    #[inline]
+    pub const fn as_bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The payload's place as the lengths and the pad count claim it.
+    #[inline(always)]
+    pub(crate) fn payload_range(&self) -> Range<usize> {
+        let Some(body_end) = self.shape.body_end() else { return 0..0 };
+        let start = self.shape.headers_end().min(body_end);
+        start..body_end.saturating_sub(self.pad_count()).max(start)
+    }
+
+    #[inline(always)]
+    pub(super) fn pad_count(&self) -> usize {
+        let bth = self.framing().map(|_| from(self.bytes, self.shape.map.bth()));
+        bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from)
+    }
+
+    /// Where a header starts, if the packet holds the whole of it.
+    pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
+        let at = self.shape.map.locate(slot, self.shape.opcode)?;
+        (at + slot.size() <= self.reach(slot).len()).then_some(at)
+    }
+
+    /// The bytes in which a header can lie. An extension header must not run into the ICRC.
+    #[inline(always)]
+    pub(super) fn reach(&self, slot: Slot) -> &'a [u8] {
+        match (slot.extension_index(), self.shape.body_end()) {
+            (Some(_), Some(body_end)) => self.clip(0..body_end),
+            _ => self.bytes,
+        }
+    }
+
+    #[inline(always)]
+    fn clip(&self, range: Range<usize>) -> &'a [u8] {
+        self.bytes.get(range.start..range.end.min(self.bytes.len())).unwrap_or_default()
+    }
+}

@@ -1,0 +1,126 @@
+//! What can be wrong with a packet.
+
+use core::fmt;
+
+use crate::table::{Accessor, FieldType, Table};
+
+/// The sort of a [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// A version field is wrong.
+    Version,
+    /// A GRH does not announce a BTH.
+    NextHeader,
+    /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
+    LengthTooShort,
+    /// A length does not come to whole words. `expected` is the next one that does.
+    LengthUnaligned,
+    /// A second length field disagrees with the first. `expected` would agree.
+    LengthMismatch,
+    /// The IPv4 header checksum is wrong.
+    Ipv4Checksum,
+    /// The UDP checksum is neither 0 nor right.
+    UdpChecksum,
+    /// The opcode is reserved. Nothing is `expected`.
+    ReservedOpcode,
+    /// The pad count is more than the `expected` bytes that follow the headers.
+    Pad,
+    /// The opcode forbids a payload, or fixes its size.
+    PayloadSize,
+    /// The ICRC is wrong. Its bytes are read in wire order, as a hex dump shows them.
+    Icrc,
+    /// The VCRC is wrong. Its bytes are read in wire order.
+    Vcrc,
+}
+
+impl ProblemKind {
+    /// The name that the command line's JSON uses, such as `ipv4_checksum`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Version => "version",
+            Self::NextHeader => "next_header",
+            Self::LengthTooShort => "length_too_short",
+            Self::LengthUnaligned => "length_unaligned",
+            Self::LengthMismatch => "length_mismatch",
+            Self::Ipv4Checksum => "ipv4_checksum",
+            Self::UdpChecksum => "udp_checksum",
+            Self::ReservedOpcode => "reserved_opcode",
+            Self::Pad => "pad",
+            Self::PayloadSize => "payload_size",
+            Self::Icrc => "icrc",
+            Self::Vcrc => "vcrc",
+        }
+    }
+}
+
+/// One thing that is wrong with a packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The sort of problem.
+    pub kind: ProblemKind,
+    /// The header at fault, or `payload`, `icrc` or `vcrc`.
+    pub header: &'static str,
+    /// The field at fault, if it is a header's.
+    pub field: Option<&'static str>,
+    /// What the packet has.
+    pub found: u64,
+    /// What it should have.
+    pub expected: u64,
+}
+
+impl Problem {
+    #[inline(always)]
+    pub(super) fn in_field<H: Table, T: FieldType>(
+        kind: ProblemKind,
+        field: Accessor<H, T>,
+        found: T,
+        expected: u64,
+    ) -> Self {
+        let (header, field) = (H::LAYOUT.name(), field.field().name());
+        Self { kind, header, field, found: found.to_bits(), expected }
+    }
+
+    #[inline(always)]
+    pub(super) fn in_part(
+        kind: ProblemKind,
+        part: &'static str,
+        found: u64,
+        expected: u64,
+    ) -> Self {
+        Self { kind, header: part, field: None, found, expected }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { found, expected, .. } = *self;
+        f.write_str(self.header)?;
+        if let Some(field) = self.field {
+            write!(f, ".{field}")?;
+        }
+        match self.kind {
+            ProblemKind::Version => write!(f, " is {found}, expected {expected}"),
+            ProblemKind::NextHeader => write!(f, " is {found:#04x}, expected {expected:#04x}"),
+            ProblemKind::LengthTooShort => write!(f, " is {found}, expected at least {expected}"),
+            ProblemKind::LengthUnaligned => {
+                write!(f, " is {found}, expected whole words such as {expected}")
+            }
+            ProblemKind::LengthMismatch => {
+                write!(f, " is {found}, expected {expected} from the length before it")
+            }
+            ProblemKind::ReservedOpcode => write!(f, " is {found:#04x}, which is reserved"),
+            ProblemKind::Pad => write!(f, " is {found}, expected at most {expected}"),
+            ProblemKind::PayloadSize => {
+                write!(f, " is {found} bytes, expected {expected} for this opcode")
+            }
+            ProblemKind::Icrc => write!(f, " is {found:#010x}, expected {expected:#010x}"),
+            ProblemKind::Ipv4Checksum | ProblemKind::UdpChecksum | ProblemKind::Vcrc => {
+                write!(f, " is {found:#06x}, expected {expected:#06x}")
+            }
+        }
+    }
+}
+
+impl core::error::Error for Problem {}

@@ -1,0 +1,220 @@
+//! Where a row's bits lie in memory, in each of the three orders.
+
+use core::ops::Range;
+
+/// How a table numbers its bits. Rows keep the numbering of the document that they come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Order {
+    /// Bit 0 is the top bit of byte 0 and values are big-endian, as on the wire.
+    Network,
+    /// Bit 0 is the lowest bit of byte 0 and values are little-endian.
+    LittleEndian,
+    /// Bit 0 is the lowest bit of the first big-endian dword, as in Mellanox's `pseudo_bit_t`.
+    /// A value that crosses into the next dword has its upper bits there.
+    #[doc(alias = "pseudo_bit_t")]
+    DwordLsbFirst,
+}
+
+impl Order {
+    /// The boundary, in bits, on which tables and rows of bytes start and end.
+    pub(super) const fn alignment(self) -> u32 {
+        match self {
+            Self::DwordLsbFirst => 32,
+            _ => 8,
+        }
+    }
+
+    /// Eight bytes as a number in which the table's bits are consecutive.
+    #[inline(always)]
+    pub(super) const fn decode(self, bytes: [u8; 8]) -> u64 {
+        match self {
+            Self::Network => u64::from_be_bytes(bytes),
+            Self::LittleEndian => u64::from_le_bytes(bytes),
+            Self::DwordLsbFirst => u64::from_be_bytes(bytes).rotate_left(32),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) const fn encode(self, word: u64) -> [u8; 8] {
+        match self {
+            Self::Network => word.to_be_bytes(),
+            Self::LittleEndian => word.to_le_bytes(),
+            Self::DwordLsbFirst => word.rotate_left(32).to_be_bytes(),
+        }
+    }
+
+    /// The bytes that hold any of a row's bits.
+    pub(super) const fn span(self, offset: u32, width: u32) -> Range<usize> {
+        let last = offset.saturating_add(width.saturating_sub(1));
+        let (first, last) = (offset as usize / 8, last as usize / 8);
+        match self {
+            Self::DwordLsbFirst if first / 4 == last / 4 => (last ^ 3)..(first ^ 3) + 1,
+            Self::DwordLsbFirst => first / 4 * 4..last / 4 * 4 + 4,
+            _ => first..last + 1,
+        }
+    }
+
+    /// Reads any integer row, as two words at most.
+    pub(super) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
+        let (pair, shift) = self.word_pair(bytes, offset, width);
+        pair.wrapping_shr(shift) as u64 & max_value(width)
+    }
+
+    /// Replaces any integer row, and leaves its neighbours.
+    pub(super) fn replace(self, buf: &mut [u8], offset: u32, width: u32, value: u64) {
+        let (pair, shift) = self.word_pair(buf, offset, width);
+        let kept = pair & !u128::from(max_value(width)).wrapping_shl(shift);
+        let pair = kept | u128::from(value).wrapping_shl(shift);
+        let (high, low) = ((pair >> 64) as u64, pair as u64);
+        let words = if self == Self::Network { [high, low] } else { [low, high] };
+        let words = words.map(|word| self.encode(word));
+        let target = buf.get_mut(offset as usize / 64 * 8..).unwrap_or_default();
+        for (byte, new) in target.iter_mut().zip(words.as_flattened()) {
+            *byte = *new;
+        }
+    }
+
+    /// The two words around a row, and how far up the row lies in them.
+    fn word_pair(self, bytes: &[u8], offset: u32, width: u32) -> (u128, u32) {
+        let mut words = [[0; 8]; 2];
+        let source = bytes.get(offset as usize / 64 * 8..).unwrap_or_default();
+        for (byte, old) in words.as_flattened_mut().iter_mut().zip(source) {
+            *byte = *old;
+        }
+        let [first, second] = words.map(|word| u128::from(self.decode(word)));
+        match self {
+            Self::Network => (first << 64 | second, (128 - offset % 64).wrapping_sub(width)),
+            _ => (second << 64 | first, offset % 64),
+        }
+    }
+}
+
+/// The largest value of `width` bits.
+#[inline(always)]
+pub(super) const fn max_value(width: u32) -> u64 {
+    if width >= 64 { u64::MAX } else { !(u64::MAX << width) }
+}
+
+#[inline(always)]
+pub(super) const fn chunk<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    if let Some((_, rest)) = bytes.split_at_checked(at)
+        && let Some(chunk) = rest.first_chunk()
+    {
+        return *chunk;
+    }
+    [0; N]
+}
+
+#[inline(always)]
+pub(super) const fn set_chunk<const N: usize>(buf: &mut [u8], at: usize, value: [u8; N]) {
+    if let Some((_, rest)) = buf.split_at_mut_checked(at)
+        && let Some(chunk) = rest.first_chunk_mut()
+    {
+        *chunk = value;
+    }
+}
+
+/// A row's position, with the one machine load that covers it worked out at compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    order: Order,
+    offset: u32,
+    width: u32,
+    window_start: usize,
+    /// 1, 2, 4 or 8 bytes, or 0 if no single load covers the row.
+    window_len: usize,
+    shift: u32,
+}
+
+impl Place {
+    /// Chooses the smallest load within a table of `size` bytes.
+    pub const fn new(order: Order, size: usize, offset: u32, width: u32) -> Self {
+        let mut place = Self { order, offset, width, window_start: 0, window_len: 0, shift: 0 };
+        let span = order.span(offset, width);
+        let mut len = match order {
+            Order::DwordLsbFirst => 4,
+            _ => 1,
+        };
+        while len <= 8 && len <= size && span.end <= size && width > 0 {
+            // An aligned load is likely to be shared with the row's neighbours.
+            let aligned = span.start / len * len;
+            let start = if aligned + len >= span.end { aligned } else { span.start };
+            let start = if start + len > size { size - len } else { start };
+            if start + len >= span.end {
+                let below = offset - start as u32 * 8;
+                place.window_start = start;
+                place.window_len = len;
+                place.shift = match order {
+                    Order::Network => len as u32 * 8 - below - width,
+                    _ => below,
+                };
+                break;
+            }
+            len *= 2;
+        }
+        place
+    }
+
+    #[inline(always)]
+    pub(super) const fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// The first byte of a row of bytes.
+    #[inline(always)]
+    pub(super) const fn byte(&self) -> usize {
+        self.offset as usize / 8
+    }
+
+    /// Reads a row of bytes.
+    #[inline(always)]
+    pub const fn load_bytes<const N: usize>(&self, bytes: &[u8]) -> [u8; N] {
+        chunk(bytes, self.byte())
+    }
+
+    /// Replaces a row of bytes.
+    #[inline(always)]
+    pub const fn replace_bytes<const N: usize>(&self, buf: &mut [u8], value: [u8; N]) {
+        set_chunk(buf, self.byte(), value);
+    }
+
+    /// Reads an integer row.
+    #[inline(always)]
+    pub fn load(&self, bytes: &[u8]) -> u64 {
+        if self.window_len == 0 {
+            return self.order.load(bytes, self.offset, self.width);
+        }
+        self.window(bytes).wrapping_shr(self.shift) & max_value(self.width)
+    }
+
+    /// Replaces an integer row with a value that fits it.
+    #[inline(always)]
+    pub fn replace(&self, buf: &mut [u8], value: u64) {
+        let kept = self.window(buf) & !max_value(self.width).wrapping_shl(self.shift);
+        let word = kept | value.wrapping_shl(self.shift);
+        let at = self.window_start;
+        match (self.window_len, self.order) {
+            (1, _) => set_chunk(buf, at, [word as u8]),
+            (2, Order::LittleEndian) => set_chunk(buf, at, (word as u16).to_le_bytes()),
+            (4, Order::LittleEndian) => set_chunk(buf, at, (word as u32).to_le_bytes()),
+            (2, _) => set_chunk(buf, at, (word as u16).to_be_bytes()),
+            (4, _) => set_chunk(buf, at, (word as u32).to_be_bytes()),
+            (8, order) => set_chunk(buf, at, order.encode(word)),
+            _ => self.order.replace(buf, self.offset, self.width, value),
+        }
+    }
+
+    #[inline(always)]
+    const fn window(&self, bytes: &[u8]) -> u64 {
+        let at = self.window_start;
+        match (self.window_len, self.order) {
+            (1, _) => u8::from_le_bytes(chunk(bytes, at)) as u64,
+            (2, Order::LittleEndian) => u16::from_le_bytes(chunk(bytes, at)) as u64,
+            (4, Order::LittleEndian) => u32::from_le_bytes(chunk(bytes, at)) as u64,
+            (2, _) => u16::from_be_bytes(chunk(bytes, at)) as u64,
+            (4, _) => u32::from_be_bytes(chunk(bytes, at)) as u64,
+            (_, order) => order.decode(chunk(bytes, at)),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! One row of a table.
+
+use core::fmt;
+
+use super::FieldType;
+use super::bits::max_value;
+
+/// What a row holds, which decides how it is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// An integer shown in decimal: the default up to 16 bits.
+    Decimal,
+    /// An integer shown in hex: the default above 16 bits.
+    Hex,
+    /// An integer with names for its values, from [`codes!`](crate::codes).
+    Code,
+    /// An integer with names for its bits, from [`flags!`](crate::flags).
+    Flags,
+    /// Bytes shown in hex.
+    Bytes,
+    /// Bytes that hold untrusted text, filled out with zeros.
+    Text,
+    /// A MAC address.
+    Mac,
+    /// An IPv4 address.
+    Ipv4,
+    /// An IPv6 address or a GID.
+    Ipv6,
+}
+
+impl Format {
+    #[inline(always)]
+    pub(super) const fn is_bytes(self) -> bool {
+        !matches!(self, Self::Decimal | Self::Hex | Self::Code | Self::Flags)
+    }
+}
+
+/// One row of a table: a name, a bit offset and a width.
+///
+/// It displays as its name, which for a reserved row is `reserved_<bit offset>`.
+#[doc(alias = "ib_field")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field<'a> {
+    pub(super) name: &'a str,
+    codes: &'static [(u64, &'static str)],
+    pub(super) max: u64,
+    offset: u32,
+    width: u32,
+    /// The most bits that an integer type holds, or the exact size of a type of bytes.
+    pub(super) type_bits: u32,
+    format: Format,
+    reserved: bool,
+    /// How far above the start of its aligned 64-bit word an integer row ends. Above 64, the row
+    /// is bytes or needs two words.
+    pub(super) end_in_word: u8,
+}
+
+impl<'a> Field<'a> {
+    /// A row that holds an integer or, if it is wider than 64 bits, bytes.
+    pub const fn new(name: &'a str, offset: u32, width: u32) -> Self {
+        let (format, type_bits) =
+            if width > 64 { (Format::Bytes, width) } else { (Format::Decimal, 64) };
+        Self::build(name, offset, width, format, type_bits)
+    }
+
+    /// A row that holds a `T`, such as an address or a [`codes!`](crate::codes) type.
+    pub const fn of<T: FieldType>(name: &'a str, offset: u32, width: u32) -> Self {
+        Self { codes: T::CODES, ..Self::build(name, offset, width, T::FORMAT, T::BITS) }
+    }
+
+    /// A row of reserved bits. One that is wider than 64 bits must be whole bytes.
+    pub const fn reserved(offset: u32, width: u32) -> Self {
+        Self { reserved: true, ..Self::new("", offset, width) }
+    }
+
+    const fn build(name: &'a str, offset: u32, width: u32, format: Format, type_bits: u32) -> Self {
+        let format = match format {
+            Format::Decimal if width > 16 => Format::Hex,
+            other => other,
+        };
+        let is_int = !format.is_bytes() && width <= 64;
+        let end_in_word = if is_int { (offset % 64 + width) as u8 } else { u8::MAX };
+        let (max, codes) = (max_value(width), &[]);
+        Self { name, codes, max, offset, width, type_bits, format, reserved: false, end_in_word }
+    }
+
+    /// Gives a row of the macro its name and type.
+    #[doc(hidden)]
+    pub const fn named<T: FieldType>(self, identifier: &'a str) -> Self {
+        let name = match identifier.as_bytes() {
+            [b'r', b'#', ..] => identifier.split_at(2).1,
+            _ => identifier,
+        };
+        Self::of::<T>(name, self.offset, self.width)
+    }
+
+    /// Overrides how a row of the macro is shown. A format of the wrong sort fails the table.
+    #[doc(hidden)]
+    pub const fn shown_as(self, format: Format) -> Self {
+        if format.is_bytes() == self.format.is_bytes() {
+            Self { format, ..self }
+        } else {
+            Self { type_bits: 0, ..self }
+        }
+    }
+
+    /// The same row as part of a larger table.
+    pub(crate) const fn moved<'b>(self, name: &'b str, by_bits: u32) -> Field<'b> {
+        let row =
+            Field::build(name, self.offset + by_bits, self.width, self.format, self.type_bits);
+        Field { codes: self.codes, reserved: self.reserved, format: self.format, ..row }
+    }
+
+    /// The name, or `None` for a reserved row.
+    pub const fn name(&self) -> Option<&'a str> {
+        if self.reserved { None } else { Some(self.name) }
+    }
+
+    pub(crate) const fn name_ref(&self) -> &&'a str {
+        &self.name
+    }
+
+    /// The first bit, as the table's [`Order`](super::Order) counts.
+    #[inline(always)]
+    pub const fn offset(&self) -> u32 {
+        self.offset
+    }
+
+    /// The width in bits.
+    #[inline(always)]
+    pub const fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// How the row is shown.
+    pub const fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Whether the row's [`Value`](super::Value) is bytes and not an integer.
+    #[inline(always)]
+    pub const fn is_bytes(&self) -> bool {
+        self.format.is_bytes()
+    }
+
+    /// The named values of a code, or the named bits of a set of flags.
+    pub fn codes(&self) -> impl Iterator<Item = (u64, &'static str)> + use<> {
+        self.codes.iter().copied()
+    }
+
+    pub(super) const fn code_table(&self) -> &'static [(u64, &'static str)] {
+        self.codes
+    }
+
+    /// Whether the row displays as `name`.
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        match self.name() {
+            Some(own) => own == name,
+            None => {
+                name.strip_prefix("reserved_").and_then(|n| n.parse().ok()) == Some(self.offset)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Field<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => f.write_str(name),
+            None => write!(f, "reserved_{}", self.offset),
+        }
+    }
+}

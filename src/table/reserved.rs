@@ -1,0 +1,45 @@
+//! Keeps a struct's reserved bits, so that unpacking and then packing returns every byte.
+
+use super::bits::{Place, chunk, set_chunk};
+use super::writer::Writer;
+
+/// The bytes in which a reserved row of `width` bits is kept.
+pub const fn stored_len(width: u32) -> usize {
+    let bytes = width.div_ceil(8) as usize;
+    if width > 64 { bytes } else { bytes.next_power_of_two() }
+}
+
+/// The values of all reserved rows, end to end. Only unpacking fills it, so each fits its row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reserved<const LEN: usize>([u8; LEN]);
+
+impl<const LEN: usize> Reserved<LEN> {
+    /// No bit set.
+    pub const ZERO: Self = Self([0; LEN]);
+
+    /// Copies one row in, to the `N` bytes at the cursor `at`.
+    #[inline(always)]
+    pub fn keep<const N: usize>(&mut self, at: &mut usize, place: &Place, bytes: &[u8]) {
+        let kept: [u8; N] = if N > 8 {
+            place.load_bytes(bytes)
+        } else {
+            chunk(&place.load(bytes).to_le_bytes(), 0)
+        };
+        set_chunk(&mut self.0, *at, kept);
+        *at = at.wrapping_add(N);
+    }
+
+    /// Writes one row out, from the `N` bytes at the cursor `at`.
+    #[inline(always)]
+    pub fn restore<const N: usize>(&self, at: &mut usize, width: u32, writer: &mut Writer<'_>) {
+        let kept: [u8; N] = chunk(&self.0, *at);
+        if N > 8 {
+            writer.array(kept);
+        } else {
+            let mut word = [0; 8];
+            set_chunk(&mut word, 0, kept);
+            writer.int(u64::from_le_bytes(word), width);
+        }
+        *at = at.wrapping_add(N);
+    }
+}
