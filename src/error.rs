@@ -17,6 +17,8 @@ pub enum ErrorKind {
     WrongValue,
     /// The field holds `found`, which this operation cannot work with.
     Unsupported,
+    /// A large send's template has the TCP flags `found`, which are among SYN, RST and URG.
+    ForbiddenFlag,
     /// The field holds `found`, which announces some other protocol.
     NotRdma,
     /// The frame is a piece of a fragmented IP datagram.
@@ -31,6 +33,8 @@ pub enum ErrorKind {
     WrongLength,
     /// Something of `found` bytes was given where at most `expected` fit.
     TooLong,
+    /// A packet would carry `found` bytes, which is more than the MTU of `expected`.
+    ExceedsMtu,
     /// The table has no such row.
     NoSuchField,
     /// An integer was given for a row of bytes, or bytes for an integer.
@@ -159,7 +163,9 @@ impl Error {
                 write!(f, "{found} ({found:#x}) does not fit in {bits} bits")
             }
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
+            ErrorKind::Unsupported if found == 0 => f.write_str("0 is not allowed here"),
             ErrorKind::Unsupported => write!(f, "{found:#x} is not allowed here"),
+            ErrorKind::ForbiddenFlag => write!(f, "sets SYN, RST or URG ({found:#04x})"),
             ErrorKind::NotRdma => write!(f, "{found} ({found:#x}) is not RDMA traffic"),
             ErrorKind::Fragment => f.write_str("this is an IP fragment"),
             ErrorKind::NotUd => write!(f, "{found:#04x} is not a UD opcode"),
@@ -167,6 +173,9 @@ impl Error {
             ErrorKind::MissingHeader => write!(f, "opcode {found:#04x} needs this header"),
             ErrorKind::WrongLength => write!(f, "has length {found}, but must have {expected}"),
             ErrorKind::TooLong => write!(f, "needs {found} bytes, but at most {expected} fit"),
+            ErrorKind::ExceedsMtu => {
+                write!(f, "a packet would carry {found} bytes, more than the MTU of {expected}")
+            }
             ErrorKind::NoSuchField => f.write_str("there is no such field"),
             ErrorKind::WrongType => f.write_str("integers and byte strings do not mix"),
             fault => write!(f, "{} ({found} against {expected})", fault.table_fault()),

@@ -5,6 +5,9 @@
 pub mod checksum;
 mod error;
 pub mod header;
+pub mod lso;
+pub mod mad;
+pub mod nic;
 pub mod packet;
 pub mod table;
 

@@ -54,9 +54,12 @@ impl Builder {
             _ if opcode.transport() == Transport::UD && !opcode.is_reserved() => None,
             _ => return Err(Bth::opcode.refuse(ErrorKind::Unsupported, opcode)),
         };
-        let longest = if parts.is_some() { MAX_MESSAGE } else { mtu };
+        let (kind, longest) = match parts {
+            Some(_) => (ErrorKind::TooLong, MAX_MESSAGE),
+            None => (ErrorKind::ExceedsMtu, mtu),
+        };
         if message.len() > longest {
-            return Err(Error::new(ErrorKind::TooLong, &"payload").lengths(message.len(), longest));
+            return Err(Error::new(kind, &"payload").lengths(message.len(), longest));
         }
         only.check(message.len() % mtu)?;
         only.derive_dma_length(message.len() as u32);

@@ -28,6 +28,7 @@ mod accessor;
 mod bits;
 mod check;
 mod codes;
+pub(crate) mod composite;
 mod diagram;
 mod field;
 mod field_type;
@@ -44,6 +45,7 @@ pub use field_type::FieldType;
 pub use layout::Layout;
 pub use value::Value;
 
+pub(crate) use composite::composite;
 pub(crate) use field_type::byte_string_type;
 pub(crate) use value::display_with;
 

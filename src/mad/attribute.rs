@@ -1,0 +1,99 @@
+//! Which table each class and attribute id stands for.
+
+use super::*;
+use crate::Result;
+use crate::packet::{Envelope, Packet};
+use crate::table::{Layout, Table};
+
+/// A table that is the data of a management datagram.
+///
+/// Only this crate's tables implement this trait.
+pub trait Attribute: Table {
+    /// The class that [`Mad::new`] sends it in.
+    const CLASS: Class;
+    /// Its id in that class.
+    const ID: u16;
+
+    /// The attribute in a packet for QP 0 or QP 1. Of several records, it is the first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Mad::from_packet`] and [`Mad::attribute`].
+    fn from_packet(packet: &Packet<'_>) -> Result<Self> {
+        Mad::from_packet(packet)?.attribute()
+    }
+
+    /// Writes a whole packet that carries the attribute, and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Mad::new`] and [`Mad::pack_packet`].
+    fn pack_packet(
+        &self,
+        method: Method,
+        transaction_id: u64,
+        envelope: &Envelope,
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        Mad::new(method, transaction_id, self)?.pack_packet(envelope, buf)
+    }
+}
+
+/// Whether an attribute of the class `home` can be sent in `class`.
+pub(super) fn belongs(home: Class, id: u16, class: Class) -> bool {
+    if id == ClassPortInfo::ID {
+        // The other classes have it too, but where their data starts is not known.
+        let known = matches!(class, Class::SUBNET_ADMINISTRATION | Class::PERFORMANCE | Class::CM);
+        return known || class.is_plain_vendor() || class.is_oui_vendor();
+    }
+    class == home || (class.is_subnet() && home.is_subnet())
+}
+
+macro_rules! attributes {
+    ($($class:ident, $Ids:ident { $($Table:ident = $id:ident,)* })*) => {
+        $($(impl Attribute for $Table {
+            const CLASS: Class = Class::$class;
+            const ID: u16 = $Ids::$id.0;
+        })*)*
+
+        /// The table of an attribute, if there is one.
+        pub(super) fn layout_of(class: Class, id: u16) -> Option<&'static Layout<'static>> {
+            const ALL: &[(Class, u16, &Layout<'_>)] =
+                &[$($(($Table::CLASS, $Table::ID, $Table::LAYOUT),)*)*];
+            let found = ALL.iter().find(|(home, own, _)| *own == id && belongs(*home, id, class));
+            found.map(|(.., layout)| *layout)
+        }
+    };
+}
+
+attributes! {
+    SUBNET, SmpAttributeId {
+        NodeDescription = NODE_DESCRIPTION,
+        NodeInfo = NODE_INFO,
+        PortInfo = PORT_INFO,
+    }
+    PERFORMANCE, PerformanceAttributeId {
+        ClassPortInfo = CLASS_PORT_INFO,
+        PortCounters = PORT_COUNTERS,
+        PortCountersExtended = PORT_COUNTERS_EXTENDED,
+    }
+    SUBNET_ADMINISTRATION, SaAttributeId {
+        PathRecord = PATH_RECORD,
+        McMemberRecord = MC_MEMBER_RECORD,
+        ServiceRecord = SERVICE_RECORD,
+        GuidInfoRecord = GUID_INFO_RECORD,
+    }
+    CM, CmAttributeId {
+        CmReq = REQ,
+        CmMra = MRA,
+        CmRej = REJ,
+        CmRep = REP,
+        CmRtu = RTU,
+        CmDreq = DREQ,
+        CmDrep = DREP,
+        CmSidrReq = SIDR_REQ,
+        CmSidrRep = SIDR_REP,
+        CmLap = LAP,
+        CmApr = APR,
+    }
+}

@@ -1,0 +1,295 @@
+//! One whole management datagram.
+
+use super::attribute::{belongs, layout_of};
+use super::headers::data_offset;
+use super::{
+    Attribute, Class, ClassHeader, CmReq, CmSidrReq, MadHeader, Method, RdmaCm, RmppFlags,
+    RmppHeader, RmppType, SaHeader, Smp, SmpDr,
+};
+use crate::header::{Bth, Lrh, Slot, Transport};
+use crate::packet::{Envelope, Packet, UdHeader};
+use crate::table::{Accessor, FieldType, Layout};
+use crate::{Error, ErrorKind, Result};
+
+const BASE_VERSION: u8 = 1;
+const GENERAL_SERVICES_QP: u32 = 1;
+const SUBNET_MANAGEMENT_VL: u8 = 15;
+const PERMISSIVE_LID: u16 = 0xffff;
+/// The unit of `sa.attribute_offset`.
+const RECORD_UNIT: usize = 8;
+
+/// The 256 bytes of a management datagram, of any class, known or not.
+#[doc(alias = "ib_mad")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mad([u8; Self::SIZE]);
+
+impl Mad {
+    /// The size in bytes.
+    pub const SIZE: usize = SmpDr::SIZE;
+    /// The Q_Key of QP 1.
+    #[doc(alias = "IB_QP1_QKEY")]
+    pub const Q_KEY: u32 = 0x8001_0000;
+
+    /// A datagram that carries `attribute` in its usual class, with the versions filled in.
+    ///
+    /// # Errors
+    ///
+    /// If a value is too wide for its field.
+    pub fn new<A: Attribute>(method: Method, transaction_id: u64, attribute: &A) -> Result<Self> {
+        Self::in_class(A::CLASS, method, transaction_id, attribute)
+    }
+
+    /// Like [`new`](Self::new), for a directed route or another class's `ClassPortInfo`.
+    ///
+    /// # Errors
+    ///
+    /// If the class has no such attribute, or a value is too wide for its field.
+    pub fn in_class<A: Attribute>(
+        class: Class,
+        method: Method,
+        transaction_id: u64,
+        attribute: &A,
+    ) -> Result<Self> {
+        require_class::<A>(class)?;
+        let mut mad = Self([0; Self::SIZE]);
+        mad.set_header(MadHeader {
+            base_version: BASE_VERSION,
+            mgmt_class: class,
+            class_version: if matches!(class, Class::SUBNET_ADMINISTRATION | Class::CM) {
+                2
+            } else {
+                1
+            },
+            method,
+            transaction_id,
+            attribute_id: A::ID,
+            ..Default::default()
+        })?;
+        attribute.pack(mad.data_mut()).map_err(|error| error.at(data_offset(class)))?;
+        if SaHeader::is_in(class) {
+            let stride = SaHeader::attribute_offset.fit(A::SIZE.div_ceil(RECORD_UNIT))?;
+            mad.set(SaHeader::attribute_offset, stride)?;
+        }
+        if SmpDr::is_in(class) {
+            mad.set(SmpDr::dr_slid, PERMISSIVE_LID)?;
+            mad.set(SmpDr::dr_dlid, PERMISSIVE_LID)?;
+        }
+        Ok(mad)
+    }
+
+    /// The datagram at the start of `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// If there are fewer than 256.
+    pub fn unpack(bytes: &[u8]) -> Result<Self> {
+        let short = || Error::short(MadHeader::LAYOUT.name_ref(), bytes.len(), Self::SIZE);
+        bytes.first_chunk().copied().map(Self).ok_or_else(short)
+    }
+
+    /// The datagram in a packet. It does not verify the packet.
+    ///
+    /// # Errors
+    ///
+    /// If the packet is not UD, is not for QP 0 or QP 1, or has a short payload.
+    pub fn from_packet(packet: &Packet<'_>) -> Result<Self> {
+        let bth: Bth = packet.header()?;
+        let at = packet.offset_of(Slot::Bth).unwrap_or(0);
+        if bth.opcode.transport() != Transport::UD || bth.opcode.is_reserved() {
+            return Err(Bth::opcode.refuse(ErrorKind::NotUd, bth.opcode).at(at));
+        }
+        if bth.dest_qp > GENERAL_SERVICES_QP {
+            return Err(Bth::dest_qp.refuse(ErrorKind::Unsupported, bth.dest_qp).at(at));
+        }
+        Self::unpack(packet.payload())
+    }
+
+    /// The UD headers for this datagram: QP 1 and its Q_Key, or QP 0 and VL 15 for subnet management.
+    ///
+    /// # Errors
+    ///
+    /// If this is subnet management and the framing is RoCE, or a value in `envelope` is too wide.
+    pub fn ud_header(&self, envelope: &Envelope) -> Result<UdHeader> {
+        let mut header = UdHeader::new(*envelope, None, Self::SIZE)?;
+        if self.class().is_subnet() {
+            header.envelope.header_mut::<Lrh>()?.vl = SUBNET_MANAGEMENT_VL;
+        } else {
+            (header.bth.dest_qp, header.deth.src_qp) = (GENERAL_SERVICES_QP, GENERAL_SERVICES_QP);
+            header.deth.q_key = Self::Q_KEY;
+        }
+        Ok(header)
+    }
+
+    /// Writes a whole packet under [`ud_header`](Self::ud_header), and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// As for that, or if `buf` is short.
+    pub fn pack_packet(&self, envelope: &Envelope, buf: &mut [u8]) -> Result<usize> {
+        self.ud_header(envelope)?.pack_packet(&self.0, buf)
+    }
+
+    /// All 256 bytes.
+    pub const fn as_bytes(&self) -> &[u8; Self::SIZE] {
+        &self.0
+    }
+
+    /// One header, such as `mad.header::<MadHeader>()`, which every class has.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram's class has no such header.
+    pub fn header<H: ClassHeader>(&self) -> Result<H> {
+        H::unpack(self.from(self.offset_of::<H>()?))
+    }
+
+    /// Replaces one header.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram's class has no such header, or a value is too wide.
+    pub fn set_header<H: ClassHeader>(&mut self, header: H) -> Result<()> {
+        let at = self.offset_of::<H>()?;
+        header
+            .pack(self.0.get_mut(at..).unwrap_or_default())
+            .map(drop)
+            .map_err(|error| error.at(at))
+    }
+
+    /// Changes one field of a header, such as `MadHeader::attribute_modifier`.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram's class has no such header, or the value is too wide.
+    pub fn set<H: ClassHeader, T: FieldType>(
+        &mut self,
+        field: Accessor<H, T>,
+        value: T,
+    ) -> Result<()> {
+        let at = self.offset_of::<H>()?;
+        field.set(self.0.get_mut(at..).unwrap_or_default(), value).map_err(|error| error.at(at))
+    }
+
+    /// The bytes after the headers of the datagram's class, or after the common header if the class
+    /// is not known.
+    pub fn data(&self) -> &[u8] {
+        self.0.get(self.data_range()).unwrap_or_default()
+    }
+
+    /// The same bytes, to change.
+    pub fn data_mut(&mut self) -> &mut [u8] {
+        let range = self.data_range();
+        self.0.get_mut(range).unwrap_or_default()
+    }
+
+    /// The attribute, or the first of several records.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram has another class or attribute id, or holds no record.
+    pub fn attribute<A: Attribute>(&self) -> Result<A> {
+        self.records()?.next().ok_or(Error::short(A::LAYOUT.name_ref(), 0, A::SIZE))
+    }
+
+    /// Every whole record in this one datagram.
+    ///
+    /// Only a table response has more than one. An RMPP segment after the first has none, since
+    /// records run across segments. If `attribute_offset` is 0 or too small, only the first is read.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram has another class or attribute id.
+    pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A> + use<A>> {
+        require_class::<A>(self.class())?;
+        MadHeader::attribute_id.require(MadHeader::attribute_id.load(&self.0), A::ID)?;
+        let mad = *self;
+        Ok(self.record_offsets(A::SIZE).map(move |at| A::load(mad.from(at))))
+    }
+
+    /// Every table in the datagram, with its index among its like and its offset. They can overlap.
+    pub(crate) fn tables(
+        &self,
+    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
+        let headers = [
+            self.place::<MadHeader>(),
+            self.place::<RmppHeader>(),
+            self.place::<SaHeader>(),
+            self.place::<Smp>(),
+            self.place::<SmpDr>(),
+        ];
+        let mad = *self;
+        let layout = layout_of(self.class(), MadHeader::attribute_id.load(&self.0));
+        let records = layout.into_iter().flat_map(move |layout| {
+            mad.record_offsets(layout.size())
+                .enumerate()
+                .map(move |(index, at)| (layout, index, at))
+        });
+        let addresses = self.rdma_cm_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
+        headers.into_iter().flatten().chain(records).chain(addresses)
+    }
+
+    fn rdma_cm_offset(&self) -> Option<usize> {
+        let in_req = self.attribute::<CmReq>().ok().and_then(|request| request.rdma_cm());
+        let in_sidr = self.attribute::<CmSidrReq>().ok().and_then(|request| request.rdma_cm());
+        let private_data = (in_req.map(|_| CmReq::private_data.field()))
+            .or(in_sidr.map(|_| CmSidrReq::private_data.field()))?;
+        Some(data_offset(Class::CM) + private_data.offset() as usize / 8)
+    }
+
+    fn record_offsets(&self, size: usize) -> impl Iterator<Item = usize> + Clone + use<> {
+        let data = self.data_range();
+        let rmpp = self.header::<RmppHeader>().ok();
+        let rmpp = rmpp.filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE));
+        let is_table = matches!(
+            MadHeader::method.load(&self.0),
+            Method::GET_TABLE_RESP | Method::GET_MULTI_RESP
+        );
+        let len = match rmpp {
+            Some(rmpp) if rmpp.rmpp_type != RmppType::DATA || rmpp.data1 > 1 => 0,
+            // The transfer's length counts the SA header. A sender may leave it at 0 if unknown.
+            Some(rmpp) if is_table => {
+                (rmpp.data2 as usize).checked_sub(SaHeader::SIZE).unwrap_or(data.len())
+            }
+            _ => data.len(),
+        };
+        let stride = match self.header::<SaHeader>() {
+            Ok(sa) if is_table => usize::from(sa.attribute_offset) * RECORD_UNIT,
+            _ => 0,
+        };
+        let end = data.start + len.min(data.len());
+        data.step_by(if stride < size { Self::SIZE } else { stride })
+            .take_while(move |at| at + size <= end)
+    }
+
+    fn class(&self) -> Class {
+        MadHeader::mgmt_class.load(&self.0)
+    }
+
+    fn data_range(&self) -> core::ops::Range<usize> {
+        match self.class() {
+            class if class.is_subnet() => SmpDr::LAYOUT.span(SmpDr::data.field()),
+            class => data_offset(class)..Self::SIZE,
+        }
+    }
+
+    fn from(&self, at: usize) -> &[u8] {
+        self.0.get(at..).unwrap_or_default()
+    }
+
+    fn offset_of<H: ClassHeader>(&self) -> Result<usize> {
+        let class = self.class();
+        let absent = || MadHeader::mgmt_class.refuse(ErrorKind::Unsupported, class);
+        H::is_in(class).then_some(H::OFFSET).ok_or_else(absent)
+    }
+
+    fn place<H: ClassHeader>(&self) -> Option<(&'static Layout<'static>, usize, usize)> {
+        H::is_in(self.class()).then_some((H::LAYOUT, 0, H::OFFSET))
+    }
+}
+
+fn require_class<A: Attribute>(class: Class) -> Result<()> {
+    if belongs(A::CLASS, A::ID, class) {
+        return Ok(());
+    }
+    Err(MadHeader::mgmt_class.error(ErrorKind::WrongValue, class.0.into(), A::CLASS.0.into()))
+}

@@ -1,0 +1,53 @@
+//! Management datagrams: the 256 bytes that UD packets carry to QP 0 and QP 1.
+//!
+//! ```
+//! use ibpack::header::Framing;
+//! use ibpack::mad::{Attribute, CmDreq, Method};
+//! use ibpack::packet::{Envelope, Link, Packet};
+//!
+//! let request = CmDreq { local_comm_id: 1, remote_comm_id: 2, ..Default::default() };
+//! let mut buf = [0; 400];
+//! let len = request.pack_packet(Method::SEND, 0x77, &Envelope::new(Framing::RoceV2Ipv4), &mut buf)?;
+//!
+//! let packet = Packet::parse(Link::Ethernet, &buf[..len])?;
+//! assert_eq!(CmDreq::from_packet(&packet)?, request);
+//! # Ok::<(), ibpack::Error>(())
+//! ```
+//!
+//! This module reads and writes single datagrams. It does not reassemble RMPP transfers, and it
+//! has none of the protocols' state machines. The layouts follow Linux 6.12, rdma-core and
+//! python-rdma, and Wireshark 4.0 where it agrees with them.
+
+mod attribute;
+mod cm;
+mod cm_codes;
+mod codes;
+mod datagram;
+mod headers;
+mod performance;
+mod query;
+mod rdma_cm;
+mod records;
+mod subnet;
+
+pub use attribute::Attribute;
+pub use cm::{
+    CmApr, CmDrep, CmDreq, CmLap, CmMra, CmRej, CmRep, CmReq, CmRtu, CmSidrRep, CmSidrReq,
+};
+pub use cm_codes::{AprStatus, RejectReason, SidrStatus, TransportService};
+pub use codes::{
+    Class, CmAttributeId, Method, PerformanceAttributeId, RmppFlags, RmppStatus, RmppType,
+    SaAttributeId, SaStatus, SmpAttributeId, Status, StatusCode,
+};
+pub use datagram::Mad;
+pub use headers::{ClassHeader, MadHeader, RmppHeader, SaHeader, Smp, SmpDr};
+pub use performance::{ClassPortInfo, CounterSelect, PortCounters, PortCountersExtended};
+pub use query::{Query, Record};
+pub use rdma_cm::{PortSpace, RdmaCm};
+pub use records::{
+    GuidInfoRecord, JoinState, McMemberRecord, PathRecord, Rate, Selector, ServiceRecord,
+};
+pub use subnet::{
+    LinkSpeed, LinkWidth, NodeDescription, NodeInfo, NodeType, PhysicalState, PortCapabilities,
+    PortInfo, PortState,
+};
