@@ -179,7 +179,7 @@ impl EthSendWqe {
 
     /// Where in the UAR page to write the WQE's first eight bytes, to ring its doorbell.
     pub const fn doorbell_offset(&self) -> usize {
-        if self.ctrl.wqe_index % 2 == 0 { 0x800 } else { 0x900 }
+        if self.ctrl.wqe_index.is_multiple_of(2) { 0x800 } else { 0x900 }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::table::{Accessor, Field};
 use crate::{ErrorKind, Result};
 
 /// Everything from the BTH through the ICRC comes in words of this size.
-pub(super) const WORD: usize = 4;
+pub(crate) const WORD: usize = 4;
 
 /// The bytes that fill a payload out to whole words.
 #[inline(always)]

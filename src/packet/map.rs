@@ -1,33 +1,12 @@
 //! Tells RDMA from other traffic, and finds the headers up to the BTH.
 
-use super::from;
+use super::{Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
     Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Opcode, Rwh, Slot, Udp, Vlan,
 };
 use crate::table::{Accessor, Table};
 use crate::{Error, ErrorKind, Result};
-
-/// What a buffer starts with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Link {
-    /// An Ethernet header, with up to two tags after it.
-    Ethernet,
-    /// An LRH.
-    InfiniBand,
-    /// An IPv4 or IPv6 header.
-    Ip,
-    /// Whatever follows this EtherType, as after the header of a Linux cooked capture.
-    After(EtherType),
-}
-
-impl From<Framing> for Link {
-    /// What a packet that was built with this framing starts with.
-    fn from(framing: Framing) -> Self {
-        if framing.is_native() { Self::InfiniBand } else { Self::Ethernet }
-    }
-}
 
 /// What the link carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,6 +21,7 @@ mod build;
 mod envelope;
 mod grh_area;
 mod length;
+mod link;
 mod map;
 mod parse;
 mod patch;
@@ -33,7 +34,7 @@ mod verify;
 pub use build::Builder;
 pub use envelope::{Envelope, Vlans};
 pub use grh_area::GrhArea;
-pub use map::Link;
+pub use link::Link;
 pub use parse::Packet;
 pub use patch::PacketMut;
 pub use problem::{Problem, ProblemKind};
@@ -41,6 +42,8 @@ pub use segment::Segments;
 pub use ud::UdHeader;
 pub use verify::{Report, Verdict};
 
+#[cfg(feature = "arbitrary")]
+pub(crate) use length::WORD;
 pub(crate) use length::is_length;
 
 /// The bytes from `at` on, or none if there are not that many.

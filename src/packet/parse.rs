@@ -166,6 +166,22 @@ impl<'a> Packet<'a> {
         bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from)
     }
 
+    /// Where the opcode's last header would end, whether or not the bytes reach that far.
+    pub(crate) fn headers_end(&self) -> usize {
+        self.shape.headers_end()
+    }
+
+    /// The bytes that the ICRC and the VCRC take.
+    #[cfg(feature = "arbitrary")]
+    pub(crate) fn crcs_len(&self) -> usize {
+        self.shape.map.icrc_size() + self.shape.map.vcrc_size()
+    }
+
+    /// Where the ICRC starts and ends, as the length claims.
+    pub(crate) fn icrc_range(&self) -> Option<Range<usize>> {
+        Some(self.shape.body_end()?..self.shape.end()?)
+    }
+
     /// Where a header starts, if the packet holds the whole of it.
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
         let at = self.shape.map.locate(slot, self.shape.opcode)?;

@@ -16,7 +16,7 @@ pub(crate) const fn names(mut parts: Parts) -> [u8; NAME_BYTES] {
         free
     }
     let mut names = [0; NAME_BYTES];
-    let mut free = names.as_mut_slice();
+    let mut free: &mut [u8] = &mut names;
     while let [(prefix, layout), later @ ..] = parts {
         let mut rows = layout.fields();
         while let [row, rest @ ..] = rows {

@@ -1,0 +1,65 @@
+//! The one list of all tables.
+
+use crate::nic::{HasTail, Tail, mlx4, mlx5};
+use crate::table::Layout;
+
+/// Hands `$then!` every table, as groups of `(module) Table Table;`.
+///
+/// Exported for this project's own tests and fuzz targets. Outside the compatibility promise.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __all_tables {
+    ($then:ident) => {
+        $then! {
+            (header) Lrh Rwh Eth Vlan Grh Ipv4 Ipv6 Udp Bth Rdeth Deth XrcEth Reth AtomicEth Aeth
+                AtomicAckEth ImmDt Ieth Feth Ipoib Tcp;
+            (mad) MadHeader RmppHeader SaHeader Smp SmpDr NodeDescription NodeInfo PortInfo
+                ClassPortInfo PortCounters PortCountersExtended PathRecord McMemberRecord
+                ServiceRecord GuidInfoRecord CmReq CmMra CmRej CmRep CmRtu CmDreq CmDrep
+                CmSidrReq CmSidrRep CmLap CmApr RdmaCm;
+            (nic::mlx5) WqeCtrlSeg Av WqeRaddrSeg WqeAtomicSeg WqeDataSeg WqeInlineSeg WqeEthSeg
+                WqeEthSegVlan Cqe64 Cqe64Roce ErrCqe Eqe EqeComp EqeQpSrq EqeCqErr EqePortState
+                RoceAddrLayout InitSeg;
+            (nic::shomron) WqeSegmentCtrlSend WqeSegmentDataPtr CompletionQueueEntry
+                CompletionWithError EthSendWqe;
+            (nic::bnxt_re) SqBase SqSendHdr SqSendRawethQp1Hdr SqRdmaHdr SqAtomicHdr
+                SqLocalInvalidateHdr SqFrPmrHdr SqBindHdr RqWqeHdr SqSge CqBase CqReq CqResRc
+                CqResUd CqResRawethQp1 CqTerminal;
+            (nic::mlx4) LsoSeg;
+        }
+    };
+}
+
+macro_rules! list_layouts {
+    ($($module:tt $($Table:ident)*;)*) => {
+        /// Each module's tables, under the module's name.
+        const GROUPS: &[(&str, &[&Layout<'_>])] = &[$(list_layouts!(@group $module $($Table)*)),*];
+    };
+    (@group ($($module:tt)*) $($Table:ident)*) => {{
+        use crate::$($module)* as module;
+        (stringify!($($module)*), &[$(module::$Table::LAYOUT),*])
+    }};
+}
+crate::__all_tables!(list_layouts);
+
+/// Every table that this crate defines.
+pub fn layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+    GROUPS.iter().flat_map(|(_, layouts)| layouts.iter().copied())
+}
+
+/// The tables that can be inside a management datagram.
+pub(super) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+    let groups = GROUPS.iter().filter(|(module, _)| *module == "mad");
+    groups.flat_map(|(_, layouts)| layouts.iter().copied())
+}
+
+/// The table with this name, such as `bth` or `mlx5.err_cqe`.
+pub fn layout(name: &str) -> Option<&'static Layout<'static>> {
+    layouts().find(|layout| layout.name() == name)
+}
+
+/// What follows a table, if it starts a descriptor of varying length.
+pub fn tail(layout: &Layout<'_>) -> Option<Tail> {
+    let tails = [mlx5::WqeEthSeg::TAIL, mlx5::WqeInlineSeg::TAIL, mlx4::LsoSeg::TAIL];
+    tails.into_iter().find(|tail| tail.layout == layout)
+}
