@@ -1,0 +1,206 @@
+//! Golden-packet regression tests: compare what your code produced with a committed file.
+//!
+//! ```no_run
+//! use ibpack::golden::Golden;
+//! use ibpack::packet::Link;
+//!
+//! # let frame: Vec<u8> = Vec::new();
+//! Golden::packets(Link::Ethernet).ignore(["ipv4.id"]).assert("tests/golden/ack.hex", &frame);
+//! ```
+//!
+//! Run the test once with `IBPACK_BLESS=1` to write the file. From then on, a change fails with
+//! the names of the fields that differ.
+
+mod produced;
+mod render;
+
+use std::fmt::{self, Write};
+use std::path::Path;
+use std::{env, fs, io};
+
+pub use produced::Produced;
+
+use crate::hex::{self, Marker, Subject};
+use crate::inspect::{Diff, Ignore, Sections};
+use crate::packet::Link;
+use crate::table::Layout;
+
+const BLESS: &str = "IBPACK_BLESS";
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Packets(Link),
+    Table(&'static Layout<'static>),
+}
+
+impl Kind {
+    fn marker(self) -> Marker {
+        match self {
+            Self::Packets(link) => Marker { subject: Subject::Link, name: link.to_string() },
+            Self::Table(layout) => Marker { subject: Subject::Table, name: layout.name().into() },
+        }
+    }
+
+    fn sections(self, bytes: &[u8]) -> Sections<'_> {
+        match self {
+            Self::Packets(link) => Sections::of_frame(link, bytes),
+            Self::Table(layout) => Sections::of_table(layout, bytes),
+        }
+    }
+
+    const fn noun(self) -> &'static str {
+        match self {
+            Self::Packets(_) => "packet",
+            Self::Table(_) => "record",
+        }
+    }
+}
+
+/// How to compare bytes with a golden file.
+#[derive(Clone, Debug)]
+#[must_use = "nothing is compared until `assert` or `check` is called"]
+pub struct Golden {
+    kind: Kind,
+    ignore: Vec<String>,
+    bless: bool,
+}
+
+impl Golden {
+    /// For frames that start with `link`.
+    pub fn packets(link: Link) -> Self {
+        Self::new(Kind::Packets(link))
+    }
+
+    /// For the packed bytes of any table, such as `Deth::LAYOUT` or one of your own.
+    pub fn table(layout: &'static Layout<'static>) -> Self {
+        Self::new(Kind::Table(layout))
+    }
+
+    fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            ignore: Vec::new(),
+            bless: env::var_os(BLESS).is_some_and(|value| value == "1"),
+        }
+    }
+
+    /// Passes over these fields, and over the checksums that follow from them as long as those stay
+    /// right. [`Ignore`] lists the names that there are.
+    pub fn ignore(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ignore.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Says whether to write the file, whatever `IBPACK_BLESS` is.
+    pub const fn bless(mut self, bless: bool) -> Self {
+        self.bless = bless;
+        self
+    }
+
+    /// Compares one packet, or a sequence of them, with the file at `path`.
+    ///
+    /// # Panics
+    ///
+    /// With the differences, whenever [`check`](Self::check) fails.
+    #[track_caller]
+    pub fn assert(&self, path: impl AsRef<Path>, produced: &(impl Produced + ?Sized)) {
+        if let Err(mismatch) = self.check(path, produced) {
+            panic!("{mismatch}");
+        }
+    }
+
+    /// Like [`assert`](Self::assert), without the panic.
+    ///
+    /// Blessing writes the file unless it already matches, so ignored fields cause no churn.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes differ, the file is missing or unreadable, a name to ignore is misspelt, or a
+    /// packet is empty, which a file cannot record.
+    pub fn check(
+        &self,
+        path: impl AsRef<Path>,
+        produced: &(impl Produced + ?Sized),
+    ) -> Result<(), Mismatch> {
+        let path = path.as_ref();
+        self.run(path, &produced.records())
+            .map_err(|cause| Mismatch(format!("{}: {cause}", path.display())))
+    }
+
+    fn run(&self, path: &Path, actual: &[&[u8]]) -> Result<(), String> {
+        let names: Vec<&str> = self.ignore.iter().map(String::as_str).collect();
+        let ignore = match self.kind {
+            Kind::Packets(_) => Ignore::in_packets(&names),
+            Kind::Table(layout) => Ignore::in_table(layout, &names),
+        };
+        let ignore = ignore.map_err(|unknown| {
+            format!("cannot ignore `{}`: there is no such field", names[unknown.index])
+        })?;
+        if let Some(index) = actual.iter().position(|bytes| bytes.is_empty()) {
+            return Err(format!("{} {} is empty", self.kind.noun(), index + 1));
+        }
+        match self.compare(path, actual, ignore) {
+            Err(_) if self.bless => {
+                self.write(path, actual).map_err(|error| format!("cannot write: {error}"))
+            }
+            Err(cause) => Err(format!(
+                "{cause}\nIf what was produced is right, run with {BLESS}=1 to record it."
+            )),
+            Ok(()) => Ok(()),
+        }
+    }
+
+    fn compare(&self, path: &Path, actual: &[&[u8]], ignore: Ignore<'_>) -> Result<(), String> {
+        let text =
+            fs::read(path).map_err(|error| format!("cannot read the golden file: {error}"))?;
+        let dump = hex::read(&text, &|_| false).map_err(|error| error.to_string())?;
+        let ours = self.kind.marker();
+        if let Some(theirs) = dump.marker.as_ref().filter(|theirs| **theirs != ours) {
+            return Err(format!(
+                "the file holds `{}`, and the test has `{}`",
+                theirs.name, ours.name
+            ));
+        }
+        let (noun, mut report) = (self.kind.noun(), String::new());
+        for (number, (expected, actual)) in (1..).zip(dump.packets().zip(actual)) {
+            let (expected, actual) = (self.kind.sections(expected), self.kind.sections(actual));
+            let diff = Diff::new(&expected, &actual, ignore);
+            if !diff.is_empty() {
+                let _ = write!(report, "{noun} {number}:\n{diff}");
+            }
+        }
+        let recorded = dump.packets().count();
+        if recorded != actual.len() {
+            let _ = writeln!(report, "{noun}s: {recorded} -> {}", actual.len());
+        }
+        if report.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("differs (golden -> actual)\n{}", report.trim_end()))
+        }
+    }
+
+    fn write(&self, path: &Path, actual: &[&[u8]]) -> io::Result<()> {
+        fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+        fs::write(path, render::File { kind: self.kind, records: actual }.to_string())
+    }
+}
+
+/// Why a golden check failed. It displays as the whole report.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Mismatch(String);
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The same as `Display`, since a test that returns this error prints it in this form.
+impl fmt::Debug for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Mismatch {}
