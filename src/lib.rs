@@ -1,14 +1,58 @@
 //! Pack, unpack and verify InfiniBand and RoCE packets from declarative field tables.
-#![no_std]
+//!
+//! ```
+//! use ibpack::header::Framing;
+//! use ibpack::packet::{Envelope, Link, Packet, UdHeader};
+//!
+//! let mut header = UdHeader::new(Envelope::new(Framing::RoceV2Ipv4), None, 5)?;
+//! header.bth.dest_qp = 0x12;
+//! let mut buf = [0; 128];
+//! let len = header.pack_packet(b"hello", &mut buf)?;
+//!
+//! let packet = Packet::parse(Link::Ethernet, &buf[..len])?;
+//! assert!(packet.verify().is_good());
+//! assert_eq!(packet.payload(), b"hello");
+//! # Ok::<(), ibpack::Error>(())
+//! ```
+//!
+//! No input panics, no value is truncated, and unpacking then packing returns every byte. Without
+//! features the crate needs neither `std` nor an allocator.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `std` (default) | Run-time CPU detection for the ICRC |
+//! | `golden` | `golden`: regression tests against committed packets |
+//! | `arbitrary` | `interop::arbitrary`: generators and a mutator for fuzzers |
+//! | `nom`, `deku`, `pnet` | The `interop` module of the same name |
+//! | `cli` | The `ibpack` program |
+#![cfg_attr(not(feature = "std"), no_std)]
 #![forbid(unsafe_code)]
 
-pub mod checksum;
+// A module imports only from those above it.
 mod error;
-pub mod header;
-pub mod lso;
-pub mod mad;
-pub mod nic;
-pub mod packet;
+
 pub mod table;
+
+pub mod header;
+
+pub mod checksum;
+
+pub mod packet;
+
+pub mod lso;
+
+pub mod mad;
+
+pub mod nic;
+
+pub mod inspect;
+
+#[cfg(feature = "golden")]
+mod hex;
+
+#[cfg(feature = "golden")]
+pub mod golden;
+
+pub mod interop;
 
 pub use error::{Error, ErrorKind, Result};

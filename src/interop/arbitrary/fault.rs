@@ -1,0 +1,118 @@
+//! Packets with one thing wrong, and everything else right.
+
+use arbitrary::{Result, Unstructured};
+
+use super::generator::Draft;
+use super::{Frame, Generator, built};
+use crate::header::{Bth, Framing, Grh, Lrh, Opcode, PacketHeader, PayloadRule, Slot, Udp};
+use crate::packet::{Builder, Packet};
+use crate::table::Accessor;
+
+/// What is wrong with a [`FaultyFrame`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fault {
+    /// One length field is wrong, and the CRCs cover it as it is. Of two lengths it is the second.
+    /// A lone length claims too much, which looks like a cut.
+    LyingLength,
+    /// The pad count is more than the payload. Where the opcode needs a payload, it claims part.
+    BadPad,
+    /// The frame ends early, somewhere from the BTH on.
+    Cut,
+    /// The ICRC is wrong. A UDP checksum or VCRC covers it as it is.
+    BadIcrc,
+    /// The VCRC is wrong. Only native InfiniBand has one.
+    BadVcrc,
+    /// The opcode is reserved, whatever opcodes the generator was given.
+    ReservedOpcode,
+}
+
+/// A frame with exactly one fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FaultyFrame {
+    /// What is wrong.
+    pub fault: Fault,
+    /// The frame.
+    pub frame: Frame,
+}
+
+impl Generator<'_> {
+    /// A packet with one fault, of any sort that its framing can have.
+    ///
+    /// # Errors
+    ///
+    /// As for [`frame`](Self::frame).
+    pub fn faulty_frame(&self, u: &mut Unstructured<'_>) -> Result<FaultyFrame> {
+        use Fault::*;
+        let framing = self.framing(u)?;
+        let faults = [LyingLength, BadPad, Cut, BadIcrc, ReservedOpcode, BadVcrc];
+        let fault = *u.choose(&faults[..faults.len() - usize::from(!framing.is_native())])?;
+        Ok(FaultyFrame { fault, frame: self.framings(&[framing]).frame_with(fault, u)? })
+    }
+
+    /// A packet with this fault.
+    ///
+    /// # Errors
+    ///
+    /// As for [`frame`](Self::frame), or if the fault is a VCRC and the framing chosen is RoCE.
+    pub fn frame_with(&self, fault: Fault, u: &mut Unstructured<'_>) -> Result<Frame> {
+        let amount: u16 = u.int_in_range(1..=u16::MAX)?;
+        let framing = self.framing(u)?;
+        let opcode = if fault == Fault::ReservedOpcode {
+            let reserved = (0..=u8::MAX).map(Opcode).filter(|opcode| opcode.is_reserved());
+            *u.choose(&reserved.collect::<Vec<_>>())?
+        } else {
+            self.opcode(u)?
+        };
+        let mut draft = self.draft(framing, opcode, u)?;
+        let mut good = draft.pack()?;
+        let packet = built(Packet::parse(good.link, &good.bytes))?;
+        let [high, low] = amount.to_be_bytes();
+        draft.builder = built(match fault {
+            Fault::ReservedOpcode => return Ok(good),
+            Fault::Cut => {
+                let bth = packet.offset_of(Slot::Bth).unwrap_or(0);
+                good.bytes.truncate(bth + usize::from(amount) % (good.bytes.len() - bth));
+                return Ok(good);
+            }
+            Fault::LyingLength => lie(&draft, &packet, amount),
+            Fault::BadPad => {
+                if opcode.payload() == PayloadRule::Any {
+                    draft.payload.clear();
+                }
+                draft.builder.set(Bth::pad_count, low % 3 + 1)
+            }
+            Fault::BadIcrc => {
+                let [a, b, c, d] = packet.icrc().unwrap_or_default();
+                Ok(draft.builder.set_icrc([a ^ high, b ^ low, c, d]))
+            }
+            Fault::BadVcrc => {
+                let [a, b] = packet.vcrc().unwrap_or_default();
+                draft.builder.set_vcrc([a ^ high, b ^ low])
+            }
+        })?;
+        draft.pack()
+    }
+}
+
+fn lie(draft: &Draft, packet: &Packet<'_>, amount: u16) -> crate::Result<Builder> {
+    fn change<H: PacketHeader>(
+        draft: &Draft,
+        packet: &Packet<'_>,
+        field: Accessor<H, u16>,
+        wrong: impl Fn(u16) -> u16,
+    ) -> crate::Result<Builder> {
+        let at = packet.offset_of(H::SLOT).unwrap_or(0);
+        draft.builder.set(field, wrong(field.get(&packet.as_bytes()[at..])?))
+    }
+    let words = amount % 256 + 1;
+    match draft.framing {
+        Framing::IbLocal => change(draft, packet, Lrh::pkt_len, |len| len + words),
+        Framing::RoceV1 => change(draft, packet, Grh::pay_len, |len| len.wrapping_add(4 * words)),
+        Framing::IbGlobal => change(draft, packet, Grh::pay_len, |len| len ^ amount),
+        Framing::RoceV2Ipv4 | Framing::RoceV2Ipv6 => {
+            change(draft, packet, Udp::length, |len| len ^ amount)
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Makes valid packets out of a fuzzer's bytes.
+
+use arbitrary::{Result, Unstructured};
+
+use super::{built, table};
+use crate::header::{
+    Aeth, AtomicAckEth, AtomicEth, Bth, Deth, Feth, Framing, Ieth, ImmDt, Ipv4, Ipv4Flags, Opcode,
+    PacketHeader, PayloadRule, Rdeth, Reth, Udp, XrcEth,
+};
+use crate::packet::{Builder, Envelope, Link, UdHeader, Vlans};
+
+/// A frame, and what it starts with. As an `Arbitrary` value, it is any valid packet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// What to parse it as.
+    pub link: Link,
+    /// The frame through its last CRC.
+    pub bytes: Vec<u8>,
+}
+
+/// Makes packets from the framings and opcodes that you choose.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Generator<'a> {
+    framings: &'a [Framing],
+    opcodes: Option<&'a [Opcode]>,
+    max_payload: usize,
+}
+
+impl Default for Generator<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A packet that is yet to be packed.
+pub(super) struct Draft {
+    pub(super) framing: Framing,
+    pub(super) builder: Builder,
+    pub(super) payload: Vec<u8>,
+}
+
+impl<'a> Generator<'a> {
+    /// Every framing and every defined opcode, with up to 4096 bytes of payload.
+    pub const fn new() -> Self {
+        Self { framings: Framing::ALL, opcodes: None, max_payload: 4096 }
+    }
+
+    /// Only these framings.
+    pub const fn framings(self, framings: &'a [Framing]) -> Self {
+        Self { framings, ..self }
+    }
+
+    /// Only these opcodes.
+    pub const fn opcodes(self, opcodes: &'a [Opcode]) -> Self {
+        Self { opcodes: Some(opcodes), ..self }
+    }
+
+    /// At most this much payload, unless the opcode fixes the size.
+    pub const fn max_payload(self, max_payload: usize) -> Self {
+        Self { max_payload, ..self }
+    }
+
+    /// A packet that verifies. Its addresses, keys, tags and reserved bits are arbitrary.
+    ///
+    /// # Errors
+    ///
+    /// If a list to choose from is empty, or `max_payload` is beyond what the framing can carry.
+    pub fn frame(&self, u: &mut Unstructured<'_>) -> Result<Frame> {
+        let (framing, opcode) = (self.framing(u)?, self.opcode(u)?);
+        self.draft(framing, opcode, u)?.pack()
+    }
+
+    /// UD headers that pack, with derived fields that are right for some payload. The list of
+    /// opcodes plays no part.
+    ///
+    /// # Errors
+    ///
+    /// As for [`frame`](Self::frame).
+    pub fn ud_header(&self, u: &mut Unstructured<'_>) -> Result<UdHeader> {
+        let framing = self.framing(u)?;
+        let immdt = if u.arbitrary()? { Some(table(u)?) } else { None };
+        let payload_len = u.int_in_range(0..=self.max_payload)?;
+        let (envelope, bth) =
+            (envelope(framing, u)?, Bth { opcode: Opcode::UD_SEND_ONLY, ..table(u)? });
+        let header = UdHeader { envelope, bth, deth: table(u)?, immdt };
+        let mut packed = vec![0; header.size()];
+        built(
+            header
+                .pack(payload_len, &mut packed)
+                .and_then(|_| UdHeader::unpack(framing.into(), &packed)),
+        )
+    }
+
+    pub(super) fn framing(&self, u: &mut Unstructured<'_>) -> Result<Framing> {
+        u.choose(self.framings).copied()
+    }
+
+    pub(super) fn opcode(&self, u: &mut Unstructured<'_>) -> Result<Opcode> {
+        match self.opcodes {
+            Some(opcodes) => u.choose(opcodes).copied(),
+            None => u.choose(&Opcode::defined().collect::<Vec<_>>()).copied(),
+        }
+    }
+
+    pub(super) fn draft(
+        &self,
+        framing: Framing,
+        opcode: Opcode,
+        u: &mut Unstructured<'_>,
+    ) -> Result<Draft> {
+        // The transport's fields come first, so that short inputs spend their bytes on those.
+        let bth = Bth { opcode, ..table(u)? };
+        let extensions = &mut Unstructured::new(
+            u.bytes(u.len().min(opcode.extensions().header_len as usize - Bth::SIZE))?,
+        );
+        let mut builder = built(Builder::new(&envelope(framing, u)?, bth))?;
+        let adders = [
+            add::<Rdeth>,
+            add::<Deth>,
+            add::<XrcEth>,
+            add::<Feth>,
+            add::<Reth>,
+            add::<AtomicEth>,
+            add::<Aeth>,
+            add::<AtomicAckEth>,
+            add::<ImmDt>,
+            add::<Ieth>,
+        ];
+        for add in adders {
+            builder = add(builder, extensions)?;
+        }
+        let len = match opcode.payload() {
+            PayloadRule::Exactly(len) => len.into(),
+            // Mostly as much as the input can fill, and sometimes more.
+            PayloadRule::Any if u.ratio(7, 8)? => {
+                u.int_in_range(0..=self.max_payload.min(u.len()))?
+            }
+            PayloadRule::Any => u.int_in_range(0..=self.max_payload.min(u16::MAX.into()))?,
+        };
+        let mut payload = vec![0; len];
+        u.fill_buffer(&mut payload)?;
+        Ok(Draft { framing, builder, payload })
+    }
+}
+
+impl Draft {
+    pub(super) fn pack(&self) -> Result<Frame> {
+        let mut bytes = vec![0; self.builder.packet_len(self.payload.len())];
+        built(self.builder.pack(&self.payload, &mut bytes))?;
+        Ok(Frame { link: self.framing.into(), bytes })
+    }
+}
+
+fn add<H: PacketHeader>(builder: Builder, u: &mut Unstructured<'_>) -> Result<Builder> {
+    if builder.opcode().has::<H>() { built(builder.with(table::<H>(u)?)) } else { Ok(builder) }
+}
+
+fn envelope(framing: Framing, u: &mut Unstructured<'_>) -> Result<Envelope> {
+    let vlans = match u.int_in_range(0..=3)? {
+        2 => Vlans::One(table(u)?),
+        3 => Vlans::Two(table(u)?, table(u)?),
+        _ => Vlans::None,
+    };
+    let udp =
+        |u: &mut Unstructured<'_>| Ok(Udp { checksum: u.arbitrary::<bool>()?.into(), ..table(u)? });
+    Ok(match framing {
+        Framing::IbLocal => Envelope::IbLocal { lrh: table(u)? },
+        Framing::IbGlobal => Envelope::IbGlobal { lrh: table(u)?, grh: table(u)? },
+        Framing::RoceV1 => Envelope::RoceV1 { grh: table(u)?, eth: table(u)?, vlans },
+        Framing::RoceV2Ipv4 => {
+            let (udp, ip): (Udp, Ipv4) = (udp(u)?, table(u)?);
+            let ipv4 =
+                Ipv4 { flags: ip.flags & Ipv4Flags::DONT_FRAGMENT, fragment_offset: 0, ..ip };
+            Envelope::RoceV2Ipv4 { udp, ipv4, eth: table(u)?, vlans }
+        }
+        Framing::RoceV2Ipv6 => {
+            Envelope::RoceV2Ipv6 { udp: udp(u)?, ipv6: table(u)?, eth: table(u)?, vlans }
+        }
+    })
+}
