@@ -1,0 +1,236 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use ibpack::header::{Framing, Mtu};
+use ibpack::nic::mlx5::SendQueue;
+use ibpack::packet::Link;
+
+use crate::values;
+
+/// Decode, verify, fix, compare and build InfiniBand and RoCE packets.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+An INPUT is a capture (pcap or pcapng, gzipped or not) or hex in any usual form.
+Without one, or with `-`, standard input is read.
+
+Exit status: 0 all is well; 1 a bad packet or a difference; 2 anything else.
+
+Examples:
+  ibpack decode trace.pcap
+  ibpack verify trace.pcapng.gz
+  ibpack build rocev2-ipv4 bth.psn=7 --payload 68656c6c6f | ibpack decode -v
+  dmesg | ibpack mlx5-log"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each RDMA packet
+    #[command(after_help = "\
+Examples:
+  ibpack decode trace.pcap
+  ibpack decode trace.pcap --fields frame,bth.dest_qp,bth.psn
+  tcpdump -xx -r trace.pcap | ibpack decode -v")]
+    Decode(Decode),
+    /// List each bad packet and why, then a summary
+    #[command(after_help = "Example:\n  ibpack verify trace.pcap --json")]
+    Verify(Report),
+    /// Set fields, and repair checksums and CRCs
+    #[command(after_help = "Example:\n  ibpack fix in.pcap -o out.pcap --set udp.src_port=0xc000")]
+    Fix(Fix),
+    /// Name the fields that differ, packet by packet
+    #[command(
+        after_help = "Example:\n  ibpack diff good.hex trace.pcap --ignore ipv4.id,udp.src_port"
+    )]
+    Diff(Diff),
+    /// Make packets, as hex or as a capture
+    #[command(after_help = "\
+A length or checksum that is assigned is written as given, even if it is wrong.
+
+Examples:
+  ibpack build rocev1 vlan.vid=100 deth.q_key=0x11111111 --payload 68656c6c6f
+  ibpack build ib-local bth.opcode=RC_RDMA_WRITE_ONLY reth.r_key=0x1234 \\
+      --payload-file data.bin --mtu 1024 -o write.pcap")]
+    Build(Build),
+    /// List the tables, or draw one
+    #[command(after_help = "Example:\n  ibpack layouts bth")]
+    Layouts(Layouts),
+    /// Read one table from hex
+    #[command(after_help = "Example:\n  echo 8001000000000001 | ibpack unpack deth")]
+    Unpack(Unpack),
+    /// Write one table as hex
+    #[command(after_help = "Example:\n  ibpack pack bnxt_re.sq_sge l_key=0x1234 size=4096")]
+    Pack(Pack),
+    /// Decode the CQE and WQE dumps in a log of dmesg, libmlx5 or DPDK
+    #[command(after_help = "Example:\n  dmesg | ibpack mlx5-log")]
+    Mlx5Log(Mlx5Log),
+}
+
+#[derive(Args)]
+pub struct LinkOption {
+    /// What hex input starts with, if its bytes leave that in doubt
+    #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip"])
+        .try_map(|name| Link::from_name(&name).ok_or("not a link")))]
+    pub link: Option<Link>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// A capture or hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub hex: LinkOption,
+}
+
+#[derive(Args)]
+pub struct Decode {
+    #[command(flatten)]
+    pub report: Report,
+    /// Show every field beside its bytes
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Print these as tab-separated columns: fields, frame, framing, payload, icrc, vcrc
+    #[arg(long, value_delimiter = ',', value_name = "A,B", conflicts_with_all = ["verbose", "json"])]
+    pub fields: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    /// A capture or hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Where to write. It may be INPUT, and a name that ends in .gz is compressed
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Set a field in every packet that has it
+    #[arg(long, value_name = "HEADER.FIELD=VALUE")]
+    pub set: Vec<String>,
+    #[command(flatten)]
+    pub hex: LinkOption,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A capture or hex
+    pub expected: PathBuf,
+    /// A capture or hex
+    pub actual: PathBuf,
+    /// Pass over these fields, and the checksums that follow from them
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub ignore: Vec<String>,
+    #[command(flatten)]
+    pub hex: LinkOption,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The headers before the BTH
+    #[arg(value_parser = PossibleValuesParser::new(Framing::ALL.iter().map(|framing| framing.name()))
+        .try_map(|name| Framing::ALL.iter().copied().find(|framing| framing.name() == name).ok_or("not a framing")))]
+    pub framing: Framing,
+    /// Fields, and also pad, icrc and vcrc
+    #[arg(value_name = "HEADER.FIELD=VALUE")]
+    pub assignments: Vec<String>,
+    /// The payload
+    #[arg(long, value_name = "HEX")]
+    pub payload: Option<String>,
+    /// A file whose bytes are the payload
+    #[arg(long, value_name = "FILE", conflicts_with = "payload")]
+    pub payload_file: Option<PathBuf>,
+    /// Allow a payload that the opcode forbids, or fixes at another size
+    #[arg(long)]
+    pub any_payload: bool,
+    /// Write a capture instead of hex
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Split a message, given by its ONLY opcode, into packets of this much payload
+    #[arg(long, value_name = "N", value_parser = mtu)]
+    pub mtu: Option<Mtu>,
+    /// Split a large send that has this template of IPoIB, IP and TCP headers
+    #[arg(long, value_name = "HEX", requires = "mss")]
+    pub lso_header: Option<String>,
+    /// The most TCP payload in one packet of a large send
+    #[arg(long, value_name = "N", requires = "lso_header", value_parser = values::count)]
+    pub mss: Option<usize>,
+}
+
+fn mtu(text: &str) -> Result<Mtu, &'static str> {
+    let bytes = values::count(text).ok();
+    bytes
+        .and_then(|bytes| Mtu::from_bytes(bytes).ok())
+        .ok_or("an MTU is 256, 512, 1024, 2048 or 4096")
+}
+
+#[derive(Args)]
+pub struct Layouts {
+    /// The table to draw
+    pub layout: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Unpack {
+    /// A name from `ibpack layouts`
+    pub layout: String,
+    /// Hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Pack {
+    /// A name from `ibpack layouts`
+    pub layout: String,
+    /// The fields that are not zero
+    #[arg(value_name = "FIELD=VALUE")]
+    pub assignments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Mlx5Log {
+    /// A log
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The sort of queue that the WQEs came from, which they do not record
+    #[arg(long)]
+    pub queue: Option<Queue>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Queue {
+    Rc,
+    Uc,
+    Ud,
+    /// UD, made for IPoIB with large sends
+    UdLso,
+    #[value(alias = "eth")]
+    Ethernet,
+}
+
+impl From<Queue> for SendQueue {
+    fn from(queue: Queue) -> Self {
+        match queue {
+            Queue::Rc | Queue::Uc => Self::Connected,
+            Queue::Ud => Self::Ud,
+            Queue::UdLso => Self::UdLso,
+            Queue::Ethernet => Self::Ethernet,
+        }
+    }
+}

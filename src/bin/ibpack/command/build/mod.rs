@@ -1,0 +1,156 @@
+//! `ibpack build`.
+
+mod defaults;
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use ibpack::header::{Bth, Mtu, Opcode, PayloadRule};
+use ibpack::inspect::FieldName;
+use ibpack::packet::Builder;
+use ibpack::{ErrorKind, lso};
+
+use crate::args::Build;
+use crate::capture;
+use crate::output::{OutputFile, Stdout, write_hex_line};
+use crate::values::{self, Given};
+use crate::{Outcome, names, note};
+
+const PARTS: [&str; 3] = ["pad", "icrc", "vcrc"];
+
+pub fn run(args: &Build, out: &mut Stdout) -> Result<Outcome> {
+    let assignments =
+        args.assignments.iter().map(|text| names::assignment(text)).collect::<Result<Vec<_>>>()?;
+    let (parts, fields): (Vec<_>, Vec<_>) =
+        assignments.into_iter().partition(|(name, _)| PARTS.contains(name));
+    let fields = fields.into_iter().map(|(name, value)| {
+        let name = names::field(name, &PARTS)?;
+        Ok((name, Given::parse(name.layout(), name.row(), value)?))
+    });
+    let fields = fields.collect::<Result<Vec<_>>>()?;
+
+    let opcode = opcode(&fields)?;
+    let payload = payload(args, opcode)?;
+    let tags = |header: &str| fields.iter().any(|(name, _)| name.to_string().starts_with(header));
+    let mut builder =
+        defaults::builder(args.framing, opcode, [tags("vlan."), tags("vlan2.")], payload.len())?;
+    for (name, value) in &fields {
+        let name = name.to_string();
+        let (header, field) = name.split_once('.').unwrap_or_default();
+        builder = match builder.set_by_name(header, field, value.value()) {
+            Err(error) if error.kind() == ErrorKind::NoSuchHeader => {
+                bail!(
+                    "{name}: a packet of {} with opcode {opcode} has no {header} header",
+                    args.framing
+                )
+            }
+            other => other?,
+        };
+    }
+    for (part, value) in parts {
+        builder = set_part(builder, part, value, payload.len())
+            .with_context(|| format!("cannot set {part}"))?;
+    }
+    if args.any_payload {
+        builder = builder.allow_any_payload();
+    }
+
+    match &args.output {
+        None => each_packet(args, &builder, &payload, |packet| Ok(write_hex_line(out, packet)?))?,
+        Some(path) => {
+            let mut writer = capture::Writer::new(OutputFile::create(path)?, args.framing.into())?;
+            each_packet(args, &builder, &payload, |packet| writer.write(packet))?;
+            writer.into_inner().commit()?;
+        }
+    }
+    Ok(Outcome::Fine)
+}
+
+fn opcode(fields: &[(FieldName, Given)]) -> Result<Opcode> {
+    match fields
+        .iter()
+        .rfind(|(name, _)| name.layout() == Bth::LAYOUT && name.field() == Bth::opcode.field())
+    {
+        Some((_, Given::Int(opcode))) => Ok(Opcode((*opcode).try_into()?)),
+        _ => Ok(Opcode::UD_SEND_ONLY),
+    }
+}
+
+fn payload(args: &Build, opcode: Opcode) -> Result<Vec<u8>> {
+    match (&args.payload, &args.payload_file, opcode.payload()) {
+        (Some(hex), ..) => values::hex_argument(hex).context("--payload"),
+        (_, Some(path), _) if path == Path::new("-") => {
+            let mut payload = Vec::new();
+            io::stdin().read_to_end(&mut payload)?;
+            Ok(payload)
+        }
+        (_, Some(path), _) => {
+            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+        }
+        (.., PayloadRule::Exactly(len)) => Ok(vec![0; len.into()]),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn set_part(builder: Builder, part: &str, value: &str, payload_len: usize) -> Result<Builder> {
+    fn array<const N: usize>(text: &str) -> Result<[u8; N]> {
+        Ok(values::fixed_bytes(text, N)?.as_slice().try_into()?)
+    }
+    Ok(match part {
+        "icrc" => builder.set_icrc(array(value)?),
+        "vcrc" => builder.set_vcrc(array(value)?)?,
+        _ => {
+            let len = builder.packet_len(payload_len) - builder.packet_len(0) - payload_len;
+            let pad = values::fixed_bytes(value, len)
+                .with_context(|| format!("this payload has {len} bytes of pad"))?;
+            builder.set_pad(&pad)?
+        }
+    })
+}
+
+fn each_packet(
+    args: &Build,
+    builder: &Builder,
+    payload: &[u8],
+    mut emit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut buf = Vec::new();
+    let mut pack = |len, pack: &dyn Fn(&mut [u8]) -> ibpack::Result<usize>| {
+        buf.resize(len, 0);
+        pack(&mut buf).map_err(with_hint)?;
+        emit(&buf)
+    };
+    if let Some((header, mss)) = args.lso_header.as_ref().zip(args.mss) {
+        let header = values::hex_argument(header).context("--lso-header")?;
+        let request = lso::Request::new(&header, header.len(), mss)?;
+        let mut segments = request.segments(builder, payload, args.mtu.unwrap_or(Mtu::MTU_4096))?;
+        if payload.is_empty() {
+            note("a large send with no payload has no packets");
+        }
+        return segments
+            .try_for_each(|segment| pack(segment.packet_len(), &|buf| segment.pack(buf)));
+    }
+    let mut pack_one = |(headers, payload): (Builder, &[u8])| {
+        pack(headers.packet_len(payload.len()), &|buf| headers.pack(payload, buf))
+    };
+    match args.mtu {
+        Some(mtu) => builder.segments(payload, mtu).map_err(with_hint)?.try_for_each(pack_one),
+        None => pack_one((*builder, payload)),
+    }
+}
+
+fn with_hint(error: ibpack::Error) -> anyhow::Error {
+    let hint = match (error.kind(), error.header()) {
+        (ErrorKind::WrongLength, Some("payload")) => {
+            "the opcode fixes that; --any-payload overrides it"
+        }
+        (ErrorKind::TooWide, _) => "the payload is too long for one packet; --mtu splits a message",
+        (ErrorKind::Unsupported, _) => {
+            "--mtu takes the ONLY opcode of a SEND, WRITE or READ response"
+        }
+        _ => return error.into(),
+    };
+    anyhow::anyhow!("{error} ({hint})")
+}

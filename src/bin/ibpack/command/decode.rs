@@ -1,0 +1,175 @@
+//! `ibpack decode`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::builder::styling::{AnsiColor, Style};
+use ibpack::header::{Bth, Transport};
+use ibpack::inspect::{self, FieldName, FieldValue, Sections};
+use ibpack::packet::{Packet, Verdict};
+
+use crate::args::Decode;
+use crate::input::Input;
+use crate::output::{Stdout, write_hex};
+use crate::summary::{Summary, framing_name};
+use crate::{Outcome, names, note, values};
+
+const BYTES_PER_LINE: usize = 16;
+/// Room for the eight bytes of the widest integer.
+const BYTES_COLUMN: usize = 23;
+
+pub fn run(args: &Decode, out: &mut Stdout) -> Result<Outcome> {
+    let columns =
+        args.fields.iter().map(|name| Column::parse(name.trim())).collect::<Result<Vec<_>>>()?;
+    let mut input = Input::open(&args.report.input, args.report.hex.link, true)?;
+    if let Some((layout, dump)) = input.as_table()?.filter(|_| columns.is_empty()) {
+        return super::unpack::write_all(out, layout, dump, args.report.json);
+    }
+    let mut mentioned_dc = false;
+    input.for_each_packet(|number, packet| {
+        if !mentioned_dc && is_rd_on_roce(&packet) {
+            mentioned_dc = true;
+            note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers would be misread here");
+        }
+        if args.report.json {
+            write_json(out, number, &packet)?;
+        } else if !columns.is_empty() {
+            write_columns(out, &columns, number, &packet)?;
+        } else {
+            write_line(out, number, &packet)?;
+            if args.verbose {
+                write_sections(out, &packet)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(Outcome::Fine)
+}
+
+fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
+    packet.framing().is_some_and(|framing| !framing.is_native())
+        && packet.header::<Bth>().is_ok_and(|bth| bth.opcode.transport() == Transport::RD)
+}
+
+fn write_line(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<()> {
+    let report = packet.verify();
+    let style = out.style(match report.verdict() {
+        Verdict::Good => AnsiColor::Green.on_default(),
+        Verdict::Bad => AnsiColor::Red.on_default().bold(),
+        _ => AnsiColor::Yellow.on_default(),
+    });
+    writeln!(out, "{number} {} {style}{report}{style:#}", Summary(*packet))
+}
+
+fn write_sections(out: &mut Stdout, packet: &Packet<'_>) -> io::Result<()> {
+    let (dim, bold) = (out.style(Style::new().dimmed()), out.style(AnsiColor::Cyan.on_default()));
+    let mut write_rows = |offset: usize, bytes: &[u8], name: String, value: String| {
+        for (index, line) in bytes.chunks(BYTES_PER_LINE).enumerate() {
+            let hex = line.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ");
+            write!(out, "  {dim}{:04x}{dim:#}  ", offset + index * BYTES_PER_LINE)?;
+            match index {
+                0 => writeln!(out, "{hex:BYTES_COLUMN$}  {bold}{name}{bold:#}{value}")?,
+                _ => writeln!(out, "{hex}")?,
+            }
+        }
+        io::Result::Ok(())
+    };
+    for section in Sections::from(*packet).iter() {
+        if section.layout().is_none() {
+            write_rows(section.offset(), section.bytes(), section.to_string(), String::new())?;
+        }
+        for field in section.fields().filter(FieldValue::is_notable) {
+            let value = match field.field().format() {
+                ibpack::table::Format::Bytes => String::new(),
+                _ => format!(" = {}", field.field().display(field.value())),
+            };
+            write_rows(
+                field.span().start,
+                &packet.as_bytes()[field.span()],
+                field.name().to_string(),
+                value,
+            )?;
+        }
+    }
+    writeln!(out)
+}
+
+fn crc_word(is_right: Option<bool>) -> &'static str {
+    is_right.map_or("unknown", |is_right| if is_right { "good" } else { "bad" })
+}
+
+fn has_vcrc(packet: &Packet<'_>) -> bool {
+    packet.framing().is_none_or(|framing| framing.is_native())
+}
+
+fn write_json(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<()> {
+    write!(out, r#"{{"frame":{number},"framing":"{}","fields":{{"#, framing_name(packet))?;
+    for (index, field) in inspect::fields(packet).filter(FieldValue::is_notable).enumerate() {
+        write!(out, r#"{}"{}":"#, if index == 0 { "" } else { "," }, field.name())?;
+        values::write(out, field.field(), field.value(), "\"")?;
+    }
+    out.write_all(br#"},"payload":""#)?;
+    write_hex(out, packet.payload())?;
+    let report = packet.verify();
+    write!(out, r#"","icrc":"{}""#, crc_word(report.icrc_is_right()))?;
+    if has_vcrc(packet) {
+        write!(out, r#","vcrc":"{}""#, crc_word(report.vcrc_is_right()))?;
+    }
+    let problems = report.problems().map(
+        |problem| serde_json::json!({"kind": problem.kind.name(), "message": problem.to_string()}),
+    );
+    writeln!(out, r#","problems":{}}}"#, problems.collect::<serde_json::Value>())
+}
+
+#[derive(Clone, Copy)]
+enum Column {
+    Frame,
+    Framing,
+    Payload,
+    Icrc,
+    Vcrc,
+    Field(FieldName),
+}
+
+impl Column {
+    fn parse(name: &str) -> Result<Self> {
+        let others = [
+            ("frame", Self::Frame),
+            ("framing", Self::Framing),
+            ("payload", Self::Payload),
+            ("icrc", Self::Icrc),
+            ("vcrc", Self::Vcrc),
+        ];
+        match others.iter().find(|(other, _)| *other == name) {
+            Some((_, column)) => Ok(*column),
+            None => names::field(name, &others.map(|(other, _)| other)).map(Self::Field),
+        }
+    }
+}
+
+fn write_columns(
+    out: &mut Stdout,
+    columns: &[Column],
+    number: u64,
+    packet: &Packet<'_>,
+) -> io::Result<()> {
+    for (index, column) in columns.iter().enumerate() {
+        if index > 0 {
+            out.write_all(b"\t")?;
+        }
+        match column {
+            Column::Frame => write!(out, "{number}"),
+            Column::Framing => out.write_all(framing_name(packet).as_bytes()),
+            Column::Payload => write_hex(out, packet.payload()),
+            Column::Icrc => out.write_all(crc_word(packet.verify().icrc_is_right()).as_bytes()),
+            Column::Vcrc if has_vcrc(packet) => {
+                out.write_all(crc_word(packet.verify().vcrc_is_right()).as_bytes())
+            }
+            Column::Vcrc => Ok(()),
+            Column::Field(name) => name
+                .find(packet)
+                .map_or(Ok(()), |found| values::write(out, found.field(), found.value(), "")),
+        }?;
+    }
+    out.write_all(b"\n")
+}

@@ -1,0 +1,11 @@
+//! One module for each command.
+
+pub mod build;
+pub mod decode;
+pub mod diff;
+pub mod fix;
+pub mod layouts;
+pub mod mlx5_log;
+pub mod pack;
+pub mod unpack;
+pub mod verify;

@@ -1,0 +1,93 @@
+//! `ibpack unpack`, and how every command shows one table.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use ibpack::inspect;
+use ibpack::table::{Layout, Value};
+
+use crate::args::Unpack;
+use crate::input::Source;
+use crate::output::Stdout;
+use crate::{Outcome, hex, names, values};
+
+pub fn run(args: &Unpack, out: &mut Stdout) -> Result<Outcome> {
+    let layout = names::layout(&args.layout)?;
+    let is_whole = |bytes: &[u8]| packed_len(layout, bytes).is_ok_and(|len| len == bytes.len());
+    write_all(out, layout, &Source::open(&args.input, true)?.read_hex(&is_whole)?, args.json)
+}
+
+/// Shows each descriptor. A run of bytes can hold several, but no part of one.
+pub fn write_all(
+    out: &mut Stdout,
+    layout: &Layout<'_>,
+    dump: &hex::Dump,
+    json: bool,
+) -> Result<Outcome> {
+    let mut separator = "";
+    for run in dump.packets() {
+        let (mut rest, mut descriptors) = (run, Vec::new());
+        while !rest.is_empty() {
+            let len = packed_len(layout, rest);
+            let len = if descriptors.is_empty() {
+                len?
+            } else {
+                len.with_context(|| {
+                    format!("{} bytes are not a whole number of tables", run.len())
+                })?
+            };
+            // A tail's padding may have been left off.
+            let (descriptor, after) = rest.split_at(len.min(rest.len()));
+            descriptors.push(descriptor);
+            rest = after;
+        }
+        for descriptor in descriptors {
+            out.write_all(separator.as_bytes())?;
+            write_one(out, layout, descriptor, json, "")?;
+            separator = if json { "" } else { "\n" };
+        }
+    }
+    Ok(Outcome::Fine)
+}
+
+fn packed_len(layout: &Layout<'_>, bytes: &[u8]) -> Result<usize> {
+    let (name, size) = (layout.name(), layout.size());
+    ensure!(bytes.len() >= size, "{name}: needs {size} bytes, but there are only {}", bytes.len());
+    inspect::tail(layout).map_or(Ok(size), |tail| Ok(tail.packed_len(tail.locate(bytes)?.len())))
+}
+
+/// Shows the descriptor that is exactly `bytes`.
+pub fn write_one(
+    out: &mut Stdout,
+    layout: &Layout<'_>,
+    bytes: &[u8],
+    json: bool,
+    indent: &str,
+) -> Result<()> {
+    let rows = layout.values(bytes).map_err(|error| anyhow!("{}", layout.explain(error)))?;
+    let rows = rows.filter(|(field, value)| field.name().is_some() || !value.is_zero());
+    let mut after_rows = Vec::new();
+    if let Some(tail) = inspect::tail(layout) {
+        let range = tail.locate(bytes)?;
+        let padding = Value::Bytes(&bytes[range.end..]);
+        after_rows.push((tail.name().to_owned(), Value::Bytes(&bytes[range.clone()])));
+        after_rows
+            .extend((!padding.is_zero()).then(|| (format!("reserved_{}", range.end * 8), padding)));
+    }
+    let name = layout.name();
+    if !json {
+        rows.into_iter().try_for_each(|(field, value)| {
+            writeln!(out, "{indent}{name}.{field} = {}", field.display(value))
+        })?;
+        return Ok(after_rows
+            .iter()
+            .try_for_each(|(field, value)| writeln!(out, "{indent}{name}.{field} = {value}"))?);
+    }
+    write!(out, r#"{{"layout":"{name}","fields":{{"#)?;
+    for (index, (field, value)) in rows.enumerate() {
+        write!(out, r#"{}"{field}":"#, if index == 0 { "" } else { "," })?;
+        values::write(out, field, value, "\"")?;
+    }
+    after_rows.iter().try_for_each(|(field, value)| write!(out, r#","{field}":"{value}""#))?;
+    Ok(writeln!(out, "}}}}")?)
+}

@@ -1,0 +1,136 @@
+//! How values are spelt on the command line and in JSON.
+
+use std::io::{self, Write};
+use std::net::Ipv4Addr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ibpack::header::{Gid, Mac};
+use ibpack::table::{Field, Format, Layout, Value};
+
+use crate::{hex, names};
+
+/// Wider integers are strings in JSON, where not every reader keeps 64 bits.
+const WIDEST_NUMBER: u32 = 32;
+
+/// A value that a user gave, which is known to fit its field.
+pub enum Given {
+    Int(u64),
+    Bytes(Vec<u8>),
+}
+
+impl Given {
+    pub fn parse(layout: &Layout<'_>, row: usize, text: &str) -> Result<Self> {
+        let field = &layout.fields()[row];
+        let parsed = if field.is_bytes() {
+            bytes(field, text).map(Self::Bytes)
+        } else {
+            integer(field, text).map(Self::Int)
+        };
+        let given = parsed.with_context(|| format!("{}.{field}", layout.name()))?;
+        let fits = layout.set(row, &mut vec![0; layout.size()], given.value());
+        fits.map_err(|error| anyhow!("{}", layout.explain(error)))?;
+        Ok(given)
+    }
+
+    pub fn value(&self) -> Value<'_> {
+        match self {
+            Self::Int(int) => Value::Int(*int),
+            Self::Bytes(bytes) => Value::Bytes(bytes),
+        }
+    }
+}
+
+fn hex_digits(text: &str) -> Option<&str> {
+    text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
+}
+
+fn number(text: &str) -> Result<u64> {
+    let (digits, radix) = hex_digits(text).map_or((text, 10), |digits| (digits, 16));
+    ensure!(
+        !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)),
+        "`{text}` is not a number"
+    );
+    u64::from_str_radix(digits, radix).map_err(|_| anyhow!("{text} does not fit in 64 bits"))
+}
+
+pub fn count(text: &str) -> Result<usize> {
+    Ok(number(text)?.try_into()?)
+}
+
+fn integer(field: &Field<'_>, text: &str) -> Result<u64> {
+    let term = |term: &str| match field.codes().find(|(_, name)| name.eq_ignore_ascii_case(term)) {
+        Some((code, _)) => Ok(code),
+        None if field.width() == 1 && matches!(term, "true" | "false") => {
+            Ok((term == "true").into())
+        }
+        None if field.codes().next().is_some() && term.starts_with(char::is_alphabetic) => {
+            Err(names::unknown("code", term, field.codes().map(|(_, name)| name)))
+        }
+        None => number(term),
+    };
+    match field.format() {
+        Format::Flags => text.split('|').try_fold(0, |all, one| Ok(all | term(one)?)),
+        _ => term(text),
+    }
+}
+
+fn bytes(field: &Field<'_>, text: &str) -> Result<Vec<u8>> {
+    let len = field.width() as usize / 8;
+    let is_number = hex_digits(text).is_some() || text.bytes().all(|c| c.is_ascii_digit());
+    let not = |what| format!("`{text}` is not {what}");
+    Ok(match field.format() {
+        Format::Text if hex_digits(text).is_none() => {
+            ensure!(text.len() <= len, "the text is longer than {len} bytes");
+            text.bytes().chain(std::iter::repeat(0)).take(len).collect()
+        }
+        _ if is_number => fixed_bytes(text, len)?,
+        Format::Mac => text.parse::<Mac>().with_context(|| not("a MAC address"))?.0.into(),
+        Format::Ipv4 => {
+            text.parse::<Ipv4Addr>().ok().with_context(|| not("an IPv4 address"))?.octets().into()
+        }
+        Format::Ipv6 => {
+            text.parse::<Gid>().ok().with_context(|| not("a GID or an IP address"))?.0.into()
+        }
+        _ => bail!(not("0x and hex digits")),
+    })
+}
+
+/// A number as `len` big-endian bytes, so that `0x…` with all its digits is in memory order.
+pub fn fixed_bytes(text: &str, len: usize) -> Result<Vec<u8>> {
+    let digits = match hex_digits(text) {
+        Some(digits) => digits.to_owned(),
+        None => format!("{:x}", number(text)?),
+    };
+    ensure!(digits.chars().all(|c| c.is_ascii_hexdigit()), "`{text}` is not hex");
+    let digits = digits.trim_start_matches('0');
+    ensure!(digits.len() <= 2 * len, "{text} does not fit in {len} bytes");
+    hex_argument(&format!("{}{digits}", "0".repeat(2 * len - digits.len())))
+}
+
+/// Hex of any length, in any form that an input can have.
+pub fn hex_argument(text: &str) -> Result<Vec<u8>> {
+    if hex_digits(text).unwrap_or(text).trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let dump = hex::read(text.as_bytes(), &|_| false).map_err(|error| anyhow!(error.message))?;
+    ensure!(dump.packet(0).is_some(), "`{text}` is not hex");
+    Ok(dump.packets().flatten().copied().collect())
+}
+
+/// Writes a value as JSON has it, between `quote`s if it is a string there.
+pub fn write(
+    out: &mut impl Write,
+    field: &Field<'_>,
+    value: Value<'_>,
+    quote: &str,
+) -> io::Result<()> {
+    match (value, field.format()) {
+        (Value::Int(int), _) if field.width() <= WIDEST_NUMBER => {
+            Ok(serde_json::to_writer(out, &int)?)
+        }
+        (_, Format::Mac | Format::Ipv4 | Format::Ipv6) => {
+            write!(out, "{quote}{}{quote}", field.display(value))
+        }
+        _ => write!(out, "{quote}{value}{quote}"),
+    }
+}
