@@ -186,8 +186,10 @@ fn data_tokens(tokens: &[Token<'_>], gap: usize, expect_text: bool) -> usize {
     let is_border = |at: &usize| {
         let token = tokens[*at];
         // Some dumps widen the gap a little after every four or eight single bytes.
-        let is_grouping =
-            token.gap <= 2 * gap && at.is_multiple_of(4) && token.text.len() == 2 && *at < hex.len();
+        let is_grouping = token.gap <= 2 * gap
+            && at.is_multiple_of(4)
+            && token.text.len() == 2
+            && *at < hex.len();
         token.text.starts_with(['|', '>', '#'])
             || (token.gap > gap && (!is_grouping || spells_the_data(*at)))
     };

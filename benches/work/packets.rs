@@ -1,0 +1,92 @@
+//! Parsing, verifying and segmenting whole packets.
+
+use std::hint::black_box;
+
+use etherparse::{SlicedPacket, TransportSlice};
+use ibpack::header::{Bth, Framing, Mtu, Opcode, Reth};
+use ibpack::packet::{Builder, Envelope, Link, Packet};
+
+use super::{Aligned, PACKETS, Random, Work, ud_frames};
+
+const MESSAGE: usize = 1 << 20;
+const MTU: usize = 4096;
+/// Where the payload of a RoCEv2 packet over IPv4 starts, if it has no extension header.
+const PAYLOAD_AT: usize = 54;
+
+#[inline(always)]
+fn qpn_psn_payload(frame: &[u8]) -> Option<(u32, u32, &[u8])> {
+    let packet = Packet::parse(Link::Ethernet, frame).ok()?;
+    let bth = packet.header::<Bth>().ok()?;
+    Some((bth.dest_qp, bth.psn, packet.payload()))
+}
+
+#[inline(always)]
+fn udp_payload(frame: &[u8]) -> Option<&[u8]> {
+    match SlicedPacket::from_ethernet(frame).ok()?.transport? {
+        TransportSlice::Udp(udp) => Some(udp.payload()),
+        _ => None,
+    }
+}
+
+fn parse() -> Work {
+    let frames = ud_frames(Framing::RoceV2Ipv4, 256);
+    assert!(frames.iter().all(|frame| qpn_psn_payload(frame).unwrap().2 == &udp_payload(frame).unwrap()[20..276]));
+    Work::new("parse RoCEv2")
+        .reading("etherparse, to UDP", frames, udp_payload)
+        .reading("QPN, PSN and payload", frames, qpn_psn_payload)
+        .compare("QPN, PSN and payload", "etherparse, to UDP", Some(1.0), None)
+}
+
+fn verify() -> Work {
+    let (roce, native) = (ud_frames(Framing::RoceV2Ipv4, MTU), ud_frames(Framing::IbGlobal, MTU));
+    let is_good =
+        |link, frame| Packet::parse(link, frame).is_ok_and(|packet| packet.verify().is_good());
+    assert!(roce.iter().all(|frame| is_good(Link::Ethernet, frame)));
+    assert!(native.iter().all(|frame| is_good(Link::InfiniBand, frame)));
+    Work::new("parse and verify 4 KiB")
+        .reading("bare crc32fast", roce, crc32fast::hash)
+        .reading("RoCEv2", roce, move |frame| is_good(Link::Ethernet, frame))
+        .reading("InfiniBand", native, move |frame| is_good(Link::InfiniBand, frame))
+        .compare("RoCEv2", "bare crc32fast", Some(1.25), None)
+        // A VCRC of twice the ICRC's time makes a packet with both take three times as long.
+        .compare("InfiniBand", "RoCEv2", None, Some(3.0))
+}
+
+fn segment() -> Work {
+    let messages: &[u8] = Random(1).bytes(PACKETS * MTU).leak();
+    let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, ..Default::default() };
+    let write = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)
+        .unwrap()
+        .with(Reth::default())
+        .unwrap();
+    let [mut ours, mut theirs] = [(); 2].map(|()| Box::new(Aligned([0; MTU + 128])));
+    for ((headers, payload), share) in
+        write.segments(&messages[..MESSAGE], Mtu::MTU_4096).unwrap().zip(messages.chunks(MTU))
+    {
+        let len = headers.pack(payload, &mut ours.0).unwrap();
+        let packet = Packet::parse(Link::Ethernet, &ours.0[..len]).unwrap();
+        assert!(packet.verify().is_good() && packet.payload() == share);
+    }
+    Work::new("segment 1 MiB into 4 KiB")
+        .with("copy and bare CRC", move || {
+            for share in black_box(messages).chunks(MTU) {
+                let target = &mut black_box(&mut theirs.0)[PAYLOAD_AT..][..share.len()];
+                target.copy_from_slice(share);
+                black_box(crc32fast::hash(target));
+            }
+        })
+        .with("segments", move || {
+            for message in black_box(messages).chunks(MESSAGE) {
+                for (headers, payload) in
+                    black_box(&write).segments(message, Mtu::MTU_4096).unwrap()
+                {
+                    black_box(headers.pack(payload, black_box(&mut ours.0[..])).is_ok());
+                }
+            }
+        })
+        .compare("segments", "copy and bare CRC", Some(1.25), None)
+}
+
+pub fn work() -> Vec<Work> {
+    vec![parse(), verify(), segment()]
+}
