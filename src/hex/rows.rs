@@ -205,8 +205,10 @@ fn data_tokens(tokens: &[Token<'_>], gap: usize, expect_text: bool) -> usize {
 
 /// Whether `text` is how a dump would show `data` as characters.
 fn is_text_of(data: &[Vec<u8>], text: &[Token<'_>]) -> bool {
-    let shown = data.iter().flatten().filter(|&&byte| byte != b' ');
-    let shown =
-        shown.map(|&byte| if byte.is_ascii_graphic() { byte.to_ascii_lowercase() } else { b'.' });
-    shown.eq(text.iter().flat_map(|token| token.text.bytes()).map(|byte| byte.to_ascii_lowercase()))
+    let typed = text.iter().flat_map(|token| token.text.bytes()).map(|c| c.to_ascii_lowercase());
+    let show = |byte: &u8| if byte.is_ascii_graphic() { byte.to_ascii_lowercase() } else { b'.' };
+    let bytes = data.iter().flatten();
+    // tcpdump shows a space as a dot. The others show it as it is, so it is in no token.
+    bytes.clone().map(show).eq(typed.clone())
+        || bytes.filter(|&&byte| byte != b' ').map(show).eq(typed)
 }

@@ -1,0 +1,153 @@
+//! `mlx5-log`.
+
+use serde_json::{Value as Json, json};
+
+use super::ibpack;
+use crate::support::*;
+
+const CQE: [&str; 4] = [
+    "00000000 11111111 22222222 33333333",
+    "44444444 55555555 66666666 77777777",
+    "00000009 00000000 00000000 00000000",
+    "00000000 12348813 0800abcd 00425ad2",
+];
+
+fn words(prefix: &str) -> Vec<String> {
+    CQE.iter().map(|row| format!("{prefix}{row}")).collect()
+}
+
+fn bytes(prefix: &str) -> Vec<String> {
+    let row = |(index, row): (usize, &&str)| {
+        format!(
+            "{prefix}{:08x}:{}",
+            index * 16,
+            unhex(row).iter().map(|byte| format!(" {byte:02x}")).collect::<String>()
+        )
+    };
+    CQE.iter().enumerate().map(row).collect()
+}
+
+fn log(heading: &str, rows: &[String]) -> String {
+    format!("{heading}\n{}\n", rows.join("\n"))
+}
+
+const LIBMLX5: &str = "mlx5: node7: got completion with error:";
+const KERNEL: &str = "infiniband mlx5_1: dump_cqe:272:(pid 9): dump error cqe";
+const WC_ERROR: &str = "infiniband mlx5_1: WC error: 10, Message: remote access error";
+
+#[test]
+fn every_style_and_hazard_gives_the_same_cqe() {
+    let expected = ibpack("unpack mlx5.err_cqe --json", CQE.concat()).json();
+    let dpdk: Vec<String> =
+        bytes("").iter().map(|row| format!("{} | ab cd deadbeef..", row.to_uppercase())).collect();
+    let mut interrupted = words("");
+    interrupted.insert(2, "nvme nvme0: status 00000001, queue 12 34".into());
+    let logs = [
+        log(LIBMLX5, &words("")),
+        log(KERNEL, &words("[12345678.000001] ")),
+        log(KERNEL, &bytes("Dec 25 12:00:00 node7 kernel: [ 5.100000] ")),
+        log(&format!("{WC_ERROR}\n{KERNEL}"), &bytes(">> ")),
+        log(WC_ERROR, &bytes("cqe_dump: ")),
+        log(
+            "mlx5_core eth1: Error cqe on cqn 0x1, ci 0x2, sqn 0xabcd, opcode 0xd, syndrome 0x13, vendor syndrome 0x88",
+            &bytes(""),
+        ),
+        log("MLX5 Error CQE: at [0x7f0000001000], len=64", &dpdk),
+        log(&format!("{LIBMLX5}\nrank 3 is waiting\n"), &interrupted).replace('\n', "\r\n"),
+        format!("{}deadline passed\n", log(LIBMLX5, &words(">")).trim_end()),
+        format!("{}[node7:1234] abort\n", log(LIBMLX5, &words("")).trim_end()),
+        format!("{WC_ERROR}\n{}", log(LIBMLX5, &words(""))),
+        words("").join("\n"),
+    ];
+    for log in logs {
+        let run = ibpack("mlx5-log --json", &log);
+        assert_eq!((run.json(), run.status), (expected.clone(), 0), "{log}{}", run.stderr);
+    }
+    let joined = format!("{0}{0}", log(LIBMLX5, &words("")).trim_end());
+    assert_eq!(ibpack("mlx5-log --json", &joined).json().len(), 2);
+    assert!(ibpack("mlx5-log", joined).ok().starts_with(
+        "line 1: RDMA_WRITE failed on QP 0xabcd, WQE index 0x42: remote access error\n"
+    ));
+}
+
+#[test]
+fn a_damaged_dump_is_reported_with_its_line_and_never_shifted() {
+    let edit = |mut rows: Vec<String>, at: usize, change: &dyn Fn(&str) -> String| {
+        rows[at] = change(&rows[at]);
+        log(KERNEL, &rows)
+    };
+    let cases = [
+        (edit(bytes(""), 1, &|row| format!("{row} 00")), "line 3: this row has 17 bytes"),
+        (edit(words(""), 3, &|row| format!("{row}00")), "line 5: this row has 17 bytes"),
+        (edit(words(""), 1, &|row| format!("{row} 00000000")), "line 3: this row has 20 bytes"),
+        (edit(bytes(""), 1, &|_| "other".into()), "line 4: a row is missing"),
+        (
+            edit(words(""), 1, &|_| "other".into()),
+            "line 1: a row is missing: this dump has 3 of its 4 rows",
+        ),
+        (
+            edit(bytes(""), 2, &|row| format!("{}\n{}", &row[..45], &row[45..])),
+            "line 4: this row has 12 bytes",
+        ),
+        (
+            edit(words(""), 2, &|row| format!("{}\n{}", &row[..26], &row[26..])),
+            "line 4: this row has 12 bytes",
+        ),
+        (edit(words(""), 1, &|row| format!("{row}\n{row}")), "line 6: this row is one too many"),
+    ];
+    for (damaged, message) in cases {
+        let run = ibpack("mlx5-log --json", format!("{damaged}{}", log(LIBMLX5, &words(""))));
+        run.fails_with(message);
+        assert_eq!(run.json().len(), 1, "only the good dump after it is decoded");
+    }
+    ibpack("mlx5-log", WC_ERROR).fails_with("no mlx5 CQE or WQE dump");
+}
+
+#[test]
+fn a_wqe_takes_its_queue_from_the_flag() {
+    let rows = ["0000070a 00abcd05 00000008 00000000"]
+        .into_iter()
+        .chain([CQE[2]; 4])
+        .map(String::from)
+        .collect::<Vec<_>>();
+    let layouts = |flag: &str| {
+        let run =
+            ibpack(&format!("mlx5-log --json {flag}"), log("dump wqe at 0x7f0000002000", &rows));
+        (
+            run.json()
+                .iter()
+                .map(|object| object["layout"].as_str().unwrap()[5..].to_owned())
+                .collect::<Vec<_>>()
+                .join(" "),
+            run.stderr.contains("--queue"),
+        )
+    };
+    assert_eq!(layouts("--queue ud"), ("wqe_ctrl_seg av wqe_data_seg".into(), false));
+    assert_eq!(layouts(""), ("wqe_ctrl_seg".into(), true));
+}
+
+#[test]
+fn published_reports_decode_as_listed() {
+    let run = ibpack("mlx5-log --json", std::fs::read(testdata("logs/reports.log")).unwrap());
+    let (cqes, wqes): (Vec<Json>, _) =
+        run.json().into_iter().partition(|object| object["layout"] == "mlx5.err_cqe");
+    assert_eq!((run.status, cqes.len()), (0, 8));
+    for (cqe, row) in cqes.iter().zip(tsv(testdata("logs/reports.tsv"))) {
+        for (name, value) in row.iter().filter(|(name, _)| *name != "dump") {
+            assert_eq!(cqe["fields"][name], number(value), "{name} of dump {}", row["dump"]);
+        }
+    }
+    let not_zero = |mut object: Json| {
+        object["fields"].as_object_mut().unwrap().retain(|_, value| *value != 0 && *value != "0x");
+        object["fields"].take()
+    };
+    let expected = [
+        json!({"wqe_index": 0xf, "opcode": 0x0a, "qpn": 0x1dbb, "ds": 3, "ce": 2}),
+        json!({}),
+        json!({"byte_count": 43, "lkey": 0x80000, "addr": "0x59ee30800"}),
+        json!({"opcode": 0x1e, "qpn": 0xe, "ds": 4, "ce": 2}),
+        json!({"inline_hdr_sz": 18, "inline_hdr": "0x33330000001652540000000186dd60000000"}),
+        json!({"byte_count": 72, "addr": "0x66ba5814"}),
+    ];
+    assert_eq!(wqes.into_iter().map(not_zero).collect::<Vec<_>>(), expected);
+}

@@ -1,0 +1,81 @@
+//! The command line, run as users run it.
+
+mod commands;
+mod containers;
+mod hex_forms;
+mod logs;
+
+#[allow(unused, reason = "the program uses more of it than the tests do")]
+#[path = "../../../src/bin/ibpack/capture/mod.rs"]
+mod capture;
+
+use std::path::Path;
+
+use ibpack::packet::Link;
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+/// Runs the program with arguments that are split at spaces.
+pub fn ibpack(arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
+    ibpack_in(Path::new("."), arguments, stdin)
+}
+
+pub fn ibpack_in(folder: &Path, arguments: &str, stdin: impl AsRef<[u8]>) -> Run {
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_ibpack"));
+    command.current_dir(folder).env_remove("CLICOLOR_FORCE").args(arguments.split_whitespace());
+    let output = command.write_stdin(stdin.as_ref()).output().unwrap();
+    Run {
+        status: output.status.code().unwrap(),
+        stdout: output.stdout,
+        stderr: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+impl Run {
+    pub fn text(&self) -> &str {
+        std::str::from_utf8(&self.stdout).unwrap()
+    }
+
+    pub fn json(&self) -> Vec<serde_json::Value> {
+        crate::support::json_lines(self.text())
+    }
+
+    /// The output of a run that must have gone well.
+    #[track_caller]
+    pub fn ok(&self) -> String {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        self.text().trim_end_matches('\n').into()
+    }
+
+    #[track_caller]
+    pub fn fails_with(&self, message: &str) {
+        assert!(
+            self.status == 2 && self.stderr.contains(message),
+            "status {}: {}",
+            self.status,
+            self.stderr
+        );
+    }
+}
+
+#[allow(dead_code, reason = "for the tests that need more features")]
+pub fn frames_in(path: &Path) -> Vec<(Link, Vec<u8>)> {
+    let (mut reader, mut frames) =
+        (capture::Reader::new(std::fs::File::open(path).unwrap()), Vec::new());
+    while let Some(block) = reader.next_block().unwrap() {
+        if let Some(capture::Content::Frame(link, range)) = block.content {
+            frames.push((link, block.bytes[range].to_vec()));
+        }
+    }
+    frames
+}
+
+pub fn write_capture(link: Link, frames: &[Vec<u8>]) -> Vec<u8> {
+    let mut writer = capture::Writer::new(Vec::new(), link).unwrap();
+    frames.iter().for_each(|frame| writer.write(frame).unwrap());
+    writer.into_inner()
+}

@@ -1,0 +1,132 @@
+//! The golden assertion, and this project's own golden files.
+
+use std::fs;
+
+use ibpack::golden::Golden;
+use ibpack::header::*;
+use ibpack::nic::mlx5::WqeInlineSeg;
+use ibpack::nic::shomron::EthSendWqe;
+use ibpack::packet::Link;
+
+use crate::support::*;
+
+#[test]
+fn every_opcode_on_every_framing() {
+    for &framing in Framing::ALL {
+        let frames: Vec<_> = Opcode::defined()
+            .map(|opcode| pack(&sample(framing, opcode), &sample_payload(opcode)))
+            .collect();
+        Golden::packets(framing.into())
+            .assert(testdata(&format!("opcodes/{framing}.hex")), &frames);
+    }
+}
+
+/// These two files are never blessed again: they stand for what users have committed.
+#[test]
+fn files_of_format_1_still_open() {
+    let ack = pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_ACKNOWLEDGE), b"");
+    Golden::packets(Link::Ethernet)
+        .bless(false)
+        .assert(testdata("format-1/packets.hex"), &[&ack[..], &ack[..40]]);
+    Golden::table(Deth::LAYOUT)
+        .bless(false)
+        .assert(testdata("format-1/table.hex"), &extension_bytes("DETH"));
+}
+
+#[test]
+fn a_file_is_blessed_then_compared_by_its_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new/write.hex");
+    let write = sample(Framing::RoceV2Ipv4, Opcode::RC_RDMA_WRITE_ONLY);
+    let (frame, golden) = (pack(&write, b"hello"), Golden::packets(Link::Ethernet).bless(false));
+    assert!(golden.check(&path, &frame).unwrap_err().to_string().contains("IBPACK_BLESS=1"));
+
+    golden.clone().bless(true).assert(&path, &frame);
+    let text = fs::read_to_string(&path).unwrap();
+    assert!(
+        text.starts_with("# ibpack golden 1\n# link: ethernet\n")
+            && text.contains("00 00 12 34        # reth r_key=0x1234\n")
+    );
+    let edited = text.replace("r_key=0x1234", "anything").replace('\n', "\r\n");
+    fs::write(&path, &edited).unwrap();
+    golden.assert(&path, &frame);
+
+    let changed = pack(&write.set(Reth::r_key, 0x1235).unwrap(), b"hello");
+    let report = golden.check(&path, &[&changed, &frame]).unwrap_err().to_string();
+    assert!(
+        report.contains("packet 1:\n  reth.r_key: 0x1234 -> 0x1235\n  consequences:\n    icrc: ")
+            && report.contains("packets: 1 -> 2")
+    );
+
+    golden.clone().ignore(["reth.r_key"]).bless(true).assert(&path, &changed);
+    assert_eq!(fs::read_to_string(&path).unwrap(), edited);
+    golden.clone().bless(true).assert(&path, &changed);
+    golden.assert(&path, &changed);
+}
+
+#[test]
+fn misuse_is_an_error_even_when_blessing() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file.hex");
+    let refusal =
+        |golden: Golden, bytes: &[u8]| golden.check(&path, bytes).unwrap_err().to_string();
+    let ethernet = || Golden::packets(Link::Ethernet);
+    assert!(
+        refusal(ethernet().ignore(["ipv4.di"]).bless(true), &[1])
+            .ends_with("cannot ignore `ipv4.di`: there is no such field")
+    );
+    assert!(refusal(ethernet().bless(true), &[]).ends_with("packet 1 is empty"));
+    fs::write(&path, "# ibpack golden 1\n# link: infiniband\n01\n").unwrap();
+    assert!(
+        refusal(ethernet().bless(false), &[1])
+            .contains("the file holds `infiniband`, and the test has `ethernet`")
+    );
+    fs::write(&path, "# ibpack golden 2\n# link: ethernet\n01\n").unwrap();
+    assert!(
+        refusal(ethernet().bless(false), &[1]).contains("golden format `2` needs a later ibpack")
+    );
+}
+
+#[test]
+fn every_table_and_any_frame_read_back_from_their_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("file.hex");
+    let tables = ibpack::inspect::layouts().map(|layout| (Golden::table(layout), layout.size()));
+    for (golden, size) in tables.chain(
+        [Link::Ethernet, Link::InfiniBand, Link::After(EtherType::ROCE_V1)]
+            .map(|link| (Golden::packets(link), 99)),
+    ) {
+        let records = [size, size + 21, size - 1].map(|len| distinct_bytes(len, len));
+        golden.clone().bless(true).assert(&path, &records);
+        golden.bless(false).assert(&path, &records);
+    }
+}
+
+#[test]
+fn a_table_is_compared_by_its_fields() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("table.hex");
+    let mut wqe = EthSendWqe::default();
+    let golden = Golden::table(EthSendWqe::LAYOUT).bless(false);
+    golden.clone().bless(true).assert(&path, &packed(wqe));
+    wqe.ctrl.qpn = 0x12;
+    assert!(
+        golden
+            .check(&path, &packed(wqe))
+            .unwrap_err()
+            .to_string()
+            .contains("shomron.eth_send_wqe.ctrl_qpn: 0 -> 0x12")
+    );
+    golden.clone().ignore(["ctrl_qpn"]).assert(&path, &packed(wqe));
+    golden.ignore(["shomron.eth_send_wqe.ctrl_qpn"]).assert(&path, &packed(wqe));
+
+    let golden = Golden::table(WqeInlineSeg::LAYOUT).bless(false);
+    golden.clone().bless(true).assert(&path, &unhex("80000002 6869"));
+    assert!(
+        golden
+            .check(&path, &unhex("80000002 686f"))
+            .unwrap_err()
+            .to_string()
+            .contains("data: 0x6869 -> 0x686f")
+    );
+}

@@ -1,0 +1,161 @@
+//! Property tests with a fixed seed. Most of the properties are shared with the fuzz targets.
+
+use std::collections::HashSet;
+
+use arbitrary::{Arbitrary, Unstructured};
+use ibpack::header::{Bth, Framing, Opcode};
+use ibpack::interop::arbitrary::{Frame, Generator, mutate};
+use ibpack::packet::{Link, Packet, Verdict};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::oracle::model;
+use crate::properties::{descriptors, differential, lso, mads, packets, tables};
+
+fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(4791),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let property = std::cell::RefCell::new(property);
+    let result = TestRunner::new(config).run(&vec(any::<u8>(), 0..max_len), |bytes| {
+        property.borrow_mut()(&bytes);
+        Ok(())
+    });
+    result.unwrap();
+}
+
+fn for_any_packet(cases: u32, property: impl Fn(Link, &[u8])) {
+    for_any_bytes(cases, 200, |input| {
+        let frame = Generator::new().max_payload(24).frame(&mut Unstructured::new(input)).unwrap();
+        property(frame.link, &frame.bytes);
+    });
+}
+
+macro_rules! shared {
+    ($($name:ident: $cases:literal, $max_len:literal, $property:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            for_any_bytes($cases, $max_len, $property);
+        }
+    )*};
+}
+
+shared! {
+    any_bytes_survive_every_table: 16, 300, |bytes| tables::ROUND_TRIPS.iter().for_each(|table| table(bytes));
+    run_time_layouts_agree_with_the_model: 500, 300, tables::run_time_layout;
+    any_bytes_parse_or_are_refused: 500, 200, packets::raw_bytes;
+    what_is_built_verifies_and_parses_back: 500, 900, packets::build_parse_build;
+    ud_headers_round_trip: 500, 300, packets::ud_header;
+    the_oracles_agree: 200, 64, differential::all_agree;
+    lso_segments_have_right_checksums_and_reassemble: 200, 400, lso::segments_reassemble;
+    any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
+    any_mad_survives: 100, 400, mads::any_mad;
+}
+
+#[test]
+fn every_prefix_is_handled_and_none_is_good() {
+    for_any_packet(40, |link, frame| {
+        for len in 0..frame.len() {
+            packets::raw_bytes(&frame[..len]);
+            let verdict =
+                Packet::parse(link, &frame[..len]).map(|packet| packet.verify().verdict());
+            assert!(verdict.map_or_else(
+                |error| error.kind() == ibpack::ErrorKind::ShortBuffer,
+                |verdict| verdict == Verdict::Cut
+            ));
+        }
+    });
+}
+
+#[test]
+fn a_flipped_bit_spoils_the_packet_unless_the_icrc_masks_it() {
+    for_any_packet(60, |link, frame| {
+        let framing = Packet::parse(link, frame).unwrap().framing().unwrap();
+        let (start, vcrc) =
+            if framing.is_native() { (0, 2) } else { (model::after_tags(frame), 0) };
+        let mask = model::icrc_mask(framing, &frame[start..]);
+        for (at, bit) in
+            (0..frame.len() - start - vcrc).flat_map(|at| (0..8).map(move |bit| (at, 1 << bit)))
+        {
+            let mut flipped = frame.to_vec();
+            flipped[start + at] ^= bit;
+            let report = Packet::parse(link, &flipped).map(|packet| packet.verify());
+            let is_masked = mask.iter().any(|&(byte, bits)| byte == at && bits & bit != 0);
+            let is_lnh_or_length =
+                framing.is_native() && matches!((at, bit), (1, 1 | 2) | (4, 1 | 2 | 4) | (5, _));
+            if !is_masked {
+                assert!(
+                    !report.is_ok_and(
+                        |report| report.is_good() || report.icrc_is_right() == Some(true)
+                    )
+                );
+            } else if !is_lnh_or_length {
+                assert_eq!(report.unwrap().icrc_is_right(), Some(true));
+            }
+        }
+    });
+}
+
+#[test]
+fn generated_packets_all_verify_and_reach_every_opcode_on_every_framing() {
+    let mut seen = HashSet::new();
+    for_any_bytes(10_000, 160, |input| {
+        let frame = Frame::arbitrary(&mut Unstructured::new(input)).unwrap();
+        let packet = Packet::parse(frame.link, &frame.bytes).unwrap();
+        assert!(packet.verify().is_good());
+        seen.insert((packet.framing(), packet.header::<Bth>().unwrap().opcode));
+    });
+    assert_eq!(seen.len(), 5 * 86);
+}
+
+#[test]
+fn a_generator_keeps_to_its_lists() {
+    let generator = Generator::new()
+        .framings(&[Framing::RoceV1])
+        .opcodes(&[Opcode::UC_SEND_LAST])
+        .max_payload(9);
+    for_any_bytes(50, 200, |input| {
+        let frame = generator.frame(&mut Unstructured::new(input)).unwrap();
+        let packet = Packet::parse(frame.link, &frame.bytes).unwrap();
+        assert_eq!(
+            (packet.framing(), packet.header::<Bth>().unwrap().opcode),
+            (Some(Framing::RoceV1), Opcode::UC_SEND_LAST)
+        );
+        assert!(packet.payload().len() <= 9);
+    });
+    assert!(generator.opcodes(&[]).frame(&mut Unstructured::new(&[1])).is_err());
+}
+
+#[test]
+fn the_mutator_leaves_right_lengths_and_crcs() {
+    for link in [Link::Ethernet, Link::InfiniBand, Link::Ip] {
+        let (mut data, mut size) = ([0; 400], 0);
+        for_any_bytes(500, 4, |edit| {
+            size = mutate(link, &mut data, size, 400, |data, size, _| match *edit {
+                [at, byte] => {
+                    data[usize::from(at)] = byte;
+                    size
+                }
+                [len] => usize::from(len),
+                _ => size + 5,
+            });
+            let packet = Packet::parse(link, &data[..size]).unwrap();
+            assert_eq!(packet.wire_len(), Some(size));
+            let is_repairable = |name: &str| {
+                name.contains("crc")
+                    || name.contains("checksum")
+                    || name == "length_mismatch"
+                    || name == "pad"
+            };
+            assert!(
+                !packet.verify().problems().any(|problem| is_repairable(problem.kind.name())),
+                "{}",
+                packet.verify()
+            );
+        });
+    }
+}

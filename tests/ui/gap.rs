@@ -1,0 +1,8 @@
+ibpack::layout! {
+    struct Wrong: 2 bytes, Network {
+        a: u8 = 0, 4;
+        late: u8 = 8, 8;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+ibpack::layout! {
+    struct Wrong: 2 bytes, Network {
+        a: u8 = 0, 8;
+        last: u8 = 8, 4;
+    }
+}
+
+fn main() {}
