@@ -42,19 +42,11 @@ fn agree(c: Cqe64, plain: Cqe) -> bool {
 pub fn work() -> Vec<Work> {
     let cqes = frames(|random| random.bytes(Cqe64::SIZE));
     assert!(cqes.iter().all(|cqe| agree(Cqe64::unpack(cqe).unwrap(), Cqe::unpack(cqe).unwrap())));
-    let unpack = Work::new("unpack an mlx5 CQE")
-        .reading(
-            "baseline",
-            cqes,
-            #[inline(always)]
-            |cqe| Cqe::unpack(cqe),
-        )
-        .reading(
-            "tables",
-            cqes,
-            #[inline(always)]
-            |cqe| Cqe64::unpack(cqe),
-        );
+    let unpack = Work::new("unpack an mlx5 CQE").reading("baseline", cqes, Cqe::unpack).reading(
+        "tables",
+        cqes,
+        Cqe64::unpack,
+    );
 
     let headers = frames(|random| random.bytes(SqSendHdr::SIZE));
     let pack = Work::new("pack a bnxt_re send header")
