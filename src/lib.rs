@@ -56,3 +56,13 @@ pub mod golden;
 pub mod interop;
 
 pub use error::{Error, ErrorKind, Result};
+
+/// Compiles the code in the README and the manual.
+#[cfg(all(doctest, feature = "golden"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tables.md")]
+#[doc = include_str!("../docs/packets.md")]
+#[doc = include_str!("../docs/golden-tests.md")]
+#[doc = include_str!("../docs/nic-descriptors.md")]
+#[doc = include_str!("../docs/management-datagrams.md")]
+struct Manual;
