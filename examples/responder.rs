@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use ibpack::Result;
-use ibpack::header::{Aeth, Bth, Framing, Mtu, Opcode, Reth, Syndrome, p_key, psn};
-use ibpack::packet::{Builder, Envelope, Link, Packet};
+use ibpack::header::{Aeth, Bth, Framing, Mtu, Opcode, Reth, Syndrome, Transport, p_key, psn};
+use ibpack::packet::{Builder, Envelope, Link, Packet, Segment};
 
 const QP: u32 = 0x11;
 const PEER_QP: u32 = 0x22;
@@ -32,14 +32,13 @@ impl Responder {
             return Ok(None);
         };
         let bth: Bth = packet.header()?;
-        // Only RC requests are numbered by `expected_psn`. 0x0d to 0x12 are the responses.
-        let is_request = matches!(bth.opcode.0, 0x00..=0x0c | 0x13..=0x1f);
+        let is_request = bth.opcode.transport() == Transport::RC && !bth.opcode.is_response();
         if !is_request || bth.dest_qp != QP || !p_key::matches(bth.p_key, p_key::DEFAULT) {
             return Ok(None);
         }
         let (syndrome, psn) = match psn::distance(self.expected_psn, bth.psn).cmp(&0) {
             // A duplicate means that an ACK was lost: repeat the latest, and write nothing.
-            Ordering::Less => (Syndrome::ACK, psn::add(self.expected_psn, 0xff_ffff)),
+            Ordering::Less => (Syndrome::ACK, psn::sub(self.expected_psn, 1)),
             Ordering::Greater if self.nak_sent => return Ok(None),
             Ordering::Greater => (Syndrome::NAK_PSN_SEQUENCE_ERROR, self.expected_psn),
             Ordering::Equal => match self.write(bth.opcode, &packet) {
@@ -95,9 +94,9 @@ fn write_frames(psn: u32, va: u64, message: &[u8]) -> Result<Vec<Vec<u8>>> {
     let bth = Bth { opcode, dest_qp: QP, p_key, ack_req: true, psn, ..Default::default() };
     let reth = Reth { va, r_key: R_KEY, ..Default::default() };
     let write = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
-    let pack = |(headers, payload): (Builder, &[u8])| {
-        let mut frame = vec![0; headers.packet_len(payload.len())];
-        headers.pack(payload, &mut frame).map(|_| frame)
+    let pack = |segment: Segment<'_>| {
+        let mut frame = vec![0; segment.packet_len()];
+        segment.pack(&mut frame).map(|_| frame)
     };
     write.segments(message, Mtu::from_bytes(MTU)?)?.map(pack).collect()
 }

@@ -163,8 +163,8 @@ impl Error {
                 write!(f, "{found} ({found:#x}) does not fit in {bits} bits")
             }
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
-            ErrorKind::Unsupported if found == 0 => f.write_str("0 is not allowed here"),
-            ErrorKind::Unsupported => write!(f, "{found:#x} is not allowed here"),
+            ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),
+            ErrorKind::Unsupported => write!(f, "{found} ({found:#x}) is not allowed here"),
             ErrorKind::ForbiddenFlag => write!(f, "sets SYN, RST or URG ({found:#04x})"),
             ErrorKind::NotRdma => write!(f, "{found} ({found:#x}) is not RDMA traffic"),
             ErrorKind::Fragment => f.write_str("this is an IP fragment"),

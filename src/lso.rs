@@ -29,7 +29,7 @@ use crate::checksum;
 use crate::header::{
     Bth, EtherType, IpProtocol, Ipoib, Ipv4, Ipv6, Mtu, Opcode, Tcp, TcpFlags, psn,
 };
-use crate::packet::Builder;
+use crate::packet::{Builder, Part};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
 
@@ -104,7 +104,7 @@ impl<'a> Request<'a> {
     /// # Errors
     ///
     /// If `hlen` and `mss` together exceed the MTU, or `ud` is not a whole UD SEND Only.
-    pub fn segments(&self, ud: &Builder, payload: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
+    pub fn segments(&self, ud: &'a Builder, payload: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
         let (largest, mtu) = (self.header.len().saturating_add(self.mss), mtu.bytes()?);
         if largest > mtu {
             let error = Error::new(ErrorKind::ExceedsMtu, &"lso").in_field(&"mss");
@@ -112,7 +112,7 @@ impl<'a> Request<'a> {
         }
         Bth::opcode.require(ud.opcode(), Opcode::UD_SEND_ONLY)?;
         ud.check(0)?;
-        Ok(Segments { request: *self, ud: *ud, shares: payload.chunks(self.mss).enumerate() })
+        Ok(Segments { request: *self, ud, shares: payload.chunks(self.mss).enumerate() })
     }
 
     /// Makes a copy of the template right for one share of the payload. Every sum here wraps, as
@@ -178,7 +178,7 @@ fn check_tcp(bytes: &[u8]) -> Result<usize> {
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
     request: Request<'a>,
-    ud: Builder,
+    ud: &'a Builder,
     shares: Enumerate<Chunks<'a, u8>>,
 }
 
@@ -188,11 +188,11 @@ impl<'a> Iterator for Segments<'a> {
     fn next(&mut self) -> Option<Segment<'a>> {
         let (index, share) = self.shares.next()?;
         let hlen = self.request.header.len();
-        let mut segment = Segment { ud: self.ud, template: [0; MAX_TEMPLATE], hlen, share };
+        let psn = psn::add(self.ud.psn(), index as u32);
+        let part = Part { opcode: Opcode::UD_SEND_ONLY, psn, message_len: 0 };
+        let mut segment = Segment { ud: self.ud, part, template: [0; MAX_TEMPLATE], hlen, share };
         segment.template.get_mut(..hlen)?.copy_from_slice(self.request.header);
         self.request.adjust(&mut segment.template, index, self.shares.len() == 0, share)?;
-        let bth = self.ud.bth_bytes();
-        Bth::psn.store(bth, psn::add(Bth::psn.load(bth), 1));
         Some(segment)
     }
 
@@ -207,7 +207,8 @@ impl FusedIterator for Segments<'_> {}
 /// One packet of a large send.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
-    ud: Builder,
+    ud: &'a Builder,
+    part: Part,
     template: [u8; MAX_TEMPLATE],
     hlen: usize,
     share: &'a [u8],
@@ -225,6 +226,11 @@ impl Segment<'_> {
     ///
     /// If `buf` is short. Nothing is written then.
     pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
-        self.ud.pack_gathered(self.template.get(..self.hlen).unwrap_or_default(), self.share, buf)
+        self.ud.pack_part(
+            Some(&self.part),
+            self.template.get(..self.hlen).unwrap_or_default(),
+            self.share,
+            buf,
+        )
     }
 }

@@ -30,8 +30,8 @@ fn build(input: &[u8], output: &mut [u8]) -> ibpack::Result<()> {
         Builder::new(&envelope, black_box(Bth::default()))?.with(black_box(Aeth::default()))?;
     let builder = black_box(builder.set(Udp::length, black_box(0))?.set_pad(black_box(input))?);
     black_box(builder.pack(input, output)?);
-    for (headers, payload) in black_box(builder.segments(input, black_box(Mtu::MTU_256))?) {
-        black_box(headers.pack(payload, output)?);
+    for segment in black_box(builder.segments(input, black_box(Mtu::MTU_256))?) {
+        black_box(segment.pack(output)?);
     }
     Ok(())
 }

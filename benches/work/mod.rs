@@ -56,11 +56,13 @@ impl Work {
         frames: Frames,
         read: impl Fn(&'static [u8]) -> T + 'static,
     ) -> Self {
-        self.with(name, move || {
-            for &frame in frames {
-                black_box(&read(black_box(frame)));
-            }
-        })
+        // Inlined beside `black_box`, the frame might overlap the result as far as the compiler
+        // knows. It then loads every field before it stores any, and the time is that of spills.
+        #[inline(never)]
+        fn consume<T>(frame: &'static [u8], read: &impl Fn(&'static [u8]) -> T) {
+            black_box(&read(frame));
+        }
+        self.with(name, move || frames.iter().for_each(|&frame| consume(frame, &read)))
     }
 
     /// Adds a contender that writes each value, and requires that it writes each frame's headers.
@@ -96,8 +98,8 @@ impl Work {
     }
 }
 
-/// Gives every contender the same place in a cache line.
-#[repr(align(128))]
+/// Gives every contender the same place in a page.
+#[repr(align(4096))]
 struct Aligned<T>(T);
 
 type Frames = &'static [&'static [u8]];

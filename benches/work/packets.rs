@@ -60,10 +60,10 @@ fn segment() -> Work {
         .with(Reth::default())
         .unwrap();
     let [mut ours, mut theirs] = [(); 2].map(|()| Box::new(Aligned([0; MTU + 128])));
-    for ((headers, payload), share) in
+    for (segment, share) in
         write.segments(&messages[..MESSAGE], Mtu::MTU_4096).unwrap().zip(messages.chunks(MTU))
     {
-        let len = headers.pack(payload, &mut ours.0).unwrap();
+        let len = segment.pack(&mut ours.0).unwrap();
         let packet = Packet::parse(Link::Ethernet, &ours.0[..len]).unwrap();
         assert!(packet.verify().is_good() && packet.payload() == share);
     }
@@ -77,10 +77,8 @@ fn segment() -> Work {
         })
         .with("segments", move || {
             for message in black_box(messages).chunks(MESSAGE) {
-                for (headers, payload) in
-                    black_box(&write).segments(message, Mtu::MTU_4096).unwrap()
-                {
-                    black_box(headers.pack(payload, black_box(&mut ours.0[..])).is_ok());
+                for segment in black_box(&write).segments(message, Mtu::MTU_4096).unwrap() {
+                    black_box(segment.pack(black_box(&mut ours.0[..])).is_ok());
                 }
             }
         })

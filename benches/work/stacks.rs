@@ -7,7 +7,7 @@ use ibpack::header::{Bth, Deth, Eth, Framing, Grh, Ipv4, Lrh, Udp, Vlan};
 use ibpack::packet::{Link, UdHeader};
 use ibpack::table::{Field, Layout, Order, Value};
 
-use super::baseline::{Native, Roce};
+use super::baseline::{Native, Refused, Roce};
 use super::oracle::{by_deku, by_nom};
 use super::{Frames, Work, peers, ud_frames};
 
@@ -21,9 +21,10 @@ macro_rules! stack {
             const SIZE: usize = 0 $(+ $Part::SIZE)*;
 
             #[inline(always)]
-            fn unpack(bytes: &[u8]) -> Option<Self> {
-                let bytes = bytes.first_chunk::<{ Self::SIZE }>()?;
-                Some(Self { $($part: $Part::unpack(&bytes[$at..]).ok()?),* })
+            fn unpack(bytes: &[u8]) -> Result<Self, Refused> {
+                let bytes = bytes.first_chunk::<{ Self::SIZE }>().ok_or(Refused::Short)?;
+                $(let Ok($part) = $Part::unpack(&bytes[$at..]) else { return Err(Refused::Short) };)*
+                Ok(Self { $($part),* })
             }
 
             #[inline(always)]
@@ -66,13 +67,11 @@ fn with_ours(
         values
     };
     let mut values = read_values(frames[0]);
-    let unpack = unpack
-        .reading("UdHeader", frames, move |frame| UdHeader::unpack(link, frame))
-        .with("run-time table", move || {
-            for &frame in frames {
-                black_box(layout.unpack(black_box(frame), black_box(&mut values)).is_ok());
-            }
-        });
+    let unpack = unpack.with("run-time table", move || {
+        for &frame in frames {
+            black_box(layout.unpack(black_box(frame), black_box(&mut values)).is_ok());
+        }
+    });
     let read_header = |frame| UdHeader::unpack(link, frame).unwrap();
     let pack = pack
         .writing(
@@ -122,7 +121,7 @@ fn read_by_nom(frame: &[u8]) -> Option<Oracle> {
 
 /// Adds the baseline and the tables. What each reads is checked by packing it again.
 macro_rules! plain {
-    ($name:literal, $frames:ident, $Baseline:ty, $Tables:ty) => {
+    ($name:literal, $frames:ident, $link:expr, $Baseline:ty, $Tables:ty) => {
         (
             Work::new(concat!("unpack ", $name))
                 .reading(
@@ -136,7 +135,8 @@ macro_rules! plain {
                     $frames,
                     #[inline(always)]
                     |frame| <$Tables>::unpack(frame),
-                ),
+                )
+                .reading("UdHeader", $frames, |frame| UdHeader::unpack($link, frame)),
             Work::new(concat!("pack ", $name))
                 .writing(
                     "baseline",
@@ -159,7 +159,7 @@ macro_rules! plain {
 pub fn work() -> Vec<Work> {
     let frames = ud_frames(Framing::IbGlobal, 0);
     assert!(frames.iter().all(|frame| read_by_nom(frame) == read_by_deku(frame).ok()));
-    let (unpack, pack) = plain!("LRH+GRH+BTH+DETH", frames, Native, NativeTables);
+    let (unpack, pack) = plain!("LRH+GRH+BTH+DETH", frames, Link::InfiniBand, Native, NativeTables);
     let unpack = unpack.reading("deku", frames, read_by_deku).reading("nom", frames, read_by_nom);
     let pack = pack.writing("deku", frames, |frame| read_by_deku(frame).unwrap(), write_by_deku);
     let native =
@@ -167,7 +167,8 @@ pub fn work() -> Vec<Work> {
 
     let frames = ud_frames(Framing::RoceV2Ipv4, 0);
     assert!(frames.iter().all(|frame| peers::read_by_pnet(frame) == Roce::unpack(frame).ok()));
-    let (unpack, pack) = plain!("ETH+VLAN+IPv4+UDP+BTH+DETH", frames, Roce, RoceTables);
+    let (unpack, pack) =
+        plain!("ETH+VLAN+IPv4+UDP+BTH+DETH", frames, Link::Ethernet, Roce, RoceTables);
     let unpack = unpack.reading("pnet", frames, peers::read_by_pnet).reading(
         "etherparse",
         frames,

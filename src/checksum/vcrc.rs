@@ -37,13 +37,16 @@ static TABLES: [[u16; 256]; 16] = {
 };
 
 /// The VCRC of a packet from its LRH through its ICRC, as its bytes go on the wire.
+#[inline]
 pub fn vcrc(covered: &[u8]) -> [u8; VCRC_SIZE] {
-    let register = if covered.len() < LONG {
-        by_table(u16::MAX, covered)
-    } else {
-        by_table(0, divide(covered).map(u32::to_le_bytes).as_flattened())
-    };
+    let register =
+        if covered.len() < LONG { by_table(u16::MAX, covered) } else { by_division(covered) };
     (!register).to_le_bytes()
+}
+
+#[inline(never)]
+fn by_division(covered: &[u8]) -> u16 {
+    by_table(0, divide(covered).map(u32::to_le_bytes).as_flattened())
 }
 
 #[inline(always)]

@@ -71,7 +71,8 @@ impl Golden {
         Self::new(Kind::Packets(link))
     }
 
-    /// For the packed bytes of any table, such as `Deth::LAYOUT` or one of your own.
+    /// For the packed bytes of any table, such as `Deth::LAYOUT` or one of your own. A layout made
+    /// at run time must be a `static`, or be leaked.
     pub fn table(layout: &'static Layout<'static>) -> Self {
         Self::new(Kind::Table(layout))
     }
@@ -162,16 +163,16 @@ impl Golden {
             ));
         }
         let (noun, mut report) = (self.kind.noun(), String::new());
+        let recorded = dump.packets().count();
+        if recorded != actual.len() {
+            let _ = writeln!(report, "{noun}s: {recorded} -> {}", actual.len());
+        }
         for (number, (expected, actual)) in (1..).zip(dump.packets().zip(actual)) {
             let (expected, actual) = (self.kind.sections(expected), self.kind.sections(actual));
             let diff = Diff::new(&expected, &actual, ignore);
             if !diff.is_empty() {
                 let _ = write!(report, "{noun} {number}:\n{diff}");
             }
-        }
-        let recorded = dump.packets().count();
-        if recorded != actual.len() {
-            let _ = writeln!(report, "{noun}s: {recorded} -> {}", actual.len());
         }
         if report.is_empty() {
             Ok(())

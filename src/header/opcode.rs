@@ -46,7 +46,7 @@ macro_rules! opcodes {
 
         static TABLE: [Extensions; 256] = {
             let mut table = [Extensions::UNKNOWN; 256];
-            $(table[$code] = Extensions::new(&[$(Slot::$Header),*], PayloadRule::$rule $(($len))?);)*
+            $(table[$code] = Extensions::new(stringify!($NAME), &[$(Slot::$Header),*], PayloadRule::$rule $(($len))?);)*
             table
         };
     };
@@ -156,15 +156,17 @@ pub(crate) struct Extensions {
     pub(crate) header_len: u8,
     pub(crate) payload: PayloadRule,
     defined: bool,
+    starts: bool,
+    ends: bool,
 }
 
 impl Extensions {
     /// The most that `header_len` can be.
     pub(crate) const MAX_HEADER_LEN: usize = 52;
 
-    const UNKNOWN: Self = Self { defined: false, ..Self::new(&[], PayloadRule::Any) };
+    const UNKNOWN: Self = Self { defined: false, ..Self::new("", &[], PayloadRule::Any) };
 
-    const fn new(mut headers: &[Slot], payload: PayloadRule) -> Self {
+    const fn new(name: &str, mut headers: &[Slot], payload: PayloadRule) -> Self {
         let (mut offsets, mut end) = ([0; Slot::EXTENSIONS.len()], Slot::Bth.size());
         while let [header, rest @ ..] = headers {
             offsets[header.extension_index().unwrap()] = end as u8;
@@ -172,7 +174,17 @@ impl Extensions {
             headers = rest;
         }
         assert!(end <= Self::MAX_HEADER_LEN);
-        Self { offsets, header_len: end as u8, payload, defined: true }
+        let (mut name, mut starts, mut ends) = (name.as_bytes(), true, true);
+        while let [_, rest @ ..] = name {
+            match name {
+                [b'F', b'I', b'R', b'S', b'T', ..] => ends = false,
+                [b'M', b'I', b'D', b'D', b'L', b'E', ..] => (starts, ends) = (false, false),
+                [b'L', b'A', b'S', b'T', ..] => starts = false,
+                _ => {}
+            }
+            name = rest;
+        }
+        Self { offsets, header_len: end as u8, payload, defined: true, starts, ends }
     }
 
     /// Where an extension header starts, counted from the BTH.
@@ -213,6 +225,31 @@ impl Opcode {
         !self.extensions().defined && self.0 < FIRST_MANUFACTURER_SPECIFIC
     }
 
+    /// Whether a responder sends this: a READ response or an acknowledgement.
+    #[inline]
+    pub fn is_response(self) -> bool {
+        let responses = Self::RC_RDMA_READ_RESPONSE_FIRST.0..=Self::RC_ATOMIC_ACKNOWLEDGE.0;
+        self.extensions().defined && responses.contains(&self.operation().0)
+    }
+
+    /// Whether no packet of the same message comes before: the opcode is not a MIDDLE or a LAST.
+    #[inline]
+    pub fn starts_message(self) -> bool {
+        self.extensions().starts
+    }
+
+    /// Whether no packet of the same message follows: the opcode is not a FIRST or a MIDDLE.
+    #[inline]
+    pub fn ends_message(self) -> bool {
+        self.extensions().ends
+    }
+
+    /// The RC opcode with the same low bits, which name the same operation in every transport.
+    #[inline(always)]
+    const fn operation(self) -> Self {
+        Self(self.0 & !(u8::MAX << OPERATION_BITS))
+    }
+
     /// Whether the opcode puts the extension header `H` after the BTH.
     #[inline]
     pub fn has<H: PacketHeader>(self) -> bool {
@@ -232,11 +269,9 @@ impl Opcode {
 
     /// The opcode of one packet of a longer message, given the message's `ONLY` opcode.
     pub(crate) fn at(self, position: Position) -> Option<Self> {
-        // An operation has the same low bits in every transport, so RC stands for all of them.
-        let operation = self.0 & !(u8::MAX << OPERATION_BITS);
         let send = |last| [Self::RC_SEND_FIRST, Self::RC_SEND_MIDDLE, last];
         let write = |last| [Self::RC_RDMA_WRITE_FIRST, Self::RC_RDMA_WRITE_MIDDLE, last];
-        let parts = match Self(operation) {
+        let parts = match self.operation() {
             Self::RC_SEND_ONLY => send(Self::RC_SEND_LAST),
             Self::RC_SEND_ONLY_WITH_IMMEDIATE => send(Self::RC_SEND_LAST_WITH_IMMEDIATE),
             Self::RC_SEND_ONLY_WITH_INVALIDATE => send(Self::RC_SEND_LAST_WITH_INVALIDATE),
@@ -251,7 +286,7 @@ impl Opcode {
             ],
             _ => return None,
         };
-        let part = Self(self.0 ^ operation | parts[position as usize].0);
+        let part = Self(self.0 ^ self.operation().0 | parts[position as usize].0);
         (self.extensions().defined && part.extensions().defined).then_some(part)
     }
 }

@@ -20,6 +20,12 @@ pub const fn add(psn: u32, count: u32) -> u32 {
     psn.wrapping_add(count) & (u32::MAX >> UNUSED_BITS)
 }
 
+/// The number that comes `count` before `psn`.
+#[inline]
+pub const fn sub(psn: u32, count: u32) -> u32 {
+    add(psn, count.wrapping_neg())
+}
+
 /// How far `to` lies after `from`, the shorter way round: negative if it comes earlier. Numbers
 /// exactly half the circle apart give -2<sup>23</sup> in both directions.
 #[doc(alias = "psn_compare")]

@@ -7,9 +7,9 @@ use super::seal::Forced;
 use super::{Envelope, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
-    Bth, Extensions, Framing, Ipv4, Opcode, PacketHeader, PayloadRule, Reth, Slot, Udp,
+    Bth, Extensions, Framing, ImmDt, Ipv4, Opcode, PacketHeader, PayloadRule, Reth, Slot, Udp,
 };
-use crate::table::{Accessor, Field, FieldType, Value};
+use crate::table::{Accessor, Field, FieldType, Table, Value};
 use crate::{Error, ErrorKind, Result};
 
 /// The longest run of headers that a builder makes.
@@ -19,7 +19,10 @@ pub(super) const MAX_HEADERS: usize =
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
 /// Packing derives the pad, the lengths, the checksums and the CRCs. A UDP checksum of 0 stays 0,
-/// and any other is computed. To make a packet that is wrong on purpose, [`set`](Self::set) the
+/// and any other is computed. `reth.dma_length` describes a whole message, so only
+/// [`segments`](Self::segments) derives it.
+///
+/// To make a packet that is wrong on purpose, [`set`](Self::set) the
 /// derived field, and everything else is still made to fit:
 ///
 /// ```
@@ -175,7 +178,12 @@ impl Builder {
     /// The bytes that a packet with this much payload takes, through its last CRC.
     #[inline]
     pub fn packet_len(&self, payload_len: usize) -> usize {
-        self.end(payload_len).saturating_add(self.map.vcrc_size())
+        self.part_len(self.opcode, payload_len)
+    }
+
+    #[inline]
+    pub(super) fn part_len(&self, opcode: Opcode, payload_len: usize) -> usize {
+        end_in(self.map, opcode, payload_len).saturating_add(self.map.vcrc_size())
     }
 
     /// Writes the whole packet to the start of `buf` and returns its length.
@@ -186,33 +194,60 @@ impl Builder {
     /// not fit its field, or `buf` is short. Nothing is written then.
     #[inline]
     pub fn pack(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
-        self.pack_gathered(&[], payload, buf)
+        self.pack_part(None, &[], payload, buf)
     }
 
-    /// Packs a payload that lies in two pieces.
-    #[inline(always)]
-    pub(crate) fn pack_gathered(&self, head: &[u8], rest: &[u8], buf: &mut [u8]) -> Result<usize> {
+    /// Packs one packet of several, or else the only one, with a payload that lies in two pieces.
+    pub(crate) fn pack_part(
+        &self,
+        part: Option<&Part>,
+        head: &[u8],
+        rest: &[u8],
+        buf: &mut [u8],
+    ) -> Result<usize> {
         let payload_len = head.len().saturating_add(rest.len());
-        self.check(payload_len)?;
-        let (len, room) = (self.packet_len(payload_len), buf.len());
-        let buf = buf.get_mut(..len).ok_or(Error::short(&"packet", room, len))?;
-        // Headers first: their small stores are done by the time that the CRC reads them back.
-        let at = self.write_headers(payload_len, buf);
-        let at = put(buf, at, head);
-        let at = put(buf, at, rest);
-        // The ICRC overwrites whatever of the three bytes is not pad.
-        put(buf, at, &self.pad);
-        self.map.seal_payload(buf, self.end(payload_len), &self.forced);
-        Ok(len)
+        self.check_payload(payload_len)?;
+        let opcode = part.map_or(self.opcode, |part| part.opcode);
+        self.map.specialise(
+            #[inline(always)]
+            |skip, map| {
+                let end = end_in(map, opcode, payload_len);
+                map.check_lengths(end, self.pinned).map_err(|error| error.at(skip))?;
+                let (len, room) = (end.saturating_add(skip + map.vcrc_size()), buf.len());
+                let Some(frame) = buf.get_mut(..len) else {
+                    return Err(Error::short(&"packet", room, len));
+                };
+                // Headers first: their small stores are done by the time that the CRC reads them back.
+                let at = self.copy_headers(opcode, frame).wrapping_sub(skip);
+                // This always holds, and saying so lets the compiler drop the checks for each header.
+                if let Some(packet) = frame.get_mut(skip..)
+                    && packet.len() >= map.bth() + Bth::SIZE
+                {
+                    if let Some(part) = part {
+                        self.write_part(part, from_mut(packet, map.bth()));
+                    }
+                    self.write_counts(map, end, payload_len, packet);
+                    map.seal_headers(packet, &self.forced);
+                    let at = if head.is_empty() { at } else { put(packet, at, head) };
+                    let at = put(packet, at, rest);
+                    // The ICRC overwrites whatever of the three bytes is not pad.
+                    put(packet, at, &self.pad);
+                    map.seal_payload(packet, end, &self.forced);
+                }
+                Ok(len)
+            },
+        )
     }
 
     /// Packs the headers alone. The UDP checksum covers the payload, so it is written as 0.
     pub(super) fn pack_headers(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
         self.check(payload_len)?;
-        if buf.len() < self.headers_len() {
-            return Err(Error::short(&"packet", buf.len(), self.headers_len()));
+        if buf.len() < headers_len(self.map, self.opcode) {
+            return Err(Error::short(&"packet", buf.len(), headers_len(self.map, self.opcode)));
         }
-        let len = self.write_headers(payload_len, buf);
+        let len = self.copy_headers(self.opcode, buf);
+        self.write_counts(self.map, end_in(self.map, self.opcode, payload_len), payload_len, buf);
+        self.map.seal_headers(buf, &self.forced);
         if let Some(udp) = self.map.locate(Slot::Udp, self.opcode) {
             Udp::checksum.store(from_mut(buf, udp), 0);
         }
@@ -222,6 +257,12 @@ impl Builder {
     /// Requires that a packet can be made with this much payload.
     #[inline(always)]
     pub(crate) fn check(&self, payload_len: usize) -> Result<()> {
+        self.check_payload(payload_len)?;
+        self.map.check_lengths(end_in(self.map, self.opcode, payload_len), self.pinned)
+    }
+
+    #[inline(always)]
+    fn check_payload(&self, payload_len: usize) -> Result<()> {
         if !self.missing.is_empty() {
             return Err(self.missing_header());
         }
@@ -238,7 +279,7 @@ impl Builder {
         if let Some(given) = self.pad_len.filter(|&given| given != needed && needed != 0) {
             return wrong(&"pad", given.into(), needed);
         }
-        self.map.check_lengths(self.end(payload_len), self.pinned)
+        Ok(())
     }
 
     #[cold]
@@ -249,24 +290,43 @@ impl Builder {
     }
 
     #[inline(always)]
-    fn write_headers(&self, payload_len: usize, buf: &mut [u8]) -> usize {
-        let len = put(buf, 0, self.headers.get(..self.headers_len()).unwrap_or_default());
-        self.map.write_lengths(buf, self.end(payload_len), self.pinned);
-        if !self.pinned.contains(Slot::Bth) {
-            Bth::pad_count.store(from_mut(buf, self.map.bth()), pad_len(payload_len) as u8);
+    fn copy_headers(&self, opcode: Opcode, buf: &mut [u8]) -> usize {
+        put(buf, 0, self.headers.get(..headers_len(self.map, opcode)).unwrap_or_default())
+    }
+
+    /// Edits a copy of the transport headers. A part's are the first few of the whole message's,
+    /// except that the immediate moves up when the RETH is left out.
+    #[inline(always)]
+    fn write_part(&self, part: &Part, transport: &mut [u8]) {
+        let Some(bth) = transport.first_chunk_mut::<{ Bth::SIZE }>() else { return };
+        Bth::psn.store(bth, part.psn);
+        if part.opcode != self.opcode {
+            Bth::opcode.store(bth, part.opcode);
         }
-        self.map.seal_headers(buf, &self.forced);
-        len
+        if !part.opcode.ends_message() {
+            Bth::se.store(bth, false);
+            Bth::ack_req.store(bth, false);
+        }
+        let extensions = part.opcode.extensions();
+        if let Some(at) =
+            extensions.offset(Slot::Reth).filter(|_| !self.pinned.contains(Slot::Reth))
+        {
+            Reth::dma_length.store(from_mut(transport, at), part.message_len);
+        }
+        if let Some(new) = extensions.offset(Slot::ImmDt)
+            && let Some(old) = self.map.locate(Slot::ImmDt, self.opcode)
+        {
+            ImmDt::load(from(&self.headers, old)).store(from_mut(transport, new));
+        }
     }
 
     #[inline(always)]
-    fn headers_len(&self) -> usize {
-        self.map.bth() + usize::from(self.opcode.extensions().header_len)
-    }
-
-    #[inline(always)]
-    fn end(&self, payload_len: usize) -> usize {
-        payload_len.saturating_add(self.headers_len() + pad_len(payload_len) + ICRC_SIZE)
+    fn write_counts(&self, map: Map, end: usize, payload_len: usize, buf: &mut [u8]) {
+        map.write_lengths(buf, end, self.pinned);
+        // `headers` has a pad count of 0, unless a tester has set another.
+        if pad_len(payload_len) != 0 && !self.pinned.contains(Slot::Bth) {
+            Bth::pad_count.store(from_mut(buf, map.bth()), pad_len(payload_len) as u8);
+        }
     }
 
     /// Notes that a field was set by hand, so that packing leaves it.
@@ -288,32 +348,26 @@ impl Builder {
         self.opcode
     }
 
-    #[inline(always)]
-    pub(crate) fn bth_bytes(&mut self) -> &mut [u8] {
-        from_mut(&mut self.headers, self.map.bth())
+    pub(crate) fn psn(&self) -> u32 {
+        Bth::psn.load(from(&self.headers, self.map.bth()))
     }
+}
 
-    /// Sets the RETH's length, if there is one and it was not set by hand.
-    pub(super) fn derive_dma_length(&mut self, len: u32) {
-        if let Some(at) = self.map.locate(Slot::Reth, self.opcode)
-            && !self.pinned.contains(Slot::Reth)
-        {
-            Reth::dma_length.store(from_mut(&mut self.headers, at), len);
-        }
-    }
+/// How one packet of a message differs from the headers that describe the whole of it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part {
+    pub(crate) opcode: Opcode,
+    pub(crate) psn: u32,
+    pub(crate) message_len: u32,
+}
 
-    /// The same headers under an opcode whose extension headers are among this one's.
-    pub(super) fn recast(&self, opcode: Opcode) -> Self {
-        let mut recast = Self { opcode, ..*self };
-        Bth::opcode.store(recast.bth_bytes(), opcode);
-        for &slot in Slot::EXTENSIONS {
-            if let Some(old) = self.map.locate(slot, self.opcode)
-                && let Some(new) = self.map.locate(slot, opcode)
-                && let Some(header) = from(&self.headers, old).get(..slot.size())
-            {
-                put(&mut recast.headers, new, header);
-            }
-        }
-        recast
-    }
+#[inline(always)]
+fn headers_len(map: Map, opcode: Opcode) -> usize {
+    map.bth() + usize::from(opcode.extensions().header_len)
+}
+
+/// The byte after the ICRC.
+#[inline(always)]
+fn end_in(map: Map, opcode: Opcode, payload_len: usize) -> usize {
+    payload_len.saturating_add(headers_len(map, opcode) + pad_len(payload_len) + ICRC_SIZE)
 }

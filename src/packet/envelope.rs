@@ -149,7 +149,8 @@ impl Envelope {
     }
 
     /// The envelope of an answer: every source and destination address swapped, and the hop limit
-    /// back at 64. The UDP ports, tags and traffic class stay.
+    /// back at 64. The UDP ports, tags and traffic class stay, but a congestion mark does not. To
+    /// answer a multicast packet, put your own address in place of the group's.
     #[must_use]
     pub fn reply(mut self) -> Self {
         if let Ok(lrh) = self.header_mut::<Lrh>() {
@@ -163,9 +164,11 @@ impl Envelope {
         }
         if let Ok(ip) = self.header_mut::<Ipv4>() {
             (ip.src, ip.dst, ip.ttl) = (ip.dst, ip.src, HOP_LIMIT);
+            ip.tos = unmarked(ip.tos);
         }
         if let Ok(ip) = self.header_mut::<Ipv6>() {
             (ip.src, ip.dst, ip.hop_limit) = (ip.dst, ip.src, HOP_LIMIT);
+            ip.traffic_class = unmarked(ip.traffic_class);
         }
         self
     }
@@ -225,34 +228,50 @@ impl Envelope {
         for_each_header!(self, |header| store_at(header, &mut at, buf));
     }
 
-    /// Reads the headers that `map` has found.
+    /// Requires that an envelope can hold the headers that `map` has found, and gives their framing.
     #[inline(always)]
-    pub(super) fn unpack(map: &Map, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn admit(map: &Map, bytes: &[u8]) -> Result<Framing> {
         let Some(framing) = map.framing() else {
             return Err(Lrh::lnh.refuse(ErrorKind::Unsupported, Lrh::lnh.load(bytes)));
         };
-        let network = map.network();
-        Ok(match framing {
-            Framing::IbLocal => Self::IbLocal { lrh: Lrh::unpack(bytes)? },
-            Framing::IbGlobal => {
-                Self::IbGlobal { lrh: Lrh::unpack(bytes)?, grh: unpack_at(bytes, Lrh::SIZE)? }
-            }
-            Framing::RoceV1 => {
-                let (eth, vlans) = unpack_ethernet(map, bytes)?;
-                Self::RoceV1 { eth, vlans, grh: unpack_at(bytes, network)? }
-            }
+        if bytes.len() < map.bth() {
+            return Err(map.first_missing(Opcode::default(), bytes.len()));
+        }
+        map.require_value(bytes, Ipv4::ihl, Ipv4::MIN_IHL)?;
+        Ok(framing)
+    }
+
+    /// Reads the headers that [`Self::admit`] has passed.
+    #[inline(always)]
+    pub(super) fn load(framing: Framing, map: &Map, bytes: &[u8]) -> Self {
+        // Not `Table::load`, which returns a small header shifted into one register.
+        macro_rules! at {
+            ($Slot:ident) => {
+                if let Some(at) = map.locate(Slot::$Slot, Opcode::default())
+                    && let Ok(header) = Table::unpack(from(bytes, at))
+                {
+                    header
+                } else {
+                    Default::default()
+                }
+            };
+        }
+        let vlans = match map.tags() {
+            0 => Vlans::None,
+            1 => Vlans::One(at!(Vlan)),
+            _ => Vlans::Two(at!(Vlan), at!(Vlan2)),
+        };
+        match framing {
+            Framing::IbLocal => Self::IbLocal { lrh: at!(Lrh) },
+            Framing::IbGlobal => Self::IbGlobal { lrh: at!(Lrh), grh: at!(Grh) },
+            Framing::RoceV1 => Self::RoceV1 { eth: at!(Eth), vlans, grh: at!(Grh) },
             Framing::RoceV2Ipv4 => {
-                let (eth, vlans) = unpack_ethernet(map, bytes)?;
-                let ipv4: Ipv4 = unpack_at(bytes, network)?;
-                Ipv4::ihl.require(ipv4.ihl, Ipv4::MIN_IHL).map_err(|error| error.at(network))?;
-                Self::RoceV2Ipv4 { eth, vlans, ipv4, udp: unpack_at(bytes, map.udp())? }
+                Self::RoceV2Ipv4 { eth: at!(Eth), vlans, ipv4: at!(Ipv4), udp: at!(Udp) }
             }
             Framing::RoceV2Ipv6 => {
-                let (eth, vlans) = unpack_ethernet(map, bytes)?;
-                let ipv6 = unpack_at(bytes, network)?;
-                Self::RoceV2Ipv6 { eth, vlans, ipv6, udp: unpack_at(bytes, map.udp())? }
+                Self::RoceV2Ipv6 { eth: at!(Eth), vlans, ipv6: at!(Ipv6), udp: at!(Udp) }
             }
-        })
+        }
     }
 }
 
@@ -283,23 +302,9 @@ impl Vlans {
     }
 }
 
-#[inline(always)]
-fn unpack_ethernet(map: &Map, bytes: &[u8]) -> Result<(Eth, Vlans)> {
-    map.require(Slot::Eth, Opcode::default())?;
-    let vlans = match map.tags() {
-        0 => Vlans::None,
-        1 => Vlans::One(unpack_at(bytes, Eth::SIZE)?),
-        _ => Vlans::Two(unpack_at(bytes, Eth::SIZE)?, unpack_at(bytes, Eth::SIZE + Vlan::SIZE)?),
-    };
-    Ok((Eth::unpack(bytes)?, vlans))
-}
-
-#[inline(always)]
-pub(super) fn unpack_at<H: Table>(bytes: &[u8], at: usize) -> Result<H> {
-    match bytes.get(at..at.wrapping_add(H::SIZE)) {
-        Some(header) => Ok(H::load(header)),
-        None => Err(Error::short(H::LAYOUT.name_ref(), from(bytes, at).len(), H::SIZE).at(at)),
-    }
+/// Turns ECN's "congestion experienced" back into "capable".
+const fn unmarked(traffic_class: u8) -> u8 {
+    if traffic_class & 0b11 == 0b11 { traffic_class - 1 } else { traffic_class }
 }
 
 /// Checks a header for the cursor `at`, and moves the cursor past it.

@@ -1,7 +1,6 @@
 //! The first 40 bytes of a UD receive buffer.
 
 use super::from;
-use super::ud::require_grh;
 use crate::checksum::Sum;
 use crate::header::{Framing, Gid, Grh, IpProtocol, Ipv4, Ipv6, Slot};
 use crate::{Error, ErrorKind, Result};
@@ -41,7 +40,9 @@ impl GrhArea {
         let ipv4_bytes = from(bytes, IPV4_AT).get(..Ipv4::SIZE).unwrap_or_default();
         let ipv4 = Ipv4::unpack(ipv4_bytes)?;
 
-        let as_grh = require_grh(&grh).map(|()| Self::Grh(grh));
+        let as_grh = (Grh::ip_version.require(grh.ip_version, Grh::VERSION))
+            .and(Grh::next_header.require(grh.next_header, IpProtocol::BTH))
+            .map(|()| Self::Grh(grh));
         let as_ipv6 = (Ipv6::version.require(ipv6.version, Ipv6::VERSION))
             .and(Ipv6::next_header.require(ipv6.next_header, IpProtocol::UDP))
             .map(|()| Self::Ipv6(ipv6));

@@ -3,9 +3,10 @@
 use super::{Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
-    Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Opcode, Rwh, Slot, Udp, Vlan,
+    Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Opcode, PacketHeader, Rwh,
+    Slot, Udp, Vlan,
 };
-use crate::table::{Accessor, Table};
+use crate::table::{Accessor, FieldType, Table};
 use crate::{Error, ErrorKind, Result};
 
 /// What the link carries.
@@ -55,47 +56,82 @@ impl Map {
         has_eth as usize * Eth::SIZE + tags as usize * Vlan::SIZE
     }
 
-    /// Reads as little as it takes to know that `bytes` are RDMA.
+    /// Gives `then` the map that the link header announces. It is called from one place for each
+    /// shape, so that a caller can have code for each with every offset a constant.
     #[inline(always)]
-    pub(super) fn identify(link: Link, bytes: &[u8]) -> Result<Self> {
-        let (has_eth, mut ethertype) = match link {
-            Link::InfiniBand => return Self::identify_native(bytes),
-            Link::Ethernet => (true, Eth::ethertype.get(bytes)?),
-            Link::After(ethertype) => (false, ethertype),
+    pub(super) fn announced<T>(
+        link: Link,
+        bytes: &[u8],
+        then: impl Fn(Self) -> Result<T>,
+    ) -> Result<T> {
+        let native = |cargo| Self::new(cargo, false, 0, 0);
+        let first = match link {
+            Link::InfiniBand => {
+                return match Lrh::lnh.get(bytes)? {
+                    Lnh::BTH => then(Self::of(Framing::IbLocal, 0)),
+                    Lnh::GRH => then(Self::of(Framing::IbGlobal, 0)),
+                    Lnh::IPV6 => then(native(Cargo::RawIpv6)),
+                    _ => then(native(Cargo::RawRwh)),
+                };
+            }
+            Link::Ethernet => {
+                return Self::through_tags(Eth::ethertype.get(bytes)?, true, bytes, then);
+            }
+            Link::After(ethertype) => ethertype,
             Link::Ip => match Ipv4::version.get(bytes)? {
-                Ipv4::VERSION => (false, EtherType::IPV4),
-                Ipv6::VERSION => (false, EtherType::IPV6),
+                Ipv4::VERSION => EtherType::IPV4,
+                Ipv6::VERSION => EtherType::IPV6,
                 other => return Err(Ipv4::version.refuse(ErrorKind::NotRdma, other)),
             },
         };
-        let mut tags = 0;
-        if ethertype.is_tag() {
-            (tags, ethertype) = (1, Self::after_tag(Slot::Vlan, has_eth, 0, bytes)?);
-            if ethertype.is_tag() {
-                (tags, ethertype) = (2, Self::after_tag(Slot::Vlan2, has_eth, 1, bytes)?);
-            }
-        }
-        let network = Self::link_size(has_eth, tags);
-        let ip = from(bytes, network);
-        let found = |framing, size| Self::new(Cargo::Transport(framing), has_eth, tags, size);
-        match ethertype {
-            EtherType::IPV4 => identify_ipv4(ip).map(|size| found(Framing::RoceV2Ipv4, size)),
-            EtherType::IPV6 => identify_ipv6(ip).map(|()| found(Framing::RoceV2Ipv6, 0)),
-            EtherType::ROCE_V1 => Ok(found(Framing::RoceV1, 0)),
-            other => return Err(Self::foreign(other, has_eth, tags)),
-        }
-        .map_err(|error| error.at(network))
+        Self::through_tags(first, false, bytes, then)
     }
 
     #[inline(always)]
-    fn identify_native(bytes: &[u8]) -> Result<Self> {
-        let cargo = match Lrh::lnh.get(bytes)? {
-            Lnh::BTH => Cargo::Transport(Framing::IbLocal),
-            Lnh::GRH => Cargo::Transport(Framing::IbGlobal),
-            Lnh::IPV6 => Cargo::RawIpv6,
-            _ => Cargo::RawRwh,
-        };
-        Ok(Self::new(cargo, false, 0, 0))
+    fn through_tags<T>(
+        first: EtherType,
+        has_eth: bool,
+        bytes: &[u8],
+        then: impl Fn(Self) -> Result<T>,
+    ) -> Result<T> {
+        if !first.is_tag() {
+            return Self::announced_by(first, has_eth, 0, then);
+        }
+        let second = Self::after_tag(Slot::Vlan, has_eth, 0, bytes)?;
+        if !second.is_tag() {
+            return Self::announced_by(second, has_eth, 1, then);
+        }
+        Self::announced_by(Self::after_tag(Slot::Vlan2, has_eth, 1, bytes)?, has_eth, 2, then)
+    }
+
+    #[inline(always)]
+    fn announced_by<T>(
+        ethertype: EtherType,
+        has_eth: bool,
+        tags: u8,
+        then: impl Fn(Self) -> Result<T>,
+    ) -> Result<T> {
+        let map = |framing| Self::new(Cargo::Transport(framing), has_eth, tags, Ipv4::SIZE);
+        match ethertype {
+            EtherType::IPV4 => then(map(Framing::RoceV2Ipv4)),
+            EtherType::IPV6 => then(map(Framing::RoceV2Ipv6)),
+            EtherType::ROCE_V1 => then(map(Framing::RoceV1)),
+            other => Err(Self::foreign(other, has_eth, tags)),
+        }
+    }
+
+    /// Requires that an announced IP datagram is RoCEv2, and makes room for its options.
+    #[inline(always)]
+    pub(super) fn confirm(self, bytes: &[u8]) -> Result<Self> {
+        let ip = from(bytes, self.network());
+        match self.framing() {
+            Some(Framing::RoceV2Ipv4) => {
+                identify_ipv4(ip).map(|size| Self::new(self.cargo, self.has_eth, self.tags, size))
+            }
+            Some(Framing::RoceV2Ipv6) => identify_ipv6(ip).map(|()| self),
+            _ => Ok(self),
+        }
+        .map_err(|error| error.at(self.network()))
     }
 
     #[inline(always)]
@@ -119,6 +155,24 @@ impl Map {
         match self.cargo {
             Cargo::Transport(framing) => Some(framing),
             _ => None,
+        }
+    }
+
+    /// Runs `work` from one place for each framing, so that it is compiled for each with every
+    /// offset a constant. It gets a count of bytes to skip, and the map of those that follow.
+    #[inline(always)]
+    pub(super) fn specialise<T>(&self, work: impl FnOnce(usize, Self) -> T) -> T {
+        let bare = |framing| Self::new(Cargo::Transport(framing), false, 0, Ipv4::SIZE);
+        let (skip, size) = (self.network(), self.bth.wrapping_sub(self.network));
+        match self.framing() {
+            Some(Framing::RoceV2Ipv4) if size == bare(Framing::RoceV2Ipv4).bth => {
+                work(skip, bare(Framing::RoceV2Ipv4))
+            }
+            Some(Framing::RoceV2Ipv6) => work(skip, bare(Framing::RoceV2Ipv6)),
+            Some(Framing::RoceV1) => work(skip, bare(Framing::RoceV1)),
+            Some(Framing::IbLocal) => work(0, bare(Framing::IbLocal)),
+            Some(Framing::IbGlobal) => work(0, bare(Framing::IbGlobal)),
+            _ => work(0, *self),
         }
     }
 
@@ -186,12 +240,35 @@ impl Map {
     pub(super) fn require(&self, slot: Slot, opcode: Opcode) -> Result<usize> {
         self.locate(slot, opcode).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))
     }
+
+    /// Names the first header that `len` bytes do not hold.
+    #[cold]
+    pub(super) fn first_missing(self, opcode: Opcode, len: usize) -> Error {
+        let mut headers =
+            Slot::ALL.iter().filter_map(|&slot| Some((slot, self.locate(slot, opcode)?)));
+        let (slot, at) =
+            headers.find(|(slot, at)| at + slot.size() > len).unwrap_or((Slot::Bth, self.bth()));
+        Error::short(slot.name(), len.saturating_sub(at), slot.size()).at(at)
+    }
+
+    /// Requires a value of a field up to the BTH's, if there is such a header.
+    #[inline(always)]
+    pub(super) fn require_value<H: PacketHeader, T: FieldType>(
+        &self,
+        bytes: &[u8],
+        field: Accessor<H, T>,
+        right: T,
+    ) -> Result<()> {
+        let Some(at) = self.locate(H::SLOT, Opcode::default()) else { return Ok(()) };
+        field.require(field.load(from(bytes, at)), right).map_err(|error| error.at(at))
+    }
 }
 
 /// Returns the size of the IPv4 header.
 #[inline(always)]
 fn identify_ipv4(ip: &[u8]) -> Result<usize> {
-    let header = Ipv4::unpack(ip)?;
+    Ipv4::require(ip)?;
+    let header = Ipv4::load(ip);
     require_udp(Ipv4::protocol, header.protocol)?;
     let size = Ipv4::size_with_options(ip);
     // Only a first fragment has a port, which may show that it is not ours.

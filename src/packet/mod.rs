@@ -4,7 +4,7 @@
 //! use ibpack::header::{Bth, Framing, Opcode, Reth};
 //! use ibpack::packet::{Builder, Envelope, Link, Packet};
 //!
-//! let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, dest_qp: 0x11, ..Default::default() };
+//! let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, p_key: 0xffff, dest_qp: 0x11, ..Default::default() };
 //! let reth = Reth { va: 0x1000, r_key: 0x1234, dma_length: 5, ..Default::default() };
 //! let builder = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
 //! let mut buf = [0; 128];
@@ -38,23 +38,35 @@ pub use link::Link;
 pub use parse::Packet;
 pub use patch::PacketMut;
 pub use problem::{Problem, ProblemKind};
-pub use segment::Segments;
+pub use segment::{Segment, Segments};
 pub use ud::UdHeader;
 pub use verify::{Report, Verdict};
 
+pub(crate) use build::Part;
 #[cfg(feature = "arbitrary")]
 pub(crate) use length::WORD;
 pub(crate) use length::is_length;
 
+use crate::table::rarely;
+
 /// The bytes from `at` on, or none if there are not that many.
 #[inline(always)]
 fn from(bytes: &[u8], at: usize) -> &[u8] {
-    bytes.get(at..).unwrap_or_default()
+    if let Some(rest) = bytes.get(at..) {
+        return rest;
+    }
+    // A branch that is never taken costs less than the conditional moves of `unwrap_or`.
+    rarely();
+    &[]
 }
 
 #[inline(always)]
 fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
-    bytes.get_mut(at..).unwrap_or_default()
+    if let Some(rest) = bytes.get_mut(at..) {
+        return rest;
+    }
+    rarely();
+    &mut []
 }
 
 /// Copies `bytes` to `at`, where they are known to fit, and returns where they end.

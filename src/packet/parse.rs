@@ -2,12 +2,11 @@
 
 use core::ops::Range;
 
-use super::envelope::unpack_at;
 use super::map::Map;
 use super::{Envelope, Link, from};
-use crate::Result;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Framing, Opcode, PacketHeader, Slot};
+use crate::{Error, Result};
 
 /// Where everything is in one packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,8 +21,15 @@ pub(super) struct Shape {
 impl Shape {
     #[inline(always)]
     pub(super) fn of(link: Link, bytes: &[u8]) -> Result<Self> {
-        let map = Map::identify(link, bytes)?;
-        Ok(Self::ending_at(map, bytes, map.claimed_end(bytes).unwrap_or(0)))
+        Map::announced(
+            link,
+            bytes,
+            #[inline(always)]
+            |map| {
+                let map = map.confirm(bytes)?;
+                Ok(Self::ending_at(map, bytes, map.claimed_end(bytes).unwrap_or(0)))
+            },
+        )
     }
 
     #[inline(always)]
@@ -76,7 +82,7 @@ impl<'a> Packet<'a> {
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
     /// is not an error here.
-    #[inline(always)]
+    #[inline]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         Ok(Self { bytes, shape: Shape::of(link, bytes)? })
     }
@@ -95,18 +101,25 @@ impl<'a> Packet<'a> {
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
     #[inline(always)]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
-        unpack_at(self.reach(H::SLOT), self.shape.map.require(H::SLOT, self.shape.opcode)?)
+        let (bytes, at) =
+            (self.reach(H::SLOT), self.shape.map.require(H::SLOT, self.shape.opcode)?);
+        match bytes.get(at..at + H::SIZE) {
+            Some(header) => Ok(H::load(header)),
+            None => Err(Error::short(H::SLOT.name(), from(bytes, at).len(), H::SIZE).at(at)),
+        }
     }
 
-    /// All the headers before the BTH.
+    /// All the headers before the BTH. If the frame was parsed without its Ethernet header, that
+    /// is all zeros.
     ///
     /// # Errors
     ///
-    /// If the packet is raw, is cut in these headers, was parsed without its Ethernet header, or
-    /// has IPv4 options, which an envelope cannot hold.
+    /// If the packet is raw, is cut in these headers, or has IPv4 options, which an envelope cannot
+    /// hold.
     #[inline]
     pub fn envelope(&self) -> Result<Envelope> {
-        Envelope::unpack(&self.shape.map, self.bytes)
+        let (map, bytes) = (&self.shape.map, self.bytes);
+        Envelope::admit(map, bytes).map(|framing| Envelope::load(framing, map, bytes))
     }
 
     /// The payload without its pad, as far as the bytes go.

@@ -20,12 +20,13 @@ use crate::{Error, Result};
 /// let mut packet = PacketMut::parse(Link::Ethernet, &mut frame)?;
 /// packet.set(Bth::dest_qp, 0x22)?;
 /// packet.repair()?;
-/// assert!(packet.as_packet().verify().is_good());
+/// assert!(packet.to_packet()?.verify().is_good());
 /// # Ok::<(), ibpack::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct PacketMut<'a> {
     bytes: &'a mut [u8],
+    link: Link,
     shape: Shape,
 }
 
@@ -37,7 +38,7 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`].
     #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        Ok(Self { shape: Shape::of(link, bytes)?, bytes })
+        Ok(Self { shape: Shape::of(link, bytes)?, link, bytes })
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
@@ -47,12 +48,22 @@ impl<'a> PacketMut<'a> {
         let end = bytes.len().saturating_sub(map.vcrc_size());
         map.check_lengths(end, Default::default())?;
         map.write_lengths(bytes, end, Default::default());
-        Ok(Self { shape: Shape::ending_at(map, bytes, end), bytes })
+        Ok(Self { shape: Shape::ending_at(map, bytes, end), link, bytes })
     }
 
-    /// The packet as it now is, to read.
+    /// Parses the frame afresh, as a receiver would after the changes so far.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Packet::parse`], since a change can make the frame other traffic.
     #[inline]
-    pub fn as_packet(&self) -> Packet<'_> {
+    pub fn to_packet(&self) -> Result<Packet<'_>> {
+        Packet::parse(self.link, self.bytes)
+    }
+
+    /// The parts where they were first found.
+    #[inline(always)]
+    fn as_packet(&self) -> Packet<'_> {
         Packet { bytes: self.bytes, shape: self.shape }
     }
 

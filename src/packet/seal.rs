@@ -31,7 +31,7 @@ impl Map {
 
     #[inline(always)]
     pub(super) fn right_vcrc(&self, bytes: &[u8], end: usize) -> Option<[u8; VCRC_SIZE]> {
-        bytes.get(..end).filter(|_| self.vcrc_size() != 0).map(checksum::vcrc)
+        if self.vcrc_size() == 0 { None } else { Some(checksum::vcrc(bytes.get(..end)?)) }
     }
 
     /// The UDP checksum that the packet should have, unless it has none or is cut.
@@ -44,8 +44,10 @@ impl Map {
         };
         let datagram = bytes.get(self.udp()..end)?;
         let present = Udp::checksum.load(datagram);
-        (present != 0)
-            .then(|| udp_checksum(from(bytes, self.network()), is_ipv4, datagram, present))
+        if present == 0 {
+            return None;
+        }
+        Some(udp_checksum(from(bytes, self.network()), is_ipv4, datagram, present))
     }
 
     /// Writes the checksum that depends on the headers alone.
@@ -61,7 +63,11 @@ impl Map {
     /// Writes the ICRC, and then the UDP checksum or VCRC that covers it.
     #[inline(always)]
     pub(super) fn seal_payload(&self, buf: &mut [u8], end: usize, forced: &Forced) {
-        if let Some(icrc) = forced.icrc.or_else(|| self.right_icrc(buf, end)) {
+        let icrc = match forced.icrc {
+            None => self.right_icrc(buf, end),
+            forced => forced,
+        };
+        if let Some(icrc) = icrc {
             put(buf, end.wrapping_sub(ICRC_SIZE), &icrc);
         }
         if !forced.udp_checksum
@@ -69,7 +75,11 @@ impl Map {
         {
             Udp::checksum.store(from_mut(buf, self.udp()), sum);
         }
-        if let Some(vcrc) = forced.vcrc.or_else(|| self.right_vcrc(buf, end)) {
+        let vcrc = match forced.vcrc {
+            None => self.right_vcrc(buf, end),
+            forced => forced,
+        };
+        if let Some(vcrc) = vcrc {
             put(buf, end, &vcrc);
         }
     }

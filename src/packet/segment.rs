@@ -2,23 +2,49 @@
 
 use core::iter::FusedIterator;
 
-use super::Builder;
-use crate::header::{Bth, Mtu, Position, Transport, psn};
+use super::{Builder, Part};
+use crate::header::{Bth, Mtu, Opcode, Position, Transport, psn};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_MESSAGE: usize = 1 << 31;
 
-/// The packets of one message, each as its headers and its share of the payload.
+/// The packets of one message.
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
-    /// The headers of the next packet, if it is not the last.
-    next: Builder,
-    middle: Builder,
-    last: Builder,
+    headers: &'a Builder,
+    /// The next packet, if it is not the last.
+    next: Part,
+    middle: Opcode,
+    last: Opcode,
     /// `None` once the last packet has gone, since an empty message still has one.
     rest: Option<&'a [u8]>,
     mtu: usize,
-    psn: u32,
+}
+
+/// One packet of a message.
+#[derive(Clone, Copy, Debug)]
+pub struct Segment<'a> {
+    headers: &'a Builder,
+    part: Part,
+    payload: &'a [u8],
+}
+
+impl Segment<'_> {
+    /// The bytes that the packet takes, through its last CRC.
+    #[inline]
+    pub fn packet_len(&self) -> usize {
+        self.headers.part_len(self.part.opcode, self.payload.len())
+    }
+
+    /// Writes the whole packet to the start of `buf` and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// If `buf` is short. Nothing is written then.
+    #[inline]
+    pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
+        self.headers.pack_part(Some(&self.part), &[], self.payload, buf)
+    }
 }
 
 impl Builder {
@@ -35,8 +61,8 @@ impl Builder {
     /// let message = Builder::new(&Envelope::new(Framing::IbLocal), bth)?;
     /// let mut buf = [0; 1100];
     /// let mut lengths = Vec::new();
-    /// for (headers, payload) in message.segments(&[7; 2500], Mtu::MTU_1024)? {
-    ///     lengths.push(headers.pack(payload, &mut buf)?);
+    /// for segment in message.segments(&[7; 2500], Mtu::MTU_1024)? {
+    ///     lengths.push(segment.pack(&mut buf)?);
     /// }
     /// assert_eq!(lengths, [1050, 1050, 478]);
     /// # Ok::<(), ibpack::Error>(())
@@ -46,8 +72,8 @@ impl Builder {
     ///
     /// If the opcode is not such an `ONLY` opcode, an extension header is missing, the message is
     /// above 2<sup>31</sup> bytes, or it is a UD message above the MTU.
-    pub fn segments<'a>(&self, message: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
-        let (mtu, opcode, mut only) = (mtu.bytes()?, self.opcode(), *self);
+    pub fn segments<'a>(&'a self, message: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
+        let (mtu, opcode) = (mtu.bytes()?, self.opcode());
         let positions = [Position::First, Position::Middle, Position::Last];
         let parts = match positions.map(|position| opcode.at(position)) {
             [Some(first), Some(middle), Some(last)] => Some([first, middle, last]),
@@ -61,38 +87,25 @@ impl Builder {
         if message.len() > longest {
             return Err(Error::new(kind, &"payload").lengths(message.len(), longest));
         }
-        only.check(message.len() % mtu)?;
-        only.derive_dma_length(message.len() as u32);
-
-        let [mut next, mut middle, last] = match parts {
-            Some(parts) if message.len() > mtu => parts.map(|opcode| only.recast(opcode)),
-            _ => [only; 3],
-        };
-        for earlier in [&mut next, &mut middle] {
-            Bth::se.store(earlier.bth_bytes(), false);
-            Bth::ack_req.store(earlier.bth_bytes(), false);
-        }
-        let psn = Bth::psn.load(only.bth_bytes());
-        Ok(Segments { next, middle, last, rest: Some(message), mtu, psn })
+        self.check(message.len() % mtu)?;
+        let [first, middle, last] = parts.filter(|_| message.len() > mtu).unwrap_or([opcode; 3]);
+        let next = Part { opcode: first, psn: self.psn(), message_len: message.len() as u32 };
+        Ok(Segments { headers: self, next, middle, last, rest: Some(message), mtu })
     }
 }
 
 impl<'a> Iterator for Segments<'a> {
-    type Item = (Builder, &'a [u8]);
+    type Item = Segment<'a>;
 
     #[inline]
-    fn next(&mut self) -> Option<Self::Item> {
-        let unsent = self.rest.take()?;
-        let (mut headers, payload) = match unsent.split_at_checked(self.mtu) {
-            Some((payload, rest)) if !rest.is_empty() => {
-                self.rest = Some(rest);
-                (core::mem::replace(&mut self.next, self.middle), payload)
-            }
-            _ => (self.last, unsent),
-        };
-        Bth::psn.store(headers.bth_bytes(), self.psn);
-        self.psn = psn::add(self.psn, 1);
-        Some((headers, payload))
+    fn next(&mut self) -> Option<Segment<'a>> {
+        let unsent = self.rest?;
+        let (payload, rest) = unsent.split_at_checked(self.mtu).unwrap_or((unsent, &[]));
+        let part =
+            if rest.is_empty() { Part { opcode: self.last, ..self.next } } else { self.next };
+        self.rest = Some(rest).filter(|rest| !rest.is_empty());
+        self.next = Part { opcode: self.middle, psn: psn::add(part.psn, 1), ..part };
+        Some(Segment { headers: self.headers, part, payload })
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

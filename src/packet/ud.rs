@@ -1,11 +1,16 @@
 //! All the headers of an unreliable datagram, as one struct.
 
 use super::build::MAX_HEADERS;
-use super::envelope::{check_at, store_at, unpack_at};
+use super::envelope::{check_at, store_at};
 use super::map::Map;
-use super::{Builder, Envelope, Link};
-use crate::header::{Bth, Deth, Grh, ImmDt, IpProtocol, Ipv4, Ipv6, Lrh, Opcode, p_key};
-use crate::{ErrorKind, Result};
+use super::{Builder, Envelope, Link, from};
+use crate::header::{
+    Bth, Deth, Framing, Grh, ImmDt, IpProtocol, Ipv4, Ipv6, Lrh, Opcode, Slot, p_key,
+};
+use crate::table::Table;
+use crate::{Error, ErrorKind, Result};
+
+const IMMEDIATE_AT: usize = Bth::SIZE + Deth::SIZE;
 
 /// The headers of a UD SEND, on any framing.
 ///
@@ -111,22 +116,59 @@ impl UdHeader {
     ///
     /// # Errors
     ///
-    /// If `bytes` is short, a version or a next-header field is wrong, or the opcode is not UD.
+    /// If `bytes` is short, a version or a next-header field is wrong, the opcode is not UD, or
+    /// `link` is neither Ethernet nor InfiniBand.
     #[doc(alias = "ib_ud_header_unpack")]
-    #[inline(always)]
+    #[inline]
     pub fn unpack(link: Link, bytes: &[u8]) -> Result<Self> {
-        let map = Map::identify(link, bytes)?;
-        let envelope = Envelope::unpack(&map, bytes)?;
-        require_versions(&envelope, map.network())?;
+        macro_rules! by_shape {
+            ($map:ident, $($framing:ident $tags:literal),*) => {$(
+                if $map == Map::of(Framing::$framing, $tags) {
+                    #[inline(never)]
+                    fn unpack(bytes: &[u8]) -> Result<UdHeader> {
+                        UdHeader::unpack_as(Map::of(Framing::$framing, $tags), bytes)
+                    }
+                    return unpack(bytes);
+                }
+            )*};
+        }
+        // Each usual shape has its own straight-line code, with every offset a constant.
+        Map::announced(
+            link,
+            bytes,
+            #[inline(always)]
+            |map| {
+                by_shape!(map, IbLocal 0, IbGlobal 0, RoceV1 0, RoceV1 1);
+                by_shape!(map, RoceV2Ipv4 0, RoceV2Ipv4 1, RoceV2Ipv6 0, RoceV2Ipv6 1);
+                Self::unpack_unusual(map, bytes)
+            },
+        )
+    }
 
-        let at = map.bth();
-        let bth: Bth = unpack_at(bytes, at)?;
-        let has_immediate = has_immediate(bth.opcode).map_err(|error| error.at(at))?;
-        Bth::tver.require(bth.tver, 0).map_err(|error| error.at(at))?;
-        let deth = unpack_at(bytes, at + Bth::SIZE)?;
-        let immdt =
-            if has_immediate { Some(unpack_at(bytes, at + Bth::SIZE + Deth::SIZE)?) } else { None };
-        Ok(Self { envelope, bth, deth, immdt })
+    #[cold]
+    fn unpack_unusual(map: Map, bytes: &[u8]) -> Result<Self> {
+        Self::unpack_as(map, bytes)
+    }
+
+    /// All the checks come before any load, so that the result is built in its place.
+    #[inline(always)]
+    fn unpack_as(map: Map, bytes: &[u8]) -> Result<Self> {
+        // `admit` asks these too. Asked first, they let it drop its bounds checks.
+        let is_usual = bytes.len() >= map.bth() + IMMEDIATE_AT
+            && map.require_value(bytes, Ipv4::ihl, Ipv4::MIN_IHL).is_ok();
+        if let Some(framing) = map.framing()
+            && is_usual
+            && admit(map, bytes).is_ok()
+        {
+            let transport = from(bytes, map.bth());
+            let immdt = match Bth::opcode.load(transport) {
+                Opcode::UD_SEND_ONLY => None,
+                _ => Some(ImmDt::load(from(transport, IMMEDIATE_AT))),
+            };
+            let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
+            return Ok(Self { envelope: Envelope::load(framing, &map, bytes), bth, deth, immdt });
+        }
+        Err(refusal(map, bytes))
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
@@ -160,23 +202,32 @@ fn has_immediate(opcode: Opcode) -> Result<bool> {
     }
 }
 
+/// Requires whole UD headers.
 #[inline(always)]
-fn require_versions(envelope: &Envelope, network: usize) -> Result<()> {
-    match envelope {
-        Envelope::IbLocal { lrh } => Lrh::lver.require(lrh.lver, 0),
-        Envelope::IbGlobal { lrh, grh } => {
-            Lrh::lver.require(lrh.lver, 0)?;
-            require_grh(grh).map_err(|error| error.at(Lrh::SIZE))
-        }
-        Envelope::RoceV1 { grh, .. } => require_grh(grh),
-        Envelope::RoceV2Ipv4 { ipv4, .. } => Ipv4::version.require(ipv4.version, Ipv4::VERSION),
-        Envelope::RoceV2Ipv6 { ipv6, .. } => Ipv6::version.require(ipv6.version, Ipv6::VERSION),
+fn admit(map: Map, bytes: &[u8]) -> Result<()> {
+    map.confirm(bytes)?;
+    let framing = Envelope::admit(&map, bytes)?;
+    if !framing.is_native() && map.locate(Slot::Eth, Opcode::default()).is_none() {
+        return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()));
     }
-    .map_err(|error| error.at(network))
+    map.require_value(bytes, Lrh::lver, 0)?;
+    map.require_value(bytes, Grh::ip_version, Grh::VERSION)?;
+    map.require_value(bytes, Grh::next_header, IpProtocol::BTH)?;
+    map.require_value(bytes, Ipv4::version, Ipv4::VERSION)?;
+    map.require_value(bytes, Ipv6::version, Ipv6::VERSION)?;
+
+    let opcode = Bth::opcode.get(from(bytes, map.bth())).map_err(|error| error.at(map.bth()))?;
+    let has_immediate = has_immediate(opcode).map_err(|error| error.at(map.bth()))?;
+    map.require_value(bytes, Bth::tver, 0)?;
+    if bytes.len() < map.bth() + IMMEDIATE_AT + usize::from(has_immediate) * ImmDt::SIZE {
+        return Err(map.first_missing(opcode, bytes.len()));
+    }
+    Ok(())
 }
 
-#[inline(always)]
-pub(super) fn require_grh(grh: &Grh) -> Result<()> {
-    Grh::ip_version.require(grh.ip_version, Grh::VERSION)?;
-    Grh::next_header.require(grh.next_header, IpProtocol::BTH)
+/// Asks again for the error, which lets the usual path merge its checks and build none.
+#[cold]
+#[inline(never)]
+fn refusal(map: Map, bytes: &[u8]) -> Error {
+    admit(map, bytes).err().unwrap_or(Error::new(ErrorKind::Unsupported, Slot::Bth.name()))
 }

@@ -9,7 +9,7 @@ use crate::checksum::{self, Sum};
 use crate::header::{
     Bth, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lrh, PacketHeader, PayloadRule, Udp,
 };
-use crate::table::{Accessor, FieldType};
+use crate::table::{Accessor, FieldType, rarely};
 
 /// What verifying found, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +34,7 @@ impl fmt::Display for Verdict {
 }
 
 /// The result of [`Packet::verify`]. It displays as the verdict and every problem.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 #[must_use = "a packet is only safe to act on if `is_good` says so"]
 pub struct Report<'a> {
     packet: Packet<'a>,
@@ -52,9 +52,40 @@ impl<'a> Packet<'a> {
     /// Reserved bits, the UDP source port and the trailer are not judged.
     #[inline]
     pub fn verify(&self) -> Report<'a> {
+        Report { packet: *self, kinds: self.problem_kinds() }
+    }
+
+    fn problem_kinds(&self) -> u16 {
+        self.shape.map.specialise(
+            #[inline(always)]
+            |skip, map| {
+                // Knowing that a packet is whole lets the compiler drop the checks for each header.
+                let least = Shape::least_end(&map);
+                if let Some(bytes) = self.bytes.get(skip..).filter(|bytes| bytes.len() >= least)
+                    && let Some(end) =
+                        map.claimed_end(bytes).filter(|end| (least..=bytes.len()).contains(end))
+                {
+                    return Packet { bytes, shape: Shape::ending_at(map, bytes, end) }.run_checks();
+                }
+                self.run_checks_on_a_part()
+            },
+        )
+    }
+
+    #[cold]
+    fn run_checks_on_a_part(&self) -> u16 {
+        self.run_checks()
+    }
+
+    #[inline(always)]
+    fn run_checks(&self) -> u16 {
         let mut kinds = 0;
-        Checker { packet: self, report: |problem: Problem| kinds |= bit(problem.kind) }.run();
-        Report { packet: *self, kinds }
+        let report = |problem: Problem| {
+            rarely();
+            kinds |= bit(problem.kind);
+        };
+        Checker { packet: self, report }.run();
+        kinds
     }
 }
 
@@ -112,6 +143,12 @@ impl fmt::Display for Report<'_> {
         self.problems()
             .zip(separators)
             .try_for_each(|(problem, mark)| write!(f, "{mark} {problem}"))
+    }
+}
+
+impl fmt::Debug for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Report({self})")
     }
 }
 

@@ -45,6 +45,7 @@ impl Order {
     }
 
     /// The bytes that hold any of a row's bits.
+    #[inline]
     pub(super) const fn span(self, offset: u32, width: u32) -> Range<usize> {
         let last = offset.saturating_add(width.saturating_sub(1));
         let (first, last) = (offset as usize / 8, last as usize / 8);
@@ -56,6 +57,7 @@ impl Order {
     }
 
     /// Reads any integer row, as two words at most.
+    #[inline(never)]
     pub(super) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
         let (pair, shift) = self.word_pair(bytes, offset, width);
         pair.wrapping_shr(shift) as u64 & max_value(width)
@@ -112,6 +114,42 @@ pub(super) const fn set_chunk<const N: usize>(buf: &mut [u8], at: usize, value: 
         && let Some(chunk) = rest.first_chunk_mut()
     {
         *chunk = value;
+    }
+}
+
+/// The eight bytes that end with a row, for tables that are interpreted. They need no knowledge of
+/// the table's size, since they never reach past its end unless it is smaller than they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Window {
+    /// Past the end of any table if eight bytes do not cover the row.
+    start: u32,
+    shift: u8,
+}
+
+impl Window {
+    pub(super) const fn new(order: Order, offset: u32, width: u32) -> Self {
+        let (offset, alignment) = (offset as u64, order.alignment() as u64);
+        let end = offset + width as u64;
+        let first_bit = end.next_multiple_of(alignment).saturating_sub(64);
+        if first_bit > offset || width > 64 {
+            return Self { start: u32::MAX, shift: 0 };
+        }
+        let shift = match order {
+            Order::Network => first_bit + 64 - end,
+            _ => offset - first_bit,
+        };
+        Self { start: (first_bit / 8) as u32, shift: shift as u8 }
+    }
+
+    #[inline(always)]
+    pub(super) const fn start(self) -> usize {
+        self.start as usize
+    }
+
+    /// The row in the low bits, with its neighbours above it.
+    #[inline(always)]
+    pub(super) const fn load(self, order: Order, bytes: &[u8]) -> u64 {
+        order.decode(chunk(bytes, self.start())).wrapping_shr(self.shift as u32)
     }
 }
 

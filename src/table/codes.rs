@@ -42,7 +42,7 @@ macro_rules! codes {
 
 /// Declares integer types with named bits, for use in [`layout!`](crate::layout).
 ///
-/// Bits without a name are kept.
+/// Bits without a name are kept. `!` sets those too, so use it only to mask with `&`.
 ///
 /// ```
 /// ibpack::flags! {
@@ -121,7 +121,7 @@ macro_rules! __named_integer {
         }
     ) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         $vis struct $Type(pub $Int);
 
         #[allow(dead_code)]

@@ -113,12 +113,13 @@ macro_rules! composite {
             }
 
             #[inline]
-            fn load(mut bytes: &[u8]) -> Self {
+            fn unpack(mut bytes: &[u8]) -> $crate::Result<Self> {
+                <Self as $crate::table::Table>::require(bytes)?;
                 $(
                     let $part = <$Part>::load(bytes);
                     bytes = bytes.get(<$Part>::SIZE..).unwrap_or_default();
                 )*
-                Self { $($part),* }
+                Ok(Self { $($part),* })
             }
 
             #[inline]

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::FieldType;
-use super::bits::max_value;
+use super::bits::{Order, Window, max_value};
 
 /// What a row holds, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,15 +45,16 @@ pub struct Field<'a> {
     pub(super) name: &'a str,
     codes: &'static [(u64, &'static str)],
     pub(super) max: u64,
+    /// Integers below this fit. It is 0 for a row of bytes, so one comparison checks both.
+    pub(super) bound: u64,
     offset: u32,
     width: u32,
     /// The most bits that an integer type holds, or the exact size of a type of bytes.
     pub(super) type_bits: u32,
     format: Format,
     reserved: bool,
-    /// How far above the start of its aligned 64-bit word an integer row ends. Above 64, the row
-    /// is bytes or needs two words.
-    pub(super) end_in_word: u8,
+    /// For each order, the eight bytes that hold an integer row.
+    pub(super) windows: [Window; 3],
 }
 
 impl<'a> Field<'a> {
@@ -79,10 +80,15 @@ impl<'a> Field<'a> {
             Format::Decimal if width > 16 => Format::Hex,
             other => other,
         };
-        let is_int = !format.is_bytes() && width <= 64;
-        let end_in_word = if is_int { (offset % 64 + width) as u8 } else { u8::MAX };
+        let int_width = if format.is_bytes() { u32::MAX } else { width };
+        let windows = [
+            Window::new(Order::Network, offset, int_width),
+            Window::new(Order::LittleEndian, offset, int_width),
+            Window::new(Order::DwordLsbFirst, offset, int_width),
+        ];
         let (max, codes) = (max_value(width), &[]);
-        Self { name, codes, max, offset, width, type_bits, format, reserved: false, end_in_word }
+        let bound = if format.is_bytes() { 0 } else { max.saturating_add(1) };
+        Self { name, codes, max, bound, offset, width, type_bits, format, reserved: false, windows }
     }
 
     /// Gives a row of the macro its name and type.

@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::bits::Order;
 use super::check::check;
 use super::writer::Writer;
-use super::{Field, Value};
+use super::{Field, Value, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// A table's name, size, bit order and rows.
@@ -94,6 +94,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The bytes of a packed table that hold any bit of `field`.
+    #[inline]
     pub const fn span(&self, field: &Field<'_>) -> Range<usize> {
         self.order.span(field.offset(), field.width())
     }
@@ -104,8 +105,8 @@ impl<'a> Layout<'a> {
     ///
     /// If `bytes` is shorter than the table or there is no such row.
     pub fn get<'b>(&self, row: usize, bytes: &'b [u8]) -> Result<Value<'b>> {
-        self.require(bytes)?;
-        Ok(self.load(self.order, self.field(row)?, bytes))
+        let bytes = self.require(bytes)?;
+        Ok(load(self.order, self.field(row)?, bytes))
     }
 
     /// Changes one row, and no other bit, in a packed table at the start of `buf`.
@@ -136,7 +137,7 @@ impl<'a> Layout<'a> {
     /// If `bytes` is shorter than the table, or `values` has another length than the rows.
     #[doc(alias = "ib_unpack")]
     pub fn unpack<'b>(&self, bytes: &'b [u8], values: &mut [Value<'b>]) -> Result<()> {
-        self.require(bytes)?;
+        let bytes = self.require(bytes)?;
         self.require_count(values)?;
         // A constant order gives each of the three its own tight loop.
         match self.order {
@@ -152,22 +153,17 @@ impl<'a> Layout<'a> {
     /// # Errors
     ///
     /// If `buf` is short, `values` has another length than the rows, or a value does not fit its
-    /// row. Nothing is written then.
+    /// row. In the last case, the table's bytes are left as zeros.
     #[doc(alias = "ib_pack")]
     pub fn pack(&self, values: &[Value<'_>], buf: &mut [u8]) -> Result<usize> {
         self.require(buf)?;
         self.require_count(values)?;
-        for (row, (field, &value)) in self.fields.iter().zip(values).enumerate() {
-            if !fits(field, value) {
-                return Err(self.misfit(row, field, value));
-            }
-        }
-        match self.order {
+        let stored = match self.order {
             Order::Network => self.store_all(Order::Network, values, buf),
             Order::LittleEndian => self.store_all(Order::LittleEndian, values, buf),
             Order::DwordLsbFirst => self.store_all(Order::DwordLsbFirst, values, buf),
-        }
-        Ok(self.size)
+        };
+        if stored { Ok(self.size) } else { Err(self.abandon(values, buf)) }
     }
 
     /// Each row of a packed table at the start of `bytes`, with its value.
@@ -179,9 +175,9 @@ impl<'a> Layout<'a> {
         &self,
         bytes: &'b [u8],
     ) -> Result<impl Iterator<Item = (&'a Field<'a>, Value<'b>)> + Clone + use<'a, 'b>> {
-        self.require(bytes)?;
-        let layout = *self;
-        Ok(self.fields.iter().map(move |field| (field, layout.load(layout.order, field, bytes))))
+        let bytes = self.require(bytes)?;
+        let order = self.order;
+        Ok(self.fields.iter().map(move |field| (field, load(order, field, bytes))))
     }
 
     /// The message for an error from this layout, with the names of the table and the row.
@@ -198,49 +194,60 @@ impl<'a> Layout<'a> {
 
     #[inline(always)]
     fn load_all<'b>(&self, order: Order, bytes: &'b [u8], values: &mut [Value<'b>]) {
-        for (field, value) in self.fields.iter().zip(values) {
-            *value = self.load(order, field, bytes);
-        }
-    }
-
-    #[inline(always)]
-    fn store_all(&self, order: Order, values: &[Value<'_>], buf: &mut [u8]) {
-        let mut writer = Writer::new(order, buf);
-        for (field, &value) in self.fields.iter().zip(values) {
-            match value {
-                Value::Int(int) => writer.int(int, field.width()),
-                Value::Bytes(bytes) => writer.slice(bytes),
+        // Apart, so that the loop that matters knows that the table is long enough.
+        if bytes.len() < 8 {
+            self.fields
+                .iter()
+                .zip(values)
+                .for_each(|(field, value)| load_without_window(value, order, field, bytes));
+        } else {
+            // Two at a time halves the cost of the loop itself.
+            let ((fields, last_field), (values, last_value)) =
+                (self.fields.as_chunks::<2>(), values.as_chunks_mut::<2>());
+            for ([first, second], [one, two]) in fields.iter().zip(values) {
+                load_into(one, order, first, bytes);
+                load_into(two, order, second, bytes);
+            }
+            if let ([field], [value]) = (last_field, last_value) {
+                load_into(value, order, field, bytes);
             }
         }
+    }
+
+    /// Checks as it writes, since a pass to check first would add half to the time.
+    #[inline(always)]
+    fn store_all(&self, order: Order, values: &[Value<'_>], buf: &mut [u8]) -> bool {
+        let mut writer = Writer::new(order, buf);
+        let ((fields, last_field), (values, last_value)) =
+            (self.fields.as_chunks::<2>(), values.as_chunks::<2>());
+        for ([first, second], &[one, two]) in fields.iter().zip(values) {
+            if !append(&mut writer, first, one) || !append(&mut writer, second, two) {
+                return false;
+            }
+        }
+        let stored = match (last_field, last_value) {
+            ([field], &[value]) => append(&mut writer, field, value),
+            _ => true,
+        };
         writer.flush();
+        stored
     }
 
-    #[inline(always)]
-    fn load<'b>(&self, order: Order, field: &Field<'_>, bytes: &'b [u8]) -> Value<'b> {
-        let offset = field.offset();
-        if field.end_in_word <= 64
-            && let Some(word) = bytes.as_chunks::<8>().0.get(offset as usize / 64)
-        {
-            let shift = match order {
-                Order::Network => u32::from(field.end_in_word).wrapping_neg(),
-                _ => offset,
-            };
-            return Value::Int(order.decode(*word).wrapping_shr(shift) & field.max);
-        }
-        if field.is_bytes() {
-            let start = offset as usize / 8;
-            let end = start + field.width() as usize / 8;
-            return Value::Bytes(bytes.get(start..end).unwrap_or_default());
-        }
-        Value::Int(order.load(bytes, offset, field.width()))
+    /// Wipes a half-written table, and finds the value that stopped it.
+    #[cold]
+    fn abandon(&self, values: &[Value<'_>], buf: &mut [u8]) -> Error {
+        buf.iter_mut().take(self.size).for_each(|byte| *byte = 0);
+        let mut rows = self.fields.iter().zip(values).enumerate();
+        let misfit = rows.find(|(_, (field, value))| !fits(field, **value));
+        misfit.map_or(Error::new(ErrorKind::WrongType, &""), |(row, (field, value))| {
+            self.misfit(row, field, *value)
+        })
     }
 
+    /// The bytes of the table itself.
     #[inline(always)]
-    fn require(&self, bytes: &[u8]) -> Result<()> {
-        if bytes.len() < self.size {
-            return Err(Error::short(&"", bytes.len(), self.size));
-        }
-        Ok(())
+    fn require<'b>(&self, bytes: &'b [u8]) -> Result<&'b [u8]> {
+        bytes.get(..self.size).ok_or(Error::short(&"", bytes.len(), self.size))
     }
 
     #[inline(always)]
@@ -285,6 +292,58 @@ impl Layout<'static> {
         let error = Error::new(kind, &self.name).in_field(field.name_ref());
         error.values(found, expected).at(self.span(field).start)
     }
+}
+
+#[inline]
+fn load<'b>(order: Order, field: &Field<'_>, bytes: &'b [u8]) -> Value<'b> {
+    let mut value = Value::default();
+    load_into(&mut value, order, field, bytes);
+    value
+}
+
+#[inline(always)]
+fn load_into<'b>(value: &mut Value<'b>, order: Order, field: &Field<'_>, bytes: &'b [u8]) {
+    let window = field.windows[order as usize];
+    match bytes.len().checked_sub(8) {
+        Some(last) if window.start() <= last => {
+            *value = Value::Int(window.load(order, bytes) & field.max)
+        }
+        _ => load_without_window(value, order, field, bytes),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn load_without_window<'b>(
+    value: &mut Value<'b>,
+    order: Order,
+    field: &Field<'_>,
+    bytes: &'b [u8],
+) {
+    let (start, len) = (field.offset() as usize / 8, field.width() as usize / 8);
+    *value = if field.is_bytes() {
+        Value::Bytes(bytes.get(start..start + len).unwrap_or_default())
+    } else {
+        Value::Int(order.load(bytes, field.offset(), field.width()))
+    };
+}
+
+/// Writes a value, if it fits its row.
+#[inline(always)]
+fn append(writer: &mut Writer<'_>, field: &Field<'_>, value: Value<'_>) -> bool {
+    if let Value::Int(int) = value
+        && int < field.bound
+    {
+        writer.int(int, field.width());
+        return true;
+    }
+    rarely();
+    match value {
+        _ if !fits(field, value) => return false,
+        Value::Int(int) => writer.int(int, field.width()),
+        Value::Bytes(bytes) => writer.slice(bytes),
+    }
+    true
 }
 
 #[inline(always)]

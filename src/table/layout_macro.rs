@@ -131,7 +131,8 @@ macro_rules! layout {
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn load(bytes: &[u8]) -> Self {
+            fn unpack(bytes: &[u8]) -> $crate::Result<Self> {
+                <Self as $crate::table::Table>::require(bytes)?;
                 let (mut kept, mut at) = ($crate::table::__private::Reserved::ZERO, 0_usize);
                 $($($(@$reserved)?
                     kept.keep::<{ $crate::table::__private::stored_len($width) }>(
@@ -143,7 +144,12 @@ macro_rules! layout {
                         bytes,
                     );
                 )?)*
-                Self { $($($field: $Table::$field.load(bytes),)?)* _reserved: kept }
+                // Built right in the result. Returned from a helper, a small struct would be shifted
+                // into one register and out again.
+                ::core::result::Result::Ok(Self {
+                    $($($field: $Table::$field.load(bytes),)?)*
+                    _reserved: kept,
+                })
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]

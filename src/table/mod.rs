@@ -90,11 +90,7 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     ///
     /// If `bytes` is short.
     #[doc(alias = "ib_unpack")]
-    #[inline(always)]
-    fn unpack(bytes: &[u8]) -> Result<Self> {
-        Self::require(bytes)?;
-        Ok(Self::load(bytes))
-    }
+    fn unpack(bytes: &[u8]) -> Result<Self>;
 
     #[doc(hidden)]
     #[inline(always)]
@@ -111,7 +107,10 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
 
     /// Reads from bytes known to be enough.
     #[doc(hidden)]
-    fn load(bytes: &[u8]) -> Self;
+    #[inline(always)]
+    fn load(bytes: &[u8]) -> Self {
+        Self::unpack(bytes).unwrap_or_default()
+    }
 
     /// Writes checked values to a buffer known to be long enough.
     #[doc(hidden)]
@@ -123,3 +122,8 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
 fn short_buffer(layout: &'static Layout<'static>, found: usize) -> Error {
     Error::short(layout.name_ref(), found, layout.size())
 }
+
+/// Marks a branch as the unusual one, so that the usual path is laid out straight.
+#[cold]
+#[inline]
+pub(crate) const fn rarely() {}

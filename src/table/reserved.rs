@@ -1,5 +1,9 @@
 //! Keeps a struct's reserved bits, so that unpacking and then packing returns every byte.
 
+use core::fmt;
+use core::hash::{Hash, Hasher};
+use core::mem::MaybeUninit;
+
 use super::bits::{Place, chunk, set_chunk};
 use super::writer::Writer;
 
@@ -10,12 +14,36 @@ pub const fn stored_len(width: u32) -> usize {
 }
 
 /// The values of all reserved rows, end to end. Only unpacking fills it, so each fits its row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Reserved<const LEN: usize>([u8; LEN]);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reserved<const LEN: usize>([u8; LEN], Spacer);
+
+/// Never read or written. The compiler moves a struct of 2, 4 or 8 bytes as one integer, shifting
+/// its fields in and out again, and this keeps small headers clear of those sizes.
+#[derive(Clone, Copy)]
+struct Spacer(#[allow(dead_code)] MaybeUninit<[u8; 3]>);
+
+impl PartialEq for Spacer {
+    #[inline]
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Spacer {}
+
+impl Hash for Spacer {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl<const LEN: usize> fmt::Debug for Reserved<LEN> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl<const LEN: usize> Reserved<LEN> {
     /// No bit set.
-    pub const ZERO: Self = Self([0; LEN]);
+    pub const ZERO: Self = Self([0; LEN], Spacer(MaybeUninit::uninit()));
 
     /// Copies one row in, to the `N` bytes at the cursor `at`.
     #[inline(always)]

@@ -92,7 +92,7 @@ impl<'a> Layout<'a> {
 /// Writes a code's name, or its number if it has none.
 pub fn write_code(f: &mut fmt::Formatter<'_>, value: u64, codes: &[(u64, &str)]) -> fmt::Result {
     match codes.iter().find(|(code, _)| *code == value) {
-        Some((_, name)) => f.write_str(name),
+        Some((_, name)) => f.pad(name),
         None => write!(f, "{value:#x}"),
     }
 }

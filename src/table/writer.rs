@@ -3,50 +3,57 @@
 //! For a compiled table every width is a constant, so all the bookkeeping here folds away and
 //! leaves only shifts and stores.
 
-use super::bits::{Order, set_chunk};
+use super::bits::Order;
+use super::rarely;
 
 /// A cursor over a buffer that is long enough for the table.
 #[derive(Debug)]
 pub struct Writer<'a> {
-    buf: &'a mut [u8],
+    /// The part of the buffer that is yet to be written.
+    rest: &'a mut [u8],
     order: Order,
-    stored: usize,
     word: u64,
-    /// Bits of `word` in use, always below 64.
-    filled: u32,
+    /// Bits of `word` not yet in use, from 1 to 64.
+    free: u32,
 }
 
 impl<'a> Writer<'a> {
     /// Starts at the table's first row.
     #[inline(always)]
     pub const fn new(order: Order, buf: &'a mut [u8]) -> Self {
-        Self { buf, order, stored: 0, word: 0, filled: 0 }
+        Self { rest: buf, order, word: 0, free: 64 }
     }
 
     /// Appends a value that fits in `width` bits, which are from 1 to 64.
     #[inline(always)]
-    pub const fn int(&mut self, value: u64, width: u32) {
-        let end = self.filled.wrapping_add(width);
+    pub fn int(&mut self, value: u64, width: u32) {
         let msb_first = matches!(self.order, Order::Network);
-        if end < 64 {
-            self.word |= value.wrapping_shl(if msb_first { 64 - end } else { self.filled });
-            self.filled = end;
+        if !msb_first {
+            self.word |= value.wrapping_shl(self.free.wrapping_neg());
+        }
+        self.free = self.free.wrapping_sub(width);
+        if self.free.cast_signed() > 0 {
+            if msb_first {
+                self.word |= value.wrapping_shl(self.free);
+            }
             return;
         }
-        let spill = end - 64;
-        let (here, next) = if msb_first {
-            (value.wrapping_shr(spill), value.wrapping_shl(spill.wrapping_neg()))
+        rarely();
+        let spill = self.free.wrapping_neg();
+        let next = if msb_first {
+            self.word |= value.wrapping_shr(spill);
+            value.wrapping_shl(self.free)
         } else {
-            (value.wrapping_shl(self.filled), value.wrapping_shr(self.filled.wrapping_neg()))
+            value.wrapping_shr(width.wrapping_sub(spill))
         };
-        self.store(self.order.encode(self.word | here));
+        self.store(self.order.encode(self.word));
         self.word = if spill == 0 { 0 } else { next };
-        self.filled = spill;
+        self.free = self.free.wrapping_add(64);
     }
 
     /// Appends a row of bytes.
     #[inline(always)]
-    pub const fn array<const N: usize>(&mut self, bytes: [u8; N]) {
+    pub fn array<const N: usize>(&mut self, bytes: [u8; N]) {
         self.flush();
         self.store(bytes);
     }
@@ -65,37 +72,37 @@ impl<'a> Writer<'a> {
             return self.array(ipv4);
         }
         self.flush();
-        let end = self.stored.wrapping_add(bytes.len());
-        if let Some(target) = self.buf.get_mut(self.stored..end) {
+        if let Some(target) = self.rest.split_off_mut(..bytes.len()) {
             target.copy_from_slice(bytes);
         }
-        self.stored = end;
     }
 
     /// Stores the whole bytes that are pending. The table's last row must be followed by this.
     #[inline(always)]
-    pub const fn flush(&mut self) {
-        if self.filled == 0 {
+    pub fn flush(&mut self) {
+        let filled = 64_u32.wrapping_sub(self.free);
+        if filled == 0 {
             return;
         }
         let mut pending = u64::from_le_bytes(self.order.encode(self.word));
-        if self.filled & 32 != 0 {
+        if filled & 32 != 0 {
             self.store((pending as u32).to_le_bytes());
             pending >>= 32;
         }
-        if self.filled & 16 != 0 {
+        if filled & 16 != 0 {
             self.store((pending as u16).to_le_bytes());
             pending >>= 16;
         }
-        if self.filled & 8 != 0 {
+        if filled & 8 != 0 {
             self.store([pending as u8]);
         }
-        (self.word, self.filled) = (0, 0);
+        (self.word, self.free) = (0, 64);
     }
 
     #[inline(always)]
-    const fn store<const N: usize>(&mut self, bytes: [u8; N]) {
-        set_chunk(self.buf, self.stored, bytes);
-        self.stored = self.stored.wrapping_add(N);
+    fn store<const N: usize>(&mut self, bytes: [u8; N]) {
+        if let Some((target, rest)) = core::mem::take(&mut self.rest).split_first_chunk_mut() {
+            (*target, self.rest) = (bytes, rest);
+        }
     }
 }

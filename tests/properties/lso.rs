@@ -43,7 +43,8 @@ fn valid_request(u: &mut Unstructured<'_>) -> Result<()> {
     let payload: Vec<u8> =
         u.bytes(u.len())?.iter().copied().chain([0xff]).cycle().take(len.min(mss * 12)).collect();
     let request = Request::new(&template, template.len(), mss).unwrap();
-    let segments = request.segments(&ud.builder().unwrap(), &payload, Mtu::MTU_4096).unwrap();
+    let headers = ud.builder().unwrap();
+    let segments = request.segments(&headers, &payload, Mtu::MTU_4096).unwrap();
     let count = segments.len();
     assert_eq!(count, payload.len().div_ceil(mss));
 

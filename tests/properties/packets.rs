@@ -128,8 +128,9 @@ pub fn build_parse_build(input: &[u8]) {
 
     if let Ok(segments) = builder.segments(packet.payload(), Mtu::MTU_256) {
         let mut message: Vec<u8> = Vec::new();
-        for (index, (headers, payload)) in (0..).zip(segments) {
-            let bytes = pack(&headers, payload);
+        for (index, segment) in (0..).zip(segments) {
+            let mut bytes = vec![0xee; segment.packet_len()];
+            assert_eq!(segment.pack(&mut bytes), Ok(bytes.len()));
             let segment = Packet::parse(frame.link, &bytes).unwrap();
             assert!(segment.verify().is_good());
             assert_eq!(

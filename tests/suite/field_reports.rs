@@ -59,7 +59,7 @@ fn icrc_ipv6_mask() {
     let mut packet = PacketMut::parse(Link::Ethernet, case("icrc-ipv6-mask")).unwrap();
     packet.set(Ipv6::traffic_class, 0).and(packet.set(Ipv6::flow_label, 0)).unwrap();
     packet.set(Ipv6::hop_limit, 64).and(packet.set(Bth::fecn, false)).and(packet.repair()).unwrap();
-    assert_eq!(packet.as_packet().icrc(), Some([0xc9, 0x0f, 0x7d, 0x5f]));
+    assert_eq!(packet.to_packet().unwrap().icrc(), Some([0xc9, 0x0f, 0x7d, 0x5f]));
 }
 
 #[test]
@@ -129,8 +129,10 @@ fn grh_area_zero_csum() {
 fn migreq_diff() {
     let mut before = PacketMut::parse(Link::Ethernet, case("migreq-diff")).unwrap();
     before.set(Bth::mig_req, false).and(before.repair()).unwrap();
-    let (old, new) =
-        (before.as_packet().into(), Sections::of_frame(Link::Ethernet, case("migreq-diff")));
+    let (old, new) = (
+        before.to_packet().unwrap().into(),
+        Sections::of_frame(Link::Ethernet, case("migreq-diff")),
+    );
     let expected = "  bth.mig_req: 0 -> 1\n  consequences:\n    icrc: 0xfe42e29a -> 0x83391950\n";
     assert_eq!(Diff::new(&old, &new, Ignore::default()).to_string(), expected);
 }

@@ -15,6 +15,12 @@ fn all_256_opcodes_match_the_list() {
         assert_eq!(opcode.name().unwrap_or("-"), row["name"]);
         assert_eq!(opcode.transport().name().unwrap_or("-"), row["transport"]);
         assert_eq!(opcode.is_reserved(), row["status"] == "reserved");
+        let is = |words: &[&str]| words.iter().any(|word| row["name"].contains(word));
+        assert_eq!(opcode.is_response(), is(&["RESPONSE", "ACKNOWLEDGE"]));
+        assert_eq!(
+            (opcode.starts_message(), opcode.ends_message()),
+            (!is(&["MIDDLE", "LAST"]), !is(&["FIRST", "MIDDLE"]))
+        );
         let rule = match &row["payload"][..] {
             "yes" | "-" => PayloadRule::Any,
             "no" => PayloadRule::Exactly(0),
@@ -103,7 +109,7 @@ fn multicast_mapped_addresses_and_priorities() {
 
 #[test]
 fn sequence_numbers_wrap_and_order() {
-    assert_eq!([psn::add(0xff_fffe, 3), psn::add(5, u32::MAX)], [1, 4]);
+    assert_eq!([psn::add(0xff_fffe, 3), psn::sub(0, 2)], [1, 0xff_fffe]);
     assert_eq!([psn::distance(0xff_ffff, 1), psn::distance(1, 0xff_ffff)], [2, -2]);
     assert_eq!([psn::distance(0, 1 << 23), psn::distance(1 << 23, 0)], [-(1 << 23); 2]);
     assert_eq!([0, 1024, 1025].map(|len| psn::count(len, Mtu::MTU_1024).unwrap()), [1, 1, 2]);

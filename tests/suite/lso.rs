@@ -13,9 +13,8 @@ pub const TEMPLATE: &str = "08000000 45000000 7ffe4000 40060000 c0000201 c000020
 fn the_worked_example() {
     let (template, payload) = (unhex(TEMPLATE), distinct_bytes(0, 5000));
     let rows = |request: Request<'_>| -> Vec<_> {
-        let segments = request
-            .segments(&sample(Framing::IbLocal, Opcode::UD_SEND_ONLY), &payload, Mtu::MTU_2048)
-            .unwrap();
+        let ud = sample(Framing::IbLocal, Opcode::UD_SEND_ONLY);
+        let segments = request.segments(&ud, &payload, Mtu::MTU_2048).unwrap();
         let row = |segment: ibpack::lso::Segment<'_>| {
             let mut frame = vec![0; segment.packet_len()];
             segment.pack(&mut frame).unwrap();
@@ -40,7 +39,7 @@ fn the_worked_example() {
 fn a_bad_request_names_its_cause() {
     let template = unhex(TEMPLATE);
     let cases = [
-        (1, 0x06, "ipoib.ethertype: 0x806 is not allowed here"),
+        (1, 0x06, "ipoib.ethertype: 2054 (0x806) is not allowed here"),
         (4, 0x65, "ipv4.version: is 0x6, but must be 0x4"),
         (4, 0x44, "ipv4.ihl: is 0x4, but must be 0x5"),
         (10, 0x20, "ipv4.flags: this is an IP fragment"),
@@ -65,18 +64,16 @@ fn a_bad_request_names_its_cause() {
     );
 
     let segments = |mss, opcode| {
-        Request::new(&template, 44, mss)?.segments(
-            &sample(Framing::RoceV1, opcode),
-            &[],
-            Mtu::MTU_2048,
-        )
+        Request::new(&template, 44, mss)?
+            .segments(&sample(Framing::RoceV1, opcode), &[], Mtu::MTU_2048)
+            .map(|segments| segments.len())
     };
     assert_error(
         segments(2005, Opcode::UD_SEND_ONLY),
         "lso.mss: a packet would carry 2049 bytes, more than the MTU of 2048",
     );
     assert_error(segments(1, Opcode::RC_SEND_ONLY), "bth.opcode: is 0x4, but must be 0x64");
-    assert_eq!(segments(1, Opcode::UD_SEND_ONLY).unwrap().len(), 0);
+    assert_eq!(segments(1, Opcode::UD_SEND_ONLY), Ok(0));
 }
 
 #[test]

@@ -127,7 +127,7 @@ fn what_is_not_the_attribute_is_an_error() {
         from_packet(Opcode::UD_SEND_ONLY, 1, 24),
         "mad: needs 256 bytes, but there are only 24",
     );
-    assert_error(from_packet(Opcode::UD_SEND_ONLY, 2, 256), "bth.dest_qp: 0x2 is not allowed here");
+    assert_error(from_packet(Opcode::UD_SEND_ONLY, 2, 256), "bth.dest_qp: 2 is not allowed here");
     assert_error(from_packet(Opcode::RC_SEND_ONLY, 1, 256), "bth.opcode: 0x04 is not a UD opcode");
 
     // 0x11 is NodeInfo in one class and MRA in another.

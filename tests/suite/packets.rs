@@ -3,7 +3,7 @@
 use ibpack::ErrorKind;
 use ibpack::header::*;
 use ibpack::inspect::Sections;
-use ibpack::packet::{Builder, Link, Packet, PacketMut, ProblemKind, Verdict, Vlans};
+use ibpack::packet::{Builder, Link, Packet, PacketMut, ProblemKind, Segment, Verdict, Vlans};
 use ibpack::table::Value;
 use pnet_packet::ipv4::Ipv4Packet;
 use pnet_packet::udp::{self, UdpPacket};
@@ -203,9 +203,11 @@ fn patching_repairs_and_keeps_a_udp_checksum_of_zero() {
         let mut packet = PacketMut::parse(framing.into(), &mut frame).unwrap();
         packet.set(Reth::r_key, 9).unwrap();
         packet.payload_mut()[0] = b'j';
-        assert!(packet.set(Deth::q_key, 1).is_err() && !packet.as_packet().verify().is_good());
+        assert!(
+            packet.set(Deth::q_key, 1).is_err() && !packet.to_packet().unwrap().verify().is_good()
+        );
         packet.repair().unwrap();
-        let udp = packet.as_packet().header::<Udp>().ok();
+        let udp = packet.to_packet().unwrap().header::<Udp>().ok();
         assert_eq!(frame, pack(&builder.set(Reth::r_key, 9).unwrap(), b"jello"));
         let right = match envelope {
             _ if checksum == 0 => udp.map(|_| 0),
@@ -226,6 +228,27 @@ fn patching_repairs_and_keeps_a_udp_checksum_of_zero() {
 }
 
 #[test]
+fn a_patched_length_or_opcode_is_judged_as_a_receiver_would() {
+    let mut frame = pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_SEND_ONLY), b"abcd");
+    let mut packet = PacketMut::parse(Link::Ethernet, &mut frame).unwrap();
+    packet.set(Bth::opcode, Opcode::RC_RDMA_WRITE_ONLY).and(packet.repair()).unwrap();
+    assert_eq!(
+        packet.to_packet().unwrap().verify().to_string(),
+        "bad: ipv4.total_length is 48, expected at least 60"
+    );
+    packet.set(Udp::dst_port, 53).unwrap();
+    assert_eq!(packet.to_packet().unwrap_err().kind(), ErrorKind::NotRdma);
+}
+
+#[test]
+fn a_reply_drops_a_congestion_mark_and_needs_no_ethernet_header() {
+    let frame =
+        pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_SEND_ONLY).set(Ipv4::tos, 0x6b).unwrap(), b"");
+    let reply = Packet::parse(Link::Ip, &frame[14..]).unwrap().envelope().unwrap().reply();
+    assert_eq!((reply.header::<Ipv4>().unwrap().tos, reply.header()), (0x6a, Ok(Eth::default())));
+}
+
+#[test]
 fn a_reply_swaps_the_addresses() {
     let reply = envelope(Framing::RoceV2Ipv4).reply();
     assert_eq!(
@@ -243,8 +266,9 @@ fn segmented(opcode: Opcode, len: usize) -> Vec<String> {
     let message = sample(Framing::IbLocal, opcode).set(Bth::psn, 0xff_ffff).unwrap();
     let message = message.set(Bth::se, true).unwrap().set(Bth::ack_req, true).unwrap();
     let payload = vec![7; len];
-    let describe = |(headers, payload): (Builder, &[u8])| {
-        let frame = pack(&headers, payload);
+    let describe = |segment: Segment<'_>| {
+        let mut frame = vec![0xee; segment.packet_len()];
+        segment.pack(&mut frame).unwrap();
         let packet = Packet::parse(Link::InfiniBand, &frame).unwrap();
         assert!(
             packet.verify().is_good()
@@ -260,7 +284,7 @@ fn segmented(opcode: Opcode, len: usize) -> Vec<String> {
             bth.psn,
             u8::from(bth.se),
             u8::from(bth.ack_req),
-            payload.len()
+            packet.payload().len()
         )
     };
     message.segments(&payload, Mtu::MTU_256).unwrap().map(describe).collect()
@@ -287,11 +311,15 @@ fn segments_put_each_header_and_flag_where_it_belongs() {
     assert_eq!(segmented(Opcode::UC_RDMA_WRITE_ONLY, 0), ["2a ffffff 11 reth:04 0"]);
     assert_eq!(segmented(Opcode::UD_SEND_ONLY, 256), ["64 ffffff 11 deth:44 256"]);
 
-    let refusal = |opcode| sample(Framing::IbLocal, opcode).segments(&[0; 257], Mtu::MTU_256);
+    let refusal = |opcode| {
+        sample(Framing::IbLocal, opcode)
+            .segments(&[0; 257], Mtu::MTU_256)
+            .map(|segments| segments.len())
+    };
     assert_error(
         refusal(Opcode::UD_SEND_ONLY),
         "payload: a packet would carry 257 bytes, more than the MTU of 256",
     );
-    assert_error(refusal(Opcode::RC_SEND_LAST), "bth.opcode: 0x2 is not allowed here");
+    assert_error(refusal(Opcode::RC_SEND_LAST), "bth.opcode: 2 is not allowed here");
     assert!(refusal(Opcode(0x30)).is_err() && refusal(Opcode::RC_RDMA_READ_REQUEST).is_err());
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use arbitrary::{Arbitrary, Unstructured};
 use ibpack::header::{Bth, Framing, Opcode};
-use ibpack::interop::arbitrary::{Frame, Generator, mutate};
+use ibpack::interop::arbitrary::{Fault, Frame, Generator, mutate};
 use ibpack::packet::{Link, Packet, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -117,7 +117,8 @@ fn a_generator_keeps_to_its_lists() {
     let generator = Generator::new()
         .framings(&[Framing::RoceV1])
         .opcodes(&[Opcode::UC_SEND_LAST])
-        .max_payload(9);
+        .max_payload(9)
+        .adjust(|packet| packet.set(Bth::dest_qp, 0x11));
     for_any_bytes(50, 200, |input| {
         let frame = generator.frame(&mut Unstructured::new(input)).unwrap();
         let packet = Packet::parse(frame.link, &frame.bytes).unwrap();
@@ -126,6 +127,13 @@ fn a_generator_keeps_to_its_lists() {
             (Some(Framing::RoceV1), Opcode::UC_SEND_LAST)
         );
         assert!(packet.payload().len() <= 9);
+        let faulty = generator.frame_with(Fault::BadIcrc, &mut Unstructured::new(input)).unwrap();
+        let packet = Packet::parse(faulty.link, &faulty.bytes).unwrap();
+        assert_eq!(
+            (packet.header::<Bth>().unwrap().dest_qp, packet.verify().icrc_is_right()),
+            (0x11, Some(false))
+        );
+        assert!(Generator::new().frame_with(Fault::BadVcrc, &mut Unstructured::new(input)).is_ok());
     });
     assert!(generator.opcodes(&[]).frame(&mut Unstructured::new(&[1])).is_err());
 }

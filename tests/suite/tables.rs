@@ -194,7 +194,7 @@ fn a_run_time_table_refuses_values_that_do_not_suit_it() {
     assert_eq!(refusal(&[one, Value::Bytes(&[0; 5])]), "t.mac: has length 5, but must have 6");
     assert_eq!(refusal(&[one, Value::Int(0)]), "t.mac: integers and byte strings do not mix");
     assert_eq!(refusal(&[Value::Bytes(&[]), mac]), "t.low: integers and byte strings do not mix");
-    assert_eq!(buf, [0xaa; 7]);
+    assert_eq!(buf, [0; 7], "nothing half written is left");
     assert_error(layout.get(2, &buf), "row 2: there is no such field");
 }
 

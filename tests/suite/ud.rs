@@ -91,7 +91,7 @@ fn bad_input_names_the_header_and_the_field() {
         error.to_string()
     };
     assert_eq!(refusal(Framing::IbLocal, 0, 1), "lrh.lver: is 0x1, but must be 0x0");
-    assert_eq!(refusal(Framing::IbLocal, 1, 1), "lrh.lnh: 0x1 is not allowed here");
+    assert_eq!(refusal(Framing::IbLocal, 1, 1), "lrh.lnh: 1 is not allowed here");
     assert_eq!(refusal(Framing::IbLocal, 8, 4), "bth.opcode: 0x04 is not a UD opcode");
     assert_eq!(refusal(Framing::IbLocal, 9, 1), "bth.tver: is 0x1, but must be 0x0");
     assert_eq!(refusal(Framing::IbGlobal, 8, 0x40), "grh.ip_version: is 0x4, but must be 0x6");

@@ -55,10 +55,11 @@ impl Generator<'_> {
     ///
     /// # Errors
     ///
-    /// As for [`frame`](Self::frame), or if the fault is a VCRC and the framing chosen is RoCE.
+    /// As for [`frame`](Self::frame), or if the fault is a VCRC and every framing is RoCE.
     pub fn frame_with(&self, fault: Fault, u: &mut Unstructured<'_>) -> Result<Frame> {
         let amount: u16 = u.int_in_range(1..=u16::MAX)?;
-        let framing = self.framing(u)?;
+        let framing =
+            if fault == Fault::BadVcrc { self.native_framing(u)? } else { self.framing(u)? };
         let opcode = if fault == Fault::ReservedOpcode {
             let reserved = (0..=u8::MAX).map(Opcode).filter(|opcode| opcode.is_reserved());
             *u.choose(&reserved.collect::<Vec<_>>())?

@@ -26,6 +26,7 @@ pub struct Generator<'a> {
     framings: &'a [Framing],
     opcodes: Option<&'a [Opcode]>,
     max_payload: usize,
+    adjust: fn(Builder) -> crate::Result<Builder>,
 }
 
 impl Default for Generator<'_> {
@@ -44,7 +45,7 @@ pub(super) struct Draft {
 impl<'a> Generator<'a> {
     /// Every framing and every defined opcode, with up to 4096 bytes of payload.
     pub const fn new() -> Self {
-        Self { framings: Framing::ALL, opcodes: None, max_payload: 4096 }
+        Self { framings: Framing::ALL, opcodes: None, max_payload: 4096, adjust: Ok }
     }
 
     /// Only these framings.
@@ -62,11 +63,18 @@ impl<'a> Generator<'a> {
         Self { max_payload, ..self }
     }
 
+    /// Edits each packet's headers before they are packed, and before any fault is put in. Use it
+    /// to get past your receiver's own checks: `adjust(|packet| packet.set(Bth::dest_qp, 0x11))`.
+    pub const fn adjust(self, adjust: fn(Builder) -> crate::Result<Builder>) -> Self {
+        Self { adjust, ..self }
+    }
+
     /// A packet that verifies. Its addresses, keys, tags and reserved bits are arbitrary.
     ///
     /// # Errors
     ///
-    /// If a list to choose from is empty, or `max_payload` is beyond what the framing can carry.
+    /// If a list to choose from is empty, `max_payload` is beyond what the framing can carry, or
+    /// `adjust` fails.
     pub fn frame(&self, u: &mut Unstructured<'_>) -> Result<Frame> {
         let (framing, opcode) = (self.framing(u)?, self.opcode(u)?);
         self.draft(framing, opcode, u)?.pack()
@@ -95,6 +103,11 @@ impl<'a> Generator<'a> {
 
     pub(super) fn framing(&self, u: &mut Unstructured<'_>) -> Result<Framing> {
         u.choose(self.framings).copied()
+    }
+
+    pub(super) fn native_framing(&self, u: &mut Unstructured<'_>) -> Result<Framing> {
+        let native: Vec<_> = self.framings.iter().filter(|framing| framing.is_native()).collect();
+        u.choose(&native).map(|framing| **framing)
     }
 
     pub(super) fn opcode(&self, u: &mut Unstructured<'_>) -> Result<Opcode> {
@@ -139,6 +152,13 @@ impl<'a> Generator<'a> {
             }
             PayloadRule::Any => u.int_in_range(0..=self.max_payload.min(u16::MAX.into()))?,
         };
+        let carries_a_whole_write = opcode.starts_message()
+            && opcode.ends_message()
+            && opcode.payload() != PayloadRule::Exactly(0);
+        if carries_a_whole_write && opcode.has::<Reth>() && u.ratio(7, 8)? {
+            builder = built(builder.set(Reth::dma_length, len as u32))?;
+        }
+        let builder = built((self.adjust)(builder))?;
         let mut payload = vec![0; len];
         u.fill_buffer(&mut payload)?;
         Ok(Draft { framing, builder, payload })

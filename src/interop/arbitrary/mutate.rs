@@ -39,11 +39,12 @@ pub fn mutate(
 
 fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     let packet = Packet::parse(link, &data[..size]).ok()?;
+    let has_bth = packet.framing().is_some();
     let (headers, crcs) = (packet.headers_end(), packet.crcs_len());
     let words = size.checked_sub(headers + crcs)? / WORD;
     let size = headers + words * WORD + crcs;
     let mut packet = PacketMut::spanning(link, &mut data[..size]).ok()?;
-    if words == 0 && packet.as_packet().framing().is_some() {
+    if words == 0 && has_bth {
         packet.set(Bth::pad_count, 0).ok()?;
     }
     packet.repair().ok().map(|()| size)

@@ -68,7 +68,7 @@ impl Setting {
 
 /// Returns `false`, and changes nothing, if the packet is not whole.
 fn repair(mut packet: PacketMut<'_>, settings: &mut [Setting]) -> Result<bool> {
-    let view = packet.as_packet();
+    let view = packet.to_packet()?;
     if view.wire_len().is_none_or(|len| len > view.as_bytes().len()) {
         return Ok(false);
     }

@@ -17,8 +17,8 @@ const COUNTED: usize = 256;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Sort {
-    EtherType(EtherType),
-    Protocol(IpProtocol),
+    EtherType(u16),
+    Protocol(u8),
     Udp,
     Other,
     Fragment,
@@ -67,10 +67,8 @@ impl Sort {
         match (error.kind(), error.field()) {
             (ErrorKind::Fragment, _) => Self::Fragment,
             (ErrorKind::ShortBuffer, _) => Self::TooShort,
-            (_, Some("ethertype")) => Self::EtherType(EtherType(error.found() as u16)),
-            (_, Some("protocol" | "next_header")) => {
-                Self::Protocol(IpProtocol(error.found() as u8))
-            }
+            (_, Some("ethertype")) => Self::EtherType(error.found() as u16),
+            (_, Some("protocol" | "next_header")) => Self::Protocol(error.found() as u8),
             (_, Some("dst_port")) => Self::Udp,
             _ => Self::Other,
         }
@@ -80,8 +78,8 @@ impl Sort {
 fn describe(sort: &Sort, count: u64) -> String {
     let frames = crate::output::plural(count, "frame");
     match sort {
-        Sort::EtherType(ethertype) => format!("{frames} with EtherType {ethertype}"),
-        Sort::Protocol(protocol) => format!("{frames} with IP protocol {protocol}"),
+        Sort::EtherType(ethertype) => format!("{frames} with EtherType {}", EtherType(*ethertype)),
+        Sort::Protocol(protocol) => format!("{frames} with IP protocol {}", IpProtocol(*protocol)),
         Sort::Udp => format!("{frames} of UDP to other ports"),
         Sort::Other => format!("{frames} of other traffic"),
         Sort::Fragment => crate::output::plural(count, "IP fragment"),

@@ -132,13 +132,11 @@ fn each_packet(
         return segments
             .try_for_each(|segment| pack(segment.packet_len(), &|buf| segment.pack(buf)));
     }
-    let mut pack_one = |(headers, payload): (Builder, &[u8])| {
-        pack(headers.packet_len(payload.len()), &|buf| headers.pack(payload, buf))
+    let Some(mtu) = args.mtu else {
+        return pack(builder.packet_len(payload.len()), &|buf| builder.pack(payload, buf));
     };
-    match args.mtu {
-        Some(mtu) => builder.segments(payload, mtu).map_err(with_hint)?.try_for_each(pack_one),
-        None => pack_one((*builder, payload)),
-    }
+    let mut segments = builder.segments(payload, mtu).map_err(with_hint)?;
+    segments.try_for_each(|segment| pack(segment.packet_len(), &|buf| segment.pack(buf)))
 }
 
 fn with_hint(error: ibpack::Error) -> anyhow::Error {
