@@ -143,7 +143,7 @@ impl Ipv4 {
 
     #[inline(always)]
     pub(crate) fn is_fragment(&self) -> bool {
-        self.fragment_offset != 0 || self.flags.contains(Ipv4Flags::MORE_FRAGMENTS)
+        (self.fragment_offset != 0) | self.flags.contains(Ipv4Flags::MORE_FRAGMENTS)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::header::{
     Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Opcode, PacketHeader, Rwh,
     Slot, Udp, Vlan,
 };
-use crate::table::{Accessor, FieldType, Table};
+use crate::table::{Accessor, FieldType, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// What the link carries.
@@ -97,10 +97,14 @@ impl Map {
         if !first.is_tag() {
             return Self::announced_by(first, has_eth, 0, then);
         }
+        if first != EtherType::VLAN {
+            rarely();
+        }
         let second = Self::after_tag(Slot::Vlan, has_eth, 0, bytes)?;
         if !second.is_tag() {
             return Self::announced_by(second, has_eth, 1, then);
         }
+        rarely();
         Self::announced_by(Self::after_tag(Slot::Vlan2, has_eth, 1, bytes)?, has_eth, 2, then)
     }
 
@@ -271,15 +275,14 @@ fn identify_ipv4(ip: &[u8]) -> Result<usize> {
     let header = Ipv4::load(ip);
     require_udp(Ipv4::protocol, header.protocol)?;
     let size = Ipv4::size_with_options(ip);
-    // Only a first fragment has a port, which may show that it is not ours.
+    if !header.is_fragment() {
+        return require_roce_port(ip, size).map(|()| size);
+    }
     if header.fragment_offset != 0 {
         return Err(Ipv4::fragment_offset.refuse(ErrorKind::Fragment, header.fragment_offset));
     }
-    require_roce_port(ip, size)?;
-    if header.is_fragment() {
-        return Err(Ipv4::flags.refuse(ErrorKind::Fragment, header.flags));
-    }
-    Ok(size)
+    // A first fragment has a port, which may show that it is not ours.
+    require_roce_port(ip, size).and(Err(Ipv4::flags.refuse(ErrorKind::Fragment, header.flags)))
 }
 
 #[inline(always)]

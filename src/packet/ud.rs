@@ -7,7 +7,7 @@ use super::{Builder, Envelope, Link, from};
 use crate::header::{
     Bth, Deth, Framing, Grh, ImmDt, IpProtocol, Ipv4, Ipv6, Lrh, Opcode, Slot, p_key,
 };
-use crate::table::Table;
+use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 const IMMEDIATE_AT: usize = Bth::SIZE + Deth::SIZE;
@@ -153,9 +153,10 @@ impl UdHeader {
     /// All the checks come before any load, so that the result is built in its place.
     #[inline(always)]
     fn unpack_as(map: Map, bytes: &[u8]) -> Result<Self> {
-        // `admit` asks these too. Asked first, they let it drop its bounds checks.
+        // Asked first, these make every later offset a constant that is known to be in bounds.
         let is_usual = bytes.len() >= map.bth() + IMMEDIATE_AT
-            && map.require_value(bytes, Ipv4::ihl, Ipv4::MIN_IHL).is_ok();
+            && (map.require_value(bytes, Ipv4::ihl, Ipv4::MIN_IHL).is_ok()
+                & map.require_value(bytes, Ipv4::version, Ipv4::VERSION).is_ok());
         if let Some(framing) = map.framing()
             && is_usual
             && admit(map, bytes).is_ok()
@@ -163,12 +164,18 @@ impl UdHeader {
             let transport = from(bytes, map.bth());
             let immdt = match Bth::opcode.load(transport) {
                 Opcode::UD_SEND_ONLY => None,
-                _ => Some(ImmDt::load(from(transport, IMMEDIATE_AT))),
+                Opcode::UD_SEND_ONLY_WITH_IMMEDIATE
+                    if transport.len() >= IMMEDIATE_AT + ImmDt::SIZE =>
+                {
+                    rarely();
+                    Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
+                }
+                _ => return refuse(map, bytes),
             };
             let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
             return Ok(Self { envelope: Envelope::load(framing, &map, bytes), bth, deth, immdt });
         }
-        Err(refusal(map, bytes))
+        refuse(map, bytes)
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
@@ -178,7 +185,7 @@ impl UdHeader {
     /// If the opcode is not UD, or a value is too wide for its field.
     #[inline]
     pub fn builder(&self) -> Result<Builder> {
-        has_immediate(self.bth.opcode).map_err(|error| error.at(self.envelope.map().bth()))?;
+        require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.map().bth()))?;
         let bth = Bth { opcode: self.opcode(), ..self.bth };
         let builder = Builder::new(&self.envelope, bth)?.with(self.deth)?;
         self.immdt.map_or(Ok(builder), |immdt| builder.with(immdt))
@@ -194,15 +201,14 @@ impl UdHeader {
 }
 
 #[inline(always)]
-fn has_immediate(opcode: Opcode) -> Result<bool> {
+fn require_ud(opcode: Opcode) -> Result<()> {
     match opcode {
-        Opcode::UD_SEND_ONLY => Ok(false),
-        Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => Ok(true),
+        Opcode::UD_SEND_ONLY | Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => Ok(()),
         other => Err(Bth::opcode.refuse(ErrorKind::NotUd, other)),
     }
 }
 
-/// Requires whole UD headers.
+/// Requires a whole envelope, and the right versions.
 #[inline(always)]
 fn admit(map: Map, bytes: &[u8]) -> Result<()> {
     map.confirm(bytes)?;
@@ -215,19 +221,15 @@ fn admit(map: Map, bytes: &[u8]) -> Result<()> {
     map.require_value(bytes, Grh::next_header, IpProtocol::BTH)?;
     map.require_value(bytes, Ipv4::version, Ipv4::VERSION)?;
     map.require_value(bytes, Ipv6::version, Ipv6::VERSION)?;
-
-    let opcode = Bth::opcode.get(from(bytes, map.bth())).map_err(|error| error.at(map.bth()))?;
-    let has_immediate = has_immediate(opcode).map_err(|error| error.at(map.bth()))?;
-    map.require_value(bytes, Bth::tver, 0)?;
-    if bytes.len() < map.bth() + IMMEDIATE_AT + usize::from(has_immediate) * ImmDt::SIZE {
-        return Err(map.first_missing(opcode, bytes.len()));
-    }
-    Ok(())
+    map.require_value(bytes, Bth::tver, 0)
 }
 
 /// Asks again for the error, which lets the usual path merge its checks and build none.
 #[cold]
 #[inline(never)]
-fn refusal(map: Map, bytes: &[u8]) -> Error {
-    admit(map, bytes).err().unwrap_or(Error::new(ErrorKind::Unsupported, Slot::Bth.name()))
+fn refuse(map: Map, bytes: &[u8]) -> Result<UdHeader> {
+    admit(map, bytes)?;
+    let opcode = bytes.get(map.bth()).map_or(Opcode::UD_SEND_ONLY, |&byte| Opcode(byte));
+    require_ud(opcode).map_err(|error| error.at(map.bth()))?;
+    Err(map.first_missing(opcode, bytes.len()))
 }

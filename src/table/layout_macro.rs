@@ -64,7 +64,10 @@ macro_rules! layout {
             )?)*
             #[doc(hidden)]
             pub _reserved: $crate::table::__private::Reserved<{
-                0 $($($(@$reserved)? + $crate::table::__private::stored_len($width))?)*
+                $crate::table::__private::room(
+                    0 $($($(@$reserved)? + $crate::table::__private::stored_len($width))?)*,
+                    $size,
+                )
             }>,
         }
 

@@ -1,9 +1,5 @@
 //! Keeps a struct's reserved bits, so that unpacking and then packing returns every byte.
 
-use core::fmt;
-use core::hash::{Hash, Hasher};
-use core::mem::MaybeUninit;
-
 use super::bits::{Place, chunk, set_chunk};
 use super::writer::Writer;
 
@@ -13,37 +9,21 @@ pub const fn stored_len(width: u32) -> usize {
     if width > 64 { bytes } else { bytes.next_power_of_two() }
 }
 
+/// The room for reserved rows that need `needed` bytes, in a table of `size` bytes.
+///
+/// The compiler moves a struct of eight bytes as one integer, shifting its fields in and out again.
+/// A spare byte keeps a header such as UDP's clear of that size.
+pub const fn room(needed: usize, size: usize) -> usize {
+    if needed == 0 && size == 8 { 1 } else { needed }
+}
+
 /// The values of all reserved rows, end to end. Only unpacking fills it, so each fits its row.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Reserved<const LEN: usize>([u8; LEN], Spacer);
-
-/// Never read or written. The compiler moves a struct of 2, 4 or 8 bytes as one integer, shifting
-/// its fields in and out again, and this keeps small headers clear of those sizes.
-#[derive(Clone, Copy)]
-struct Spacer(#[allow(dead_code)] MaybeUninit<[u8; 3]>);
-
-impl PartialEq for Spacer {
-    #[inline]
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Spacer {}
-
-impl Hash for Spacer {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
-}
-
-impl<const LEN: usize> fmt::Debug for Reserved<LEN> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reserved<const LEN: usize>([u8; LEN]);
 
 impl<const LEN: usize> Reserved<LEN> {
     /// No bit set.
-    pub const ZERO: Self = Self([0; LEN], Spacer(MaybeUninit::uninit()));
+    pub const ZERO: Self = Self([0; LEN]);
 
     /// Copies one row in, to the `N` bytes at the cursor `at`.
     #[inline(always)]
