@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 IBPACK = str(ROOT / "target/release/ibpack")
 PACKETS = 200_000
 PAYLOAD = 256
-ROUNDS = 5
+ROUNDS = 3
 PCAP_HEADER = 24
 MEMORY_LIMIT_MIB = 32
 FIELDS = {
@@ -29,10 +29,13 @@ FIELDS = {
 
 
 def write_capture(path: Path) -> None:
-    """One long tagged SEND, which makes frames of 318 bytes and records of 334."""
+    """Tagged SENDs of 318 bytes a frame, and so 334 a record."""
     build = [IBPACK, "build", "rocev2-ipv4", "bth.opcode=RC_SEND_ONLY", "vlan.vid=100"]
     options = ["--mtu", str(PAYLOAD), "--payload-file", "-", "-o", str(path)]
     subprocess.run(build + options, input=random.Random(1).randbytes(PACKETS * PAYLOAD), check=True)
+    # As one long message they would send tshark into a reassembly that takes minutes.
+    separate = [IBPACK, "fix", str(path), "-o", str(path), "--set", "bth.opcode=RC_SEND_ONLY"]
+    subprocess.run(separate, stderr=subprocess.DEVNULL, check=True)
 
 
 def seconds(command: list[str]) -> float:

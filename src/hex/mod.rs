@@ -66,7 +66,21 @@ pub fn decode_text(input: &[u8]) -> String {
         _ => String::from_utf8_lossy(input),
     };
     // Joined files have marks in the middle too, and DOS editors end a file with Ctrl-Z.
-    text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{feff}', '\u{1a}'], "")
+    let text = text.replace(['\u{feff}', '\u{1a}'], "");
+    without_colours(&text).replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Newer versions of xxd and dmesg colour their output, and a saved terminal log keeps the codes.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split('\u{1b}');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |plain, piece| {
+        let is_parameter = |c: char| c.is_ascii_digit() || c == ';';
+        let after = piece
+            .strip_prefix('[')
+            .and_then(|code| code.trim_start_matches(is_parameter).strip_prefix('m'));
+        plain + after.unwrap_or(piece)
+    })
 }
 
 /// Reads every packet. `is_whole` says whether some bytes are a packet by themselves, which decides

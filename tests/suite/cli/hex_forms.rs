@@ -87,6 +87,7 @@ fn dumps_with_offsets_survive_pasting() {
             text.replace('\n', "\n\n"),
             text.replace('\n', "\n> "),
             text.replace(' ', "\u{a0}"),
+            text.replace("00", "\x1b[1;32m00\x1b[0m"),
             squeezed,
         ] {
             assert_eq!(read(&variant), [&expected[..]], "{variant}");
