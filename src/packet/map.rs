@@ -250,8 +250,9 @@ impl Map {
     pub(super) fn first_missing(self, opcode: Opcode, len: usize) -> Error {
         let mut headers =
             Slot::ALL.iter().filter_map(|&slot| Some((slot, self.locate(slot, opcode)?)));
-        let (slot, at) =
-            headers.find(|(slot, at)| at + slot.size() > len).unwrap_or((Slot::Bth, self.bth()));
+        let (slot, at) = headers
+            .find(|(slot, at)| at.saturating_add(slot.size()) > len)
+            .unwrap_or((Slot::Bth, self.bth()));
         Error::short(slot.name(), len.saturating_sub(at), slot.size()).at(at)
     }
 
