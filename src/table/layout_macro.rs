@@ -63,12 +63,15 @@ macro_rules! layout {
                 pub $field: $Type,
             )?)*
             #[doc(hidden)]
-            pub _reserved: $crate::table::__private::Reserved<{
-                $crate::table::__private::room(
-                    0 $($($(@$reserved)? + $crate::table::__private::stored_len($width))?)*,
-                    $size,
-                )
-            }>,
+            pub _reserved: $crate::table::__private::Reserved<$Table>,
+        }
+
+        impl $crate::table::__private::HasReserved for $Table {
+            type Bytes = [u8; $crate::table::__private::room(
+                0 $($($(@$reserved)? + $crate::table::__private::stored_len($width))?)*,
+                $size,
+            )];
+            const ZEROS: Self::Bytes = [0; ::core::mem::size_of::<Self::Bytes>()];
         }
 
         const _: () = if let ::core::option::Option::Some(complaint) =
@@ -136,7 +139,7 @@ macro_rules! layout {
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn unpack(bytes: &[u8]) -> $crate::Result<Self> {
                 <Self as $crate::table::Table>::require(bytes)?;
-                let (mut kept, mut at) = ($crate::table::__private::Reserved::ZERO, 0_usize);
+                let (mut kept, mut at) = ($crate::table::__private::Reserved::<Self>::ZERO, 0_usize);
                 $($($(@$reserved)?
                     kept.keep::<{ $crate::table::__private::stored_len($width) }>(
                         &mut at,

@@ -56,7 +56,7 @@ use crate::{Error, Result};
 pub mod __private {
     pub use super::bits::Place;
     pub use super::check::complaint;
-    pub use super::reserved::{Reserved, room, stored_len};
+    pub use super::reserved::{HasReserved, Reserved, room, stored_len};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;
 }

@@ -1,5 +1,8 @@
 //! Keeps a struct's reserved bits, so that unpacking and then packing returns every byte.
 
+use core::fmt::Debug;
+use core::hash::Hash;
+
 use super::bits::{Place, chunk, set_chunk};
 use super::writer::Writer;
 
@@ -17,13 +20,25 @@ pub const fn room(needed: usize, size: usize) -> usize {
     if needed == 0 && size == 8 { 1 } else { needed }
 }
 
-/// The values of all reserved rows, end to end. Only unpacking fills it, so each fits its row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Reserved<const LEN: usize>([u8; LEN]);
+/// Says how much room a table needs for its reserved rows.
+pub trait HasReserved {
+    /// An array of as many bytes as [`room`] gives.
+    type Bytes: Copy + Debug + Eq + Hash + AsRef<[u8]> + AsMut<[u8]>;
+    /// That array, filled with zeros.
+    const ZEROS: Self::Bytes;
+}
 
-impl<const LEN: usize> Reserved<LEN> {
+/// The values of all the reserved rows of the table `H`, end to end. Only unpacking fills it, so
+/// each value fits its row.
+///
+/// It is generic over the table and not over a length, because a constant expression in a field's
+/// type crashes rustc 1.95 on closures such as `|psn| Bth { psn, ..bth }`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reserved<H: HasReserved>(H::Bytes);
+
+impl<H: HasReserved> Reserved<H> {
     /// No bit set.
-    pub const ZERO: Self = Self([0; LEN]);
+    pub const ZERO: Self = Self(H::ZEROS);
 
     /// Copies one row in, to the `N` bytes at the cursor `at`.
     #[inline(always)]
@@ -33,14 +48,14 @@ impl<const LEN: usize> Reserved<LEN> {
         } else {
             chunk(&place.load(bytes).to_le_bytes(), 0)
         };
-        set_chunk(&mut self.0, *at, kept);
+        set_chunk(self.0.as_mut(), *at, kept);
         *at = at.wrapping_add(N);
     }
 
     /// Writes one row out, from the `N` bytes at the cursor `at`.
     #[inline(always)]
     pub fn restore<const N: usize>(&self, at: &mut usize, width: u32, writer: &mut Writer<'_>) {
-        let kept: [u8; N] = chunk(&self.0, *at);
+        let kept: [u8; N] = chunk(self.0.as_ref(), *at);
         if N > 8 {
             writer.array(kept);
         } else {

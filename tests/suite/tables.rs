@@ -223,3 +223,24 @@ fn a_dump_shows_names_escapes_text_and_reveals_reserved_bits() {
 fn a_wrong_table_does_not_compile() {
     trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
 }
+
+/// The update syntax inside a closure once crashed the compiler, whatever the table.
+#[test]
+#[allow(clippy::needless_update, reason = "the update must move every field")]
+fn a_closure_can_update_any_table() {
+    macro_rules! update_each {
+        ($($module:tt $($Table:ident)*;)*) => { $($(update_each!(@one $module $Table);)*)* };
+        (@one ($($module:tt)*) $Table:ident) => {{
+            use ibpack::$($module)*::$Table as Each;
+            let table = Each::unpack(&distinct_bytes(1, Each::SIZE)).unwrap();
+            let copy = || Each { ..table };
+            assert_eq!(copy(), table);
+        }};
+    }
+    ibpack::__all_tables!(update_each);
+
+    let (bth, own) = (Bth { dest_qp: 0x11, ..Default::default() }, Big::default());
+    let numbered = [7, 8].map(|psn| Bth { psn, ..bth });
+    assert_eq!(numbered.map(|bth| (bth.dest_qp, bth.psn)), [(0x11, 7), (0x11, 8)]);
+    assert_eq!([3].map(|odd| Big { odd, ..own })[0].odd, 3);
+}
