@@ -51,6 +51,14 @@ pub enum ErrorKind {
     Misaligned,
     /// A table's row has no name, a name kept for reserved rows, or another row's name.
     BadName,
+    /// The field was set by hand, and this operation has to choose its value.
+    Derived,
+    /// The field is a checksum that covers the payload, which this operation is not given.
+    NeedsPayload,
+    /// A GID is a mapped IPv4 address where the field needs IPv6, or the reverse.
+    WrongIpVersion,
+    /// The packet starts at its BTH, and this operation needs the headers before that.
+    NoEnvelope,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -178,6 +186,12 @@ impl Error {
             }
             ErrorKind::NoSuchField => f.write_str("there is no such field"),
             ErrorKind::WrongType => f.write_str("integers and byte strings do not mix"),
+            ErrorKind::Derived => f.write_str("was set by hand, but this call has to choose it"),
+            ErrorKind::NeedsPayload => {
+                f.write_str("covers the payload, so it must be 0 when only the headers are packed")
+            }
+            ErrorKind::WrongIpVersion => f.write_str("the address is of the other IP version"),
+            ErrorKind::NoEnvelope => f.write_str("starts at the BTH, so its envelope is not known"),
             fault => write!(f, "{} ({found} against {expected})", fault.table_fault()),
         }
     }

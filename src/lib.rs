@@ -20,7 +20,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `std` (default) | Run-time CPU detection for the ICRC |
+//! | `std` (default) | Run-time CPU detection for the ICRC, and the `to_vec` methods |
+//! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `golden` | `golden`: regression tests against committed packets |
 //! | `arbitrary` | `interop::arbitrary`: generators and a mutator for fuzzers |
 //! | `nom`, `deku`, `pnet` | The `interop` module of the same name |

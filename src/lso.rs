@@ -29,7 +29,7 @@ use crate::checksum;
 use crate::header::{
     Bth, EtherType, IpProtocol, Ipoib, Ipv4, Ipv6, Mtu, Opcode, Tcp, TcpFlags, psn,
 };
-use crate::packet::{Builder, Part};
+use crate::packet::{Builder, SegmentInfo};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
 
@@ -69,7 +69,7 @@ impl<'a> Request<'a> {
         let ip_size = match ethertype {
             EtherType::IPV4 => check_ipv4(ip),
             EtherType::IPV6 => check_ipv6(ip),
-            other => return Err(Ipoib::ethertype.refuse(ErrorKind::Unsupported, other)),
+            other => return Err(Ipoib::ethertype.invalid(ErrorKind::Unsupported, other)),
         }
         .map_err(|error| error.at(Ipoib::SIZE))?;
         let tcp_at = Ipoib::SIZE + ip_size;
@@ -151,7 +151,7 @@ fn check_ipv4(bytes: &[u8]) -> Result<usize> {
     Ipv4::ihl.require(ip.ihl, ip.ihl.max(Ipv4::MIN_IHL))?;
     Ipv4::protocol.require(ip.protocol, IpProtocol::TCP)?;
     if ip.is_fragment() {
-        return Err(Ipv4::flags.refuse(ErrorKind::Fragment, ip.flags));
+        return Err(Ipv4::flags.invalid(ErrorKind::Fragment, ip.flags));
     }
     Ok(Ipv4::size_with_options(bytes))
 }
@@ -168,7 +168,7 @@ fn check_tcp(bytes: &[u8]) -> Result<usize> {
     Tcp::data_offset.require(tcp.data_offset, tcp.data_offset.max((Tcp::SIZE / TCP_WORD) as u8))?;
     let forbidden = tcp.flags & (TcpFlags::SYN | TcpFlags::RST | TcpFlags::URG);
     if forbidden != TcpFlags::default() {
-        return Err(Tcp::flags.refuse(ErrorKind::ForbiddenFlag, forbidden));
+        return Err(Tcp::flags.invalid(ErrorKind::ForbiddenFlag, forbidden));
     }
     Tcp::urgent_pointer.require(tcp.urgent_pointer, 0)?;
     Ok(usize::from(tcp.data_offset) * TCP_WORD)
@@ -186,11 +186,15 @@ impl<'a> Iterator for Segments<'a> {
     type Item = Segment<'a>;
 
     fn next(&mut self) -> Option<Segment<'a>> {
-        let (index, share) = self.shares.next()?;
+        self.nth(0)
+    }
+
+    fn nth(&mut self, n: usize) -> Option<Segment<'a>> {
+        let (index, share) = self.shares.nth(n)?;
         let hlen = self.request.header.len();
         let psn = psn::add(self.ud.psn(), index as u32);
-        let part = Part { opcode: Opcode::UD_SEND_ONLY, psn, message_len: 0 };
-        let mut segment = Segment { ud: self.ud, part, template: [0; MAX_TEMPLATE], hlen, share };
+        let info = SegmentInfo { opcode: Opcode::UD_SEND_ONLY, psn, message_len: None };
+        let mut segment = Segment { ud: self.ud, info, template: [0; MAX_TEMPLATE], hlen, share };
         segment.template.get_mut(..hlen)?.copy_from_slice(self.request.header);
         self.request.adjust(&mut segment.template, index, self.shares.len() == 0, share)?;
         Some(segment)
@@ -208,7 +212,7 @@ impl FusedIterator for Segments<'_> {}
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
     ud: &'a Builder,
-    part: Part,
+    info: SegmentInfo,
     template: [u8; MAX_TEMPLATE],
     hlen: usize,
     share: &'a [u8],
@@ -226,11 +230,17 @@ impl Segment<'_> {
     ///
     /// If `buf` is short. Nothing is written then.
     pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
-        self.ud.pack_part(
-            Some(&self.part),
-            self.template.get(..self.hlen).unwrap_or_default(),
-            self.share,
-            buf,
-        )
+        let template = self.template.get(..self.hlen).unwrap_or_default();
+        self.ud.pack_pieces(Some(&self.info), &[template, self.share], buf)
+    }
+
+    /// The whole packet, in a new vector.
+    ///
+    /// # Errors
+    ///
+    /// If the builder's pad does not suit this packet.
+    #[cfg(feature = "std")]
+    pub fn to_vec(&self) -> Result<Vec<u8>> {
+        crate::packet::pack_to_vec(self.packet_len(), |buf| self.pack(buf))
     }
 }

@@ -13,12 +13,12 @@ fn take<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
 }
 
 #[inline(always)]
-fn put<const N: usize>(buf: &mut [u8], at: usize, bytes: [u8; N]) {
+pub fn put<const N: usize>(buf: &mut [u8], at: usize, bytes: [u8; N]) {
     *buf[at..].first_chunk_mut().unwrap() = bytes;
 }
 
 #[inline(always)]
-fn be16(bytes: &[u8], at: usize) -> u16 {
+pub fn be16(bytes: &[u8], at: usize) -> u16 {
     u16::from_be_bytes(take(bytes, at))
 }
 
@@ -42,7 +42,7 @@ macro_rules! require_widths {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Transport {
     pub opcode: u8,
     pub se: bool,
@@ -95,7 +95,7 @@ impl Transport {
 }
 
 /// LRH, GRH, BTH and DETH.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Native {
     pub vl: u8,
     pub lver: u8,
@@ -159,7 +159,7 @@ impl Native {
 }
 
 /// Ethernet, a tag, IPv4, UDP, BTH and DETH.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Roce {
     pub dmac: [u8; 6],
     pub smac: [u8; 6],

@@ -3,16 +3,18 @@
 
 mod baseline;
 mod crcs;
+mod deriving;
 mod descriptors;
 #[path = "../../tests/oracle/mod.rs"]
 mod oracle;
 mod packets;
 mod peers;
+mod sending;
 mod stacks;
 
 use std::hint::black_box;
 
-use ibpack::header::{Bth, Deth, Framing, Grh, Ipv4, Lrh, Opcode, Udp, Vlan};
+use ibpack::header::{Bth, Deth, Eth, EtherType, Framing, Grh, Ipv4, Lrh, Opcode, Udp, Vlan};
 use ibpack::packet::{Envelope, UdHeader, Vlans};
 use ibpack::table::Table;
 
@@ -138,7 +140,7 @@ fn ud_frames(framing: Framing, payload_len: usize) -> Frames {
                 Envelope::IbGlobal { lrh: random.table::<Lrh>(), grh: random.table::<Grh>() }
             }
             _ => Envelope::RoceV2Ipv4 {
-                eth: random.table(),
+                eth: Eth { ethertype: EtherType::VLAN, ..random.table() },
                 vlans: Vlans::One(random.table::<Vlan>()),
                 ipv4: Ipv4 { flags: Default::default(), fragment_offset: 0, ..random.table() },
                 udp: Udp { checksum: 0, ..random.table() },
@@ -153,7 +155,7 @@ fn ud_frames(framing: Framing, payload_len: usize) -> Frames {
 }
 
 pub fn all() -> Vec<Work> {
-    [stacks::work(), descriptors::work(), crcs::work(), packets::work()]
+    [sending::work(), stacks::work(), descriptors::work(), crcs::work(), packets::work()]
         .into_iter()
         .flatten()
         .collect()

@@ -47,9 +47,9 @@ fn verify() -> Work {
         .reading("bare crc32fast", roce, crc32fast::hash)
         .reading("RoCEv2", roce, move |frame| is_good(Link::Ethernet, frame))
         .reading("InfiniBand", native, move |frame| is_good(Link::InfiniBand, frame))
-        .compare("RoCEv2", "bare crc32fast", Some(1.25), None)
-        // A VCRC of twice the ICRC's time makes a packet with both take three times as long.
-        .compare("InfiniBand", "RoCEv2", None, Some(3.0))
+        .compare("RoCEv2", "bare crc32fast", Some(1.25), Some(1.1))
+        // Without carry-less multiplication for the VCRC, the target is out of reach.
+        .compare("InfiniBand", "RoCEv2", cfg!(feature = "fast-vcrc").then_some(2.5), Some(2.0))
 }
 
 fn segment() -> Work {

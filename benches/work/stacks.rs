@@ -81,9 +81,9 @@ fn with_ours(
             #[inline(always)]
             |header, buf| header.pack_verbatim(buf),
         )
-        .writing("UdHeader, deriving", frames, read_header, |header, buf| header.pack(0, buf))
-        .writing("run-time table", frames, read_values, move |values, buf| layout.pack(values, buf))
-        .compare("UdHeader, deriving", "baseline", None, None);
+        .writing("run-time table", frames, read_values, move |values, buf| {
+            layout.pack(values, buf)
+        });
     [unpack, pack].map(|mut work| {
         work = work
             .compare("tables", "baseline", Some(1.2), Some(1.05))

@@ -15,11 +15,12 @@ use crate::{Error, Result};
 #[doc(alias = "IB_ICRC_BYTES")]
 pub const ICRC_SIZE: usize = 4;
 
-const POLYNOMIAL: u32 = 0xedb8_8320;
+pub(super) const POLYNOMIAL: u32 = 0xedb8_8320;
 /// The CRC register after the eight bytes of ones that stand in for an LRH.
 const AFTER_MASKED_LRH: u32 = 0xdebb_20e3;
 
 /// Whether the ICRC treats a field as all ones. A packet with a GRH has its whole LRH masked too.
+#[inline]
 const fn is_masked(slot: Slot, field: &Field<'_>) -> bool {
     let masked: &[&Field<'_>] = match slot {
         Slot::Lrh => &[Lrh::vl.field()],
@@ -41,10 +42,11 @@ const fn is_masked(slot: Slot, field: &Field<'_>) -> bool {
 }
 
 /// Whether a change to `field` changes the ICRC.
-pub(crate) fn icrc_covers(framing: Framing, slot: Slot, field: &Field<'_>) -> bool {
+#[inline]
+pub(crate) fn icrc_covers(has_grh: bool, slot: Slot, field: &Field<'_>) -> bool {
     match slot {
         Slot::Eth | Slot::Vlan | Slot::Vlan2 => false,
-        Slot::Lrh if framing != Framing::IbLocal => false,
+        Slot::Lrh if has_grh => false,
         _ => !is_masked(slot, field),
     }
 }
@@ -144,12 +146,12 @@ masked_crc!(from_ipv6, AFTER_MASKED_LRH, 8, Ipv6, Udp, Bth);
 
 /// IPv4 options move the later masked bytes, so these rare packets are masked in a copy.
 #[cold]
-fn from_ipv4_with_options(bytes: &[u8]) -> Option<u32> {
+fn from_ipv4_with_options(bytes: &[u8], ipv4_size: usize) -> Option<u32> {
     fn masked<const LEN: usize>(headers: &[u8; LEN], mut mask: [u8; LEN]) -> [u8; LEN] {
         mask.iter_mut().zip(headers).for_each(|(bits, byte)| *bits |= byte);
         mask
     }
-    let (ip, after_ip) = bytes.split_at_checked(Ipv4::size_with_options(bytes))?;
+    let (ip, after_ip) = bytes.split_at_checked(ipv4_size)?;
     let (fixed, options) = ip.split_first_chunk::<{ Ipv4::SIZE }>()?;
     let (transport, rest) = after_ip.split_first_chunk::<{ Udp::SIZE + Bth::SIZE }>()?;
     let mut hasher = Hasher::new_with_initial(!AFTER_MASKED_LRH);
@@ -162,7 +164,8 @@ fn from_ipv4_with_options(bytes: &[u8]) -> Option<u32> {
 
 /// The ICRC of a packet, as its bytes go on the wire.
 ///
-/// `covered` starts at the LRH, or on RoCE at the GRH or IP header, and ends with the pad.
+/// `covered` starts at the LRH, or on RoCE at the GRH or IP header, and ends with the pad. For a
+/// packet that lies in several pieces, use [`Icrc`](super::Icrc).
 ///
 /// # Errors
 ///
@@ -170,26 +173,40 @@ fn from_ipv4_with_options(bytes: &[u8]) -> Option<u32> {
 #[doc(alias("rxe_icrc_generate", "rxe_icrc_check"))]
 #[inline(always)]
 pub fn icrc(framing: Framing, covered: &[u8]) -> Result<[u8; ICRC_SIZE]> {
-    let crc = match framing {
+    let ipv4_size = Ipv4::size_with_options(covered);
+    let crc = start_icrc(framing, ipv4_size, covered);
+    crc.map(u32::to_le_bytes).ok_or_else(|| ends_early(framing, ipv4_size, covered.len()))
+}
+
+/// The ICRC of the start of a packet, or `None` if `covered` ends before the BTH does.
+///
+/// The caller says how long an IPv4 header is, because a packet that is wrong on purpose may hold
+/// an `ihl` that does not match its headers.
+#[inline(always)]
+pub(crate) fn start_icrc(framing: Framing, ipv4_size: usize, covered: &[u8]) -> Option<u32> {
+    match framing {
         Framing::IbLocal => from_lrh(covered),
         Framing::IbGlobal => covered.get(Lrh::SIZE..).and_then(from_grh),
         Framing::RoceV1 => from_grh(covered),
-        Framing::RoceV2Ipv4 if Ipv4::size_with_options(covered) == Ipv4::SIZE => from_ipv4(covered),
-        Framing::RoceV2Ipv4 => from_ipv4_with_options(covered),
+        Framing::RoceV2Ipv4 if ipv4_size == Ipv4::SIZE => from_ipv4(covered),
+        Framing::RoceV2Ipv4 => from_ipv4_with_options(covered, ipv4_size),
         Framing::RoceV2Ipv6 => from_ipv6(covered),
-    };
-    crc.map(u32::to_le_bytes).ok_or_else(|| ends_early(framing, covered))
+    }
+}
+
+/// Carries an ICRC on over bytes that come after the BTH, none of which is masked.
+#[inline]
+pub(crate) fn extend_icrc(crc: u32, bytes: &[u8]) -> u32 {
+    if bytes.is_empty() {
+        return crc;
+    }
+    let mut hasher = Hasher::new_with_initial(crc);
+    hasher.update(bytes);
+    hasher.finalize()
 }
 
 #[cold]
-fn ends_early(framing: Framing, covered: &[u8]) -> Error {
-    let before_bth = match framing {
-        Framing::IbLocal => Lrh::SIZE,
-        Framing::IbGlobal => Lrh::SIZE + Grh::SIZE,
-        Framing::RoceV1 => Grh::SIZE,
-        Framing::RoceV2Ipv4 => Ipv4::size_with_options(covered) + Udp::SIZE,
-        Framing::RoceV2Ipv6 => Ipv6::SIZE + Udp::SIZE,
-    };
-    Error::short(Slot::Bth.name(), covered.len().saturating_sub(before_bth), Bth::SIZE)
-        .at(before_bth)
+fn ends_early(framing: Framing, ipv4_size: usize, len: usize) -> Error {
+    let before_bth = framing.network_size(ipv4_size);
+    Error::short(Slot::Bth.name(), len.saturating_sub(before_bth), Bth::SIZE).at(before_bth)
 }

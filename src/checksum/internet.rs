@@ -28,6 +28,15 @@ impl Sum {
         Self(words.iter().fold(self.0.wrapping_add(last), add))
     }
 
+    /// Adds bytes that start at `offset`, which may be odd.
+    #[inline]
+    pub(crate) fn add_at(self, offset: usize, bytes: &[u8]) -> Self {
+        match bytes {
+            [first, rest @ ..] if offset % 2 == 1 => self.add(&[0, *first]).add(rest),
+            _ => self.add(bytes),
+        }
+    }
+
     /// Takes out a checksum field that was added with its header.
     #[inline(always)]
     pub(crate) fn without(self, checksum: u16) -> Self {
@@ -42,6 +51,13 @@ impl Sum {
     }
 }
 
+/// A checksum after some of the bytes that it covers have changed, by RFC 1624. `old` and `new`
+/// are their sums.
+#[inline]
+pub(crate) fn updated(checksum: u16, old: Sum, new: Sum) -> u16 {
+    new.add(&old.finish().to_be_bytes()).without(checksum).finish()
+}
+
 /// The checksum that `header` should carry. Its present `checksum` plays no part.
 ///
 /// # Errors
@@ -49,9 +65,15 @@ impl Sum {
 /// If a value is too wide for its field.
 #[doc(alias = "ib_ud_ip4_csum")]
 pub fn ipv4(header: &Ipv4) -> Result<u16> {
+    header.check().map(|()| of_ipv4(header))
+}
+
+/// The same for a header whose values are known to fit.
+#[inline]
+pub(crate) fn of_ipv4(header: &Ipv4) -> u16 {
     let mut bytes = [0; Ipv4::SIZE];
-    Ipv4 { checksum: 0, ..*header }.pack(&mut bytes)?;
-    Ok(Sum::default().add(&bytes).finish())
+    Ipv4 { checksum: 0, ..*header }.store(&mut bytes);
+    Sum::default().add(&bytes).finish()
 }
 
 /// The checksum that a packed IPv4 header, with its options, should carry.

@@ -7,13 +7,18 @@
 //! assert_eq!(ibpack::checksum::vcrc(b"123456789"), [0x3d, 0x0a]);
 //! ```
 
+mod difference;
 mod icrc;
 mod internet;
+mod pieces;
 mod vcrc;
 
 pub use icrc::{ICRC_SIZE, icrc};
 pub use internet::ipv4;
+pub use pieces::Icrc;
 pub use vcrc::{VCRC_SIZE, vcrc};
 
-pub(crate) use icrc::icrc_covers;
-pub(crate) use internet::{Sum, ipv4_header, transport};
+pub(crate) use difference::{icrc_difference, vcrc_difference};
+pub(crate) use icrc::{extend_icrc, icrc_covers, start_icrc};
+pub(crate) use internet::{Sum, ipv4_header, of_ipv4, transport, updated};
+pub(crate) use vcrc::{extend_vcrc, vcrc_after_word};

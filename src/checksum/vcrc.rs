@@ -4,19 +4,24 @@
 //! apart make a multiple of it. Dividing a long packet by that multiple takes four XORs for each
 //! 16 bytes, which the compiler turns into vector code with no `unsafe`, and leaves 256 bytes
 //! that have the same CRC. The same step on narrower symbols shrinks those, and tables finish.
+//!
+//! With the feature `fast-vcrc`, long packets go to crc-fast's carry-less multiplication instead.
 
 use core::ops::BitXor;
 
 /// The size of the VCRC in bytes.
 pub const VCRC_SIZE: usize = 2;
 
-const POLYNOMIAL: u16 = 0xd008;
+pub(super) const POLYNOMIAL: u16 = 0xd008;
 const DEGREE: usize = 16;
 /// The polynomial's exponents between its degree and 0.
 const TAPS: [usize; 3] = [12, 3, 1];
 const BLOCK: usize = DEGREE * 16;
 /// Below this, dividing first does not pay.
 const LONG: usize = 2 * BLOCK;
+/// Below this, crc-fast is slower than the tables.
+#[cfg(feature = "fast-vcrc")]
+const WORTH_MULTIPLYING: usize = 128;
 
 /// `TABLES[n][byte]` is the register after `byte` and `n` zero bytes.
 static TABLES: [[u16; 256]; 16] = {
@@ -39,14 +44,40 @@ static TABLES: [[u16; 256]; 16] = {
 /// The VCRC of a packet from its LRH through its ICRC, as its bytes go on the wire.
 #[inline]
 pub fn vcrc(covered: &[u8]) -> [u8; VCRC_SIZE] {
-    let register =
-        if covered.len() < LONG { by_table(u16::MAX, covered) } else { by_division(covered) };
-    (!register).to_le_bytes()
+    extend_vcrc(0, covered).to_le_bytes()
+}
+
+/// Carries a VCRC on over more bytes. The VCRC of no bytes is 0.
+#[inline]
+pub(crate) fn extend_vcrc(crc: u16, bytes: &[u8]) -> u16 {
+    #[cfg(feature = "fast-vcrc")]
+    if bytes.len() >= WORTH_MULTIPLYING {
+        return !by_multiplication(!crc, bytes);
+    }
+    !if bytes.len() < LONG { by_table(!crc, bytes) } else { by_division(!crc, bytes) }
+}
+
+/// Carries a VCRC on over four more bytes.
+#[inline]
+pub(crate) fn vcrc_after_word(crc: u16, word: [u8; 4]) -> u16 {
+    !step(!crc, &word)
+}
+
+#[cfg(feature = "fast-vcrc")]
+#[inline(never)]
+fn by_multiplication(register: u16, bytes: &[u8]) -> u16 {
+    use crc_fast::{CrcParams, checksum_with_params};
+    static PARAMETERS: std::sync::LazyLock<CrcParams> = std::sync::LazyLock::new(|| {
+        CrcParams::new("VCRC", DEGREE as u8, POLYNOMIAL.reverse_bits().into(), 0, true, 0, 0)
+    });
+    // crc-fast keeps the initial register twice, and its entry points differ in which they read.
+    let init = register.into();
+    checksum_with_params(CrcParams { init, init_algorithm: init, ..*PARAMETERS }, bytes) as u16
 }
 
 #[inline(never)]
-fn by_division(covered: &[u8]) -> u16 {
-    by_table(0, divide(covered).map(u32::to_le_bytes).as_flattened())
+fn by_division(register: u16, bytes: &[u8]) -> u16 {
+    by_table(0, divide(register, bytes).map(u32::to_le_bytes).as_flattened())
 }
 
 #[inline(always)]
@@ -88,15 +119,15 @@ fn lanes(block: &[u8; BLOCK]) -> [Lane; DEGREE] {
     core::array::from_fn(|lane| Lane([word(2 * lane), word(2 * lane + 1)]))
 }
 
-/// Shrinks a long packet to 64 bytes that give the same CRC from a register of 0.
-fn divide(covered: &[u8]) -> [u32; DEGREE] {
+/// Shrinks a long packet to 64 bytes that take a register of 0 to the same value.
+fn divide(register: u16, covered: &[u8]) -> [u32; DEGREE] {
     let (ragged, blocks) = covered.as_rchunks::<BLOCK>();
     let Some((last, blocks)) = blocks.split_last() else { return [0; DEGREE] };
     let Some((first, blocks)) = blocks.split_first() else { return [0; DEGREE] };
 
     // A register acts as if it were XORed into the next two bytes.
     let mut first = lanes(first);
-    first[0].0[0] ^= u64::from(by_table(u16::MAX, ragged));
+    first[0].0[0] ^= u64::from(by_table(register, ragged));
     let mut quotient = [Lane::default(); DEGREE];
     advance(&mut quotient, &first);
     for block in blocks {

@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+use super::{Grh, Ipv6, Lrh, Udp};
+
 /// Which headers come before the BTH.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -38,6 +40,18 @@ impl Framing {
     #[inline(always)]
     pub const fn is_native(self) -> bool {
         matches!(self, Self::IbLocal | Self::IbGlobal)
+    }
+
+    /// The bytes from the LRH, or on RoCE from the GRH or IP header, to the BTH.
+    #[inline]
+    pub(crate) const fn network_size(self, ipv4_size: usize) -> usize {
+        match self {
+            Self::IbLocal => Lrh::SIZE,
+            Self::IbGlobal => Lrh::SIZE + Grh::SIZE,
+            Self::RoceV1 => Grh::SIZE,
+            Self::RoceV2Ipv4 => ipv4_size.wrapping_add(Udp::SIZE),
+            Self::RoceV2Ipv6 => Ipv6::SIZE + Udp::SIZE,
+        }
     }
 }
 

@@ -51,7 +51,10 @@ pub fn vlan_id(gid: Gid) -> Option<u16> {
 }
 
 /// The Ethernet group address for a multicast GID, or `None` for a unicast one.
-#[doc(alias = "rdma_get_mcast_mac")]
+///
+/// A mapped IPv4 group gets `01:00:5e` and any other group `33:33`, as in Linux's
+/// `ib_resolve_eth_dmac`. Its older `rdma_get_mcast_mac` always gives `33:33`.
+#[doc(alias("ib_resolve_eth_dmac", "rdma_get_mcast_mac"))]
 pub fn multicast_mac(gid: Gid) -> Option<Mac> {
     let [.., a, b, c, d] = gid.0;
     gid.is_multicast().then_some(match gid.to_ip() {

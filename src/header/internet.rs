@@ -126,6 +126,22 @@ layout! {
     }
 }
 
+codes! {
+    /// The explicit congestion notification of RFC 3168.
+    pub(crate) struct Ecn(u8) {
+        ECT_0 = 2,
+        CONGESTION_EXPERIENCED = 3,
+    }
+}
+
+layout! {
+    /// The inside of IPv4's `tos` and IPv6's `traffic_class`.
+    pub(crate) struct TrafficClass as "traffic_class": 1 bytes, Network {
+        dscp: u8 = 0, 6;
+        ecn: Ecn = 6, 2;
+    }
+}
+
 impl Ipv4 {
     /// The value of `version`.
     pub const VERSION: u8 = 4;

@@ -27,19 +27,20 @@ pub mod p_key;
 pub mod psn;
 pub mod source_port;
 
-pub use acknowledge::{AckClass, Aeth, NakCode, Syndrome};
+pub use acknowledge::{AckClass, Aeth, NakCode, Syndrome, ack_timeout};
 pub use address::{Gid, Mac, ParseMacError};
 pub use ethernet::{Eth, EtherType, Vlan};
 pub use framing::Framing;
 pub use infiniband::{Grh, Ipoib, Lnh, Lrh, Rwh};
 pub use internet::{IpProtocol, Ipv4, Ipv4Flags, Ipv6, Tcp, TcpFlags, Udp};
 pub use mtu::Mtu;
-pub use opcode::{Opcode, PayloadRule, Transport};
+pub use opcode::{Opcode, Operation, PayloadRule, Transport};
 pub use slot::PacketHeader;
 pub use transport::{
     AtomicAckEth, AtomicEth, Bth, Deth, Feth, Ieth, ImmDt, Placement, Rdeth, Reth, Selectivity,
     XrcEth,
 };
 
-pub(crate) use opcode::{Extensions, Position};
-pub(crate) use slot::Slot;
+pub(crate) use internet::{Ecn, TrafficClass};
+pub(crate) use opcode::OpcodeInfo;
+pub(crate) use slot::{Slot, SlotSet};

@@ -1,6 +1,6 @@
 //! The opcodes, and what each puts after the BTH.
 
-use super::{PacketHeader, Slot};
+use super::{PacketHeader, Slot, SlotSet};
 use crate::codes;
 
 codes! {
@@ -31,8 +31,50 @@ pub enum PayloadRule {
     Exactly(u8),
 }
 
+/// What a message does, whatever its transport and however many packets it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operation {
+    /// A SEND, with or without an immediate or a key to invalidate.
+    Send,
+    /// An RDMA WRITE, with or without an immediate.
+    RdmaWrite,
+    /// The request of an RDMA READ.
+    RdmaReadRequest,
+    /// The data of an RDMA READ. An empty one also answers a FLUSH or an ATOMIC WRITE.
+    RdmaReadResponse,
+    /// An ACK or a NAK.
+    Acknowledge,
+    /// The answer to a compare-and-swap or a fetch-and-add.
+    AtomicAcknowledge,
+    /// An atomic compare-and-swap.
+    CompareSwap,
+    /// An atomic fetch-and-add.
+    FetchAdd,
+    /// The RESYNC of reliable datagrams.
+    Resync,
+    /// A FLUSH.
+    Flush,
+    /// An ATOMIC WRITE.
+    AtomicWrite,
+    /// A congestion notification.
+    Cnp,
+}
+
+/// A packet's place in its message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Position {
+    First,
+    Middle,
+    Last,
+    Only,
+}
+
 macro_rules! opcodes {
-    ($($NAME:ident = $code:literal, $rule:ident $(($len:literal))?, [$($Header:ident),*];)*) => {
+    ($(
+        $NAME:ident = $code:literal, $operation:ident, $position:ident,
+        $rule:ident $(($len:literal))?, [$($Header:ident),*];
+    )*) => {
         codes! {
             /// A BTH's transport and operation.
             #[doc(alias = "IB_OPCODE")]
@@ -44,163 +86,179 @@ macro_rules! opcodes {
             }
         }
 
-        static TABLE: [Extensions; 256] = {
-            let mut table = [Extensions::UNKNOWN; 256];
-            $(table[$code] = Extensions::new(stringify!($NAME), &[$(Slot::$Header),*], PayloadRule::$rule $(($len))?);)*
+        static TABLE: [OpcodeInfo; 256] = {
+            let mut table = [OpcodeInfo::UNKNOWN; 256];
+            $(table[$code] = OpcodeInfo::new(
+                Some(Operation::$operation),
+                Position::$position,
+                PayloadRule::$rule $(($len))?,
+                &[$(Slot::$Header),*],
+            );)*
             table
         };
     };
 }
 
+// Each row gives the operation, the place in a message, the payload and the extension headers.
 opcodes! {
-    RC_SEND_FIRST                       = 0x00, Any,         [];
-    RC_SEND_MIDDLE                      = 0x01, Any,         [];
-    RC_SEND_LAST                        = 0x02, Any,         [];
-    RC_SEND_LAST_WITH_IMMEDIATE         = 0x03, Any,         [ImmDt];
-    RC_SEND_ONLY                        = 0x04, Any,         [];
-    RC_SEND_ONLY_WITH_IMMEDIATE         = 0x05, Any,         [ImmDt];
-    RC_RDMA_WRITE_FIRST                 = 0x06, Any,         [Reth];
-    RC_RDMA_WRITE_MIDDLE                = 0x07, Any,         [];
-    RC_RDMA_WRITE_LAST                  = 0x08, Any,         [];
-    RC_RDMA_WRITE_LAST_WITH_IMMEDIATE   = 0x09, Any,         [ImmDt];
-    RC_RDMA_WRITE_ONLY                  = 0x0a, Any,         [Reth];
-    RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE   = 0x0b, Any,         [Reth, ImmDt];
-    RC_RDMA_READ_REQUEST                = 0x0c, Exactly(0),  [Reth];
-    RC_RDMA_READ_RESPONSE_FIRST         = 0x0d, Any,         [Aeth];
-    RC_RDMA_READ_RESPONSE_MIDDLE        = 0x0e, Any,         [];
-    RC_RDMA_READ_RESPONSE_LAST          = 0x0f, Any,         [Aeth];
-    RC_RDMA_READ_RESPONSE_ONLY          = 0x10, Any,         [Aeth];
-    RC_ACKNOWLEDGE                      = 0x11, Exactly(0),  [Aeth];
-    RC_ATOMIC_ACKNOWLEDGE               = 0x12, Exactly(0),  [Aeth, AtomicAckEth];
-    RC_COMPARE_SWAP                     = 0x13, Exactly(0),  [AtomicEth];
-    RC_FETCH_ADD                        = 0x14, Exactly(0),  [AtomicEth];
-    RC_SEND_LAST_WITH_INVALIDATE        = 0x16, Any,         [Ieth];
-    RC_SEND_ONLY_WITH_INVALIDATE        = 0x17, Any,         [Ieth];
-    RC_FLUSH                            = 0x1c, Exactly(0),  [Feth, Reth];
-    RC_ATOMIC_WRITE                     = 0x1d, Exactly(8),  [Reth];
+    RC_SEND_FIRST                     = 0x00, Send,              First,  Any,         [];
+    RC_SEND_MIDDLE                    = 0x01, Send,              Middle, Any,         [];
+    RC_SEND_LAST                      = 0x02, Send,              Last,   Any,         [];
+    RC_SEND_LAST_WITH_IMMEDIATE       = 0x03, Send,              Last,   Any,         [ImmDt];
+    RC_SEND_ONLY                      = 0x04, Send,              Only,   Any,         [];
+    RC_SEND_ONLY_WITH_IMMEDIATE       = 0x05, Send,              Only,   Any,         [ImmDt];
+    RC_RDMA_WRITE_FIRST               = 0x06, RdmaWrite,         First,  Any,         [Reth];
+    RC_RDMA_WRITE_MIDDLE              = 0x07, RdmaWrite,         Middle, Any,         [];
+    RC_RDMA_WRITE_LAST                = 0x08, RdmaWrite,         Last,   Any,         [];
+    RC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x09, RdmaWrite,         Last,   Any,         [ImmDt];
+    RC_RDMA_WRITE_ONLY                = 0x0a, RdmaWrite,         Only,   Any,         [Reth];
+    RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x0b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
+    RC_RDMA_READ_REQUEST              = 0x0c, RdmaReadRequest,   Only,   Exactly(0),  [Reth];
+    RC_RDMA_READ_RESPONSE_FIRST       = 0x0d, RdmaReadResponse,  First,  Any,         [Aeth];
+    RC_RDMA_READ_RESPONSE_MIDDLE      = 0x0e, RdmaReadResponse,  Middle, Any,         [];
+    RC_RDMA_READ_RESPONSE_LAST        = 0x0f, RdmaReadResponse,  Last,   Any,         [Aeth];
+    RC_RDMA_READ_RESPONSE_ONLY        = 0x10, RdmaReadResponse,  Only,   Any,         [Aeth];
+    RC_ACKNOWLEDGE                    = 0x11, Acknowledge,       Only,   Exactly(0),  [Aeth];
+    RC_ATOMIC_ACKNOWLEDGE             = 0x12, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
+    RC_COMPARE_SWAP                   = 0x13, CompareSwap,       Only,   Exactly(0),  [AtomicEth];
+    RC_FETCH_ADD                      = 0x14, FetchAdd,          Only,   Exactly(0),  [AtomicEth];
+    RC_SEND_LAST_WITH_INVALIDATE      = 0x16, Send,              Last,   Any,         [Ieth];
+    RC_SEND_ONLY_WITH_INVALIDATE      = 0x17, Send,              Only,   Any,         [Ieth];
+    RC_FLUSH                          = 0x1c, Flush,             Only,   Exactly(0),  [Feth, Reth];
+    RC_ATOMIC_WRITE                   = 0x1d, AtomicWrite,       Only,   Exactly(8),  [Reth];
 
-    UC_SEND_FIRST                       = 0x20, Any,         [];
-    UC_SEND_MIDDLE                      = 0x21, Any,         [];
-    UC_SEND_LAST                        = 0x22, Any,         [];
-    UC_SEND_LAST_WITH_IMMEDIATE         = 0x23, Any,         [ImmDt];
-    UC_SEND_ONLY                        = 0x24, Any,         [];
-    UC_SEND_ONLY_WITH_IMMEDIATE         = 0x25, Any,         [ImmDt];
-    UC_RDMA_WRITE_FIRST                 = 0x26, Any,         [Reth];
-    UC_RDMA_WRITE_MIDDLE                = 0x27, Any,         [];
-    UC_RDMA_WRITE_LAST                  = 0x28, Any,         [];
-    UC_RDMA_WRITE_LAST_WITH_IMMEDIATE   = 0x29, Any,         [ImmDt];
-    UC_RDMA_WRITE_ONLY                  = 0x2a, Any,         [Reth];
-    UC_RDMA_WRITE_ONLY_WITH_IMMEDIATE   = 0x2b, Any,         [Reth, ImmDt];
+    UC_SEND_FIRST                     = 0x20, Send,              First,  Any,         [];
+    UC_SEND_MIDDLE                    = 0x21, Send,              Middle, Any,         [];
+    UC_SEND_LAST                      = 0x22, Send,              Last,   Any,         [];
+    UC_SEND_LAST_WITH_IMMEDIATE       = 0x23, Send,              Last,   Any,         [ImmDt];
+    UC_SEND_ONLY                      = 0x24, Send,              Only,   Any,         [];
+    UC_SEND_ONLY_WITH_IMMEDIATE       = 0x25, Send,              Only,   Any,         [ImmDt];
+    UC_RDMA_WRITE_FIRST               = 0x26, RdmaWrite,         First,  Any,         [Reth];
+    UC_RDMA_WRITE_MIDDLE              = 0x27, RdmaWrite,         Middle, Any,         [];
+    UC_RDMA_WRITE_LAST                = 0x28, RdmaWrite,         Last,   Any,         [];
+    UC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x29, RdmaWrite,         Last,   Any,         [ImmDt];
+    UC_RDMA_WRITE_ONLY                = 0x2a, RdmaWrite,         Only,   Any,         [Reth];
+    UC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x2b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
 
-    RD_SEND_FIRST                       = 0x40, Any,         [Rdeth, Deth];
-    RD_SEND_MIDDLE                      = 0x41, Any,         [Rdeth, Deth];
-    RD_SEND_LAST                        = 0x42, Any,         [Rdeth, Deth];
-    RD_SEND_LAST_WITH_IMMEDIATE         = 0x43, Any,         [Rdeth, Deth, ImmDt];
-    RD_SEND_ONLY                        = 0x44, Any,         [Rdeth, Deth];
-    RD_SEND_ONLY_WITH_IMMEDIATE         = 0x45, Any,         [Rdeth, Deth, ImmDt];
-    RD_RDMA_WRITE_FIRST                 = 0x46, Any,         [Rdeth, Deth, Reth];
-    RD_RDMA_WRITE_MIDDLE                = 0x47, Any,         [Rdeth, Deth];
-    RD_RDMA_WRITE_LAST                  = 0x48, Any,         [Rdeth, Deth];
-    RD_RDMA_WRITE_LAST_WITH_IMMEDIATE   = 0x49, Any,         [Rdeth, Deth, ImmDt];
-    RD_RDMA_WRITE_ONLY                  = 0x4a, Any,         [Rdeth, Deth, Reth];
-    RD_RDMA_WRITE_ONLY_WITH_IMMEDIATE   = 0x4b, Any,         [Rdeth, Deth, Reth, ImmDt];
-    RD_RDMA_READ_REQUEST                = 0x4c, Exactly(0),  [Rdeth, Deth, Reth];
-    RD_RDMA_READ_RESPONSE_FIRST         = 0x4d, Any,         [Rdeth, Aeth];
-    RD_RDMA_READ_RESPONSE_MIDDLE        = 0x4e, Any,         [Rdeth];
-    RD_RDMA_READ_RESPONSE_LAST          = 0x4f, Any,         [Rdeth, Aeth];
-    RD_RDMA_READ_RESPONSE_ONLY          = 0x50, Any,         [Rdeth, Aeth];
-    RD_ACKNOWLEDGE                      = 0x51, Exactly(0),  [Rdeth, Aeth];
-    RD_ATOMIC_ACKNOWLEDGE               = 0x52, Exactly(0),  [Rdeth, Aeth, AtomicAckEth];
-    RD_COMPARE_SWAP                     = 0x53, Exactly(0),  [Rdeth, Deth, AtomicEth];
-    RD_FETCH_ADD                        = 0x54, Exactly(0),  [Rdeth, Deth, AtomicEth];
-    RD_RESYNC                           = 0x55, Exactly(0),  [Rdeth, Deth];
+    RD_SEND_FIRST                     = 0x40, Send,              First,  Any,         [Rdeth, Deth];
+    RD_SEND_MIDDLE                    = 0x41, Send,              Middle, Any,         [Rdeth, Deth];
+    RD_SEND_LAST                      = 0x42, Send,              Last,   Any,         [Rdeth, Deth];
+    RD_SEND_LAST_WITH_IMMEDIATE       = 0x43, Send,              Last,   Any,         [Rdeth, Deth, ImmDt];
+    RD_SEND_ONLY                      = 0x44, Send,              Only,   Any,         [Rdeth, Deth];
+    RD_SEND_ONLY_WITH_IMMEDIATE       = 0x45, Send,              Only,   Any,         [Rdeth, Deth, ImmDt];
+    RD_RDMA_WRITE_FIRST               = 0x46, RdmaWrite,         First,  Any,         [Rdeth, Deth, Reth];
+    RD_RDMA_WRITE_MIDDLE              = 0x47, RdmaWrite,         Middle, Any,         [Rdeth, Deth];
+    RD_RDMA_WRITE_LAST                = 0x48, RdmaWrite,         Last,   Any,         [Rdeth, Deth];
+    RD_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x49, RdmaWrite,         Last,   Any,         [Rdeth, Deth, ImmDt];
+    RD_RDMA_WRITE_ONLY                = 0x4a, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth];
+    RD_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x4b, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth, ImmDt];
+    RD_RDMA_READ_REQUEST              = 0x4c, RdmaReadRequest,   Only,   Exactly(0),  [Rdeth, Deth, Reth];
+    RD_RDMA_READ_RESPONSE_FIRST       = 0x4d, RdmaReadResponse,  First,  Any,         [Rdeth, Aeth];
+    RD_RDMA_READ_RESPONSE_MIDDLE      = 0x4e, RdmaReadResponse,  Middle, Any,         [Rdeth];
+    RD_RDMA_READ_RESPONSE_LAST        = 0x4f, RdmaReadResponse,  Last,   Any,         [Rdeth, Aeth];
+    RD_RDMA_READ_RESPONSE_ONLY        = 0x50, RdmaReadResponse,  Only,   Any,         [Rdeth, Aeth];
+    RD_ACKNOWLEDGE                    = 0x51, Acknowledge,       Only,   Exactly(0),  [Rdeth, Aeth];
+    RD_ATOMIC_ACKNOWLEDGE             = 0x52, AtomicAcknowledge, Only,   Exactly(0),  [Rdeth, Aeth, AtomicAckEth];
+    RD_COMPARE_SWAP                   = 0x53, CompareSwap,       Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
+    RD_FETCH_ADD                      = 0x54, FetchAdd,          Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
+    RD_RESYNC                         = 0x55, Resync,            Only,   Exactly(0),  [Rdeth, Deth];
 
-    UD_SEND_ONLY                        = 0x64, Any,         [Deth];
-    UD_SEND_ONLY_WITH_IMMEDIATE         = 0x65, Any,         [Deth, ImmDt];
+    UD_SEND_ONLY                      = 0x64, Send,              Only,   Any,         [Deth];
+    UD_SEND_ONLY_WITH_IMMEDIATE       = 0x65, Send,              Only,   Any,         [Deth, ImmDt];
 
-    CNP_IB                              = 0x80, Exactly(0),  [];
-    CNP_ROCEV2                          = 0x81, Exactly(16), [];
+    CNP_IB                            = 0x80, Cnp,               Only,   Exactly(0),  [];
+    CNP_ROCEV2                        = 0x81, Cnp,               Only,   Exactly(16), [];
 
-    XRC_SEND_FIRST                      = 0xa0, Any,         [XrcEth];
-    XRC_SEND_MIDDLE                     = 0xa1, Any,         [XrcEth];
-    XRC_SEND_LAST                       = 0xa2, Any,         [XrcEth];
-    XRC_SEND_LAST_WITH_IMMEDIATE        = 0xa3, Any,         [XrcEth, ImmDt];
-    XRC_SEND_ONLY                       = 0xa4, Any,         [XrcEth];
-    XRC_SEND_ONLY_WITH_IMMEDIATE        = 0xa5, Any,         [XrcEth, ImmDt];
-    XRC_RDMA_WRITE_FIRST                = 0xa6, Any,         [XrcEth, Reth];
-    XRC_RDMA_WRITE_MIDDLE               = 0xa7, Any,         [XrcEth];
-    XRC_RDMA_WRITE_LAST                 = 0xa8, Any,         [XrcEth];
-    XRC_RDMA_WRITE_LAST_WITH_IMMEDIATE  = 0xa9, Any,         [XrcEth, ImmDt];
-    XRC_RDMA_WRITE_ONLY                 = 0xaa, Any,         [XrcEth, Reth];
-    XRC_RDMA_WRITE_ONLY_WITH_IMMEDIATE  = 0xab, Any,         [XrcEth, Reth, ImmDt];
-    XRC_RDMA_READ_REQUEST               = 0xac, Exactly(0),  [XrcEth, Reth];
-    XRC_RDMA_READ_RESPONSE_FIRST        = 0xad, Any,         [Aeth];
-    XRC_RDMA_READ_RESPONSE_MIDDLE       = 0xae, Any,         [];
-    XRC_RDMA_READ_RESPONSE_LAST         = 0xaf, Any,         [Aeth];
-    XRC_RDMA_READ_RESPONSE_ONLY         = 0xb0, Any,         [Aeth];
-    XRC_ACKNOWLEDGE                     = 0xb1, Exactly(0),  [Aeth];
-    XRC_ATOMIC_ACKNOWLEDGE              = 0xb2, Exactly(0),  [Aeth, AtomicAckEth];
-    XRC_COMPARE_SWAP                    = 0xb3, Exactly(0),  [XrcEth, AtomicEth];
-    XRC_FETCH_ADD                       = 0xb4, Exactly(0),  [XrcEth, AtomicEth];
-    XRC_SEND_LAST_WITH_INVALIDATE       = 0xb6, Any,         [XrcEth, Ieth];
-    XRC_SEND_ONLY_WITH_INVALIDATE       = 0xb7, Any,         [XrcEth, Ieth];
+    XRC_SEND_FIRST                    = 0xa0, Send,              First,  Any,         [XrcEth];
+    XRC_SEND_MIDDLE                   = 0xa1, Send,              Middle, Any,         [XrcEth];
+    XRC_SEND_LAST                     = 0xa2, Send,              Last,   Any,         [XrcEth];
+    XRC_SEND_LAST_WITH_IMMEDIATE      = 0xa3, Send,              Last,   Any,         [XrcEth, ImmDt];
+    XRC_SEND_ONLY                     = 0xa4, Send,              Only,   Any,         [XrcEth];
+    XRC_SEND_ONLY_WITH_IMMEDIATE      = 0xa5, Send,              Only,   Any,         [XrcEth, ImmDt];
+    XRC_RDMA_WRITE_FIRST              = 0xa6, RdmaWrite,         First,  Any,         [XrcEth, Reth];
+    XRC_RDMA_WRITE_MIDDLE             = 0xa7, RdmaWrite,         Middle, Any,         [XrcEth];
+    XRC_RDMA_WRITE_LAST               = 0xa8, RdmaWrite,         Last,   Any,         [XrcEth];
+    XRC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0xa9, RdmaWrite,         Last,   Any,         [XrcEth, ImmDt];
+    XRC_RDMA_WRITE_ONLY               = 0xaa, RdmaWrite,         Only,   Any,         [XrcEth, Reth];
+    XRC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0xab, RdmaWrite,         Only,   Any,         [XrcEth, Reth, ImmDt];
+    XRC_RDMA_READ_REQUEST             = 0xac, RdmaReadRequest,   Only,   Exactly(0),  [XrcEth, Reth];
+    XRC_RDMA_READ_RESPONSE_FIRST      = 0xad, RdmaReadResponse,  First,  Any,         [Aeth];
+    XRC_RDMA_READ_RESPONSE_MIDDLE     = 0xae, RdmaReadResponse,  Middle, Any,         [];
+    XRC_RDMA_READ_RESPONSE_LAST       = 0xaf, RdmaReadResponse,  Last,   Any,         [Aeth];
+    XRC_RDMA_READ_RESPONSE_ONLY       = 0xb0, RdmaReadResponse,  Only,   Any,         [Aeth];
+    XRC_ACKNOWLEDGE                   = 0xb1, Acknowledge,       Only,   Exactly(0),  [Aeth];
+    XRC_ATOMIC_ACKNOWLEDGE            = 0xb2, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
+    XRC_COMPARE_SWAP                  = 0xb3, CompareSwap,       Only,   Exactly(0),  [XrcEth, AtomicEth];
+    XRC_FETCH_ADD                     = 0xb4, FetchAdd,          Only,   Exactly(0),  [XrcEth, AtomicEth];
+    XRC_SEND_LAST_WITH_INVALIDATE     = 0xb6, Send,              Last,   Any,         [XrcEth, Ieth];
+    XRC_SEND_ONLY_WITH_INVALIDATE     = 0xb7, Send,              Only,   Any,         [XrcEth, Ieth];
 }
 
 /// One row of the opcode table.
 #[derive(Clone, Copy, Debug)]
-#[repr(align(16))]
-pub(crate) struct Extensions {
+#[repr(align(32))]
+pub(crate) struct OpcodeInfo {
     /// Where each extension header starts, counted from the BTH, or 0 if it is absent.
     offsets: [u8; Slot::EXTENSIONS.len()],
-    /// Bytes from the BTH to the payload.
-    pub(crate) header_len: u8,
-    pub(crate) payload: PayloadRule,
-    defined: bool,
-    starts: bool,
-    ends: bool,
+    /// The same headers as a set.
+    pub(crate) extensions: SlotSet,
+    header_len: u8,
+    payload: PayloadRule,
+    /// `None` if the opcode is reserved or a manufacturer's.
+    operation: Option<Operation>,
+    position: Position,
 }
 
-impl Extensions {
-    /// The most that `header_len` can be.
-    pub(crate) const MAX_HEADER_LEN: usize = 52;
+impl OpcodeInfo {
+    /// The most that [`Self::header_len`] can be.
+    pub(crate) const MAX_HEADER_LEN: usize = {
+        let (mut longest, mut rows) = (0, TABLE.as_slice());
+        while let [row, rest @ ..] = rows {
+            longest = if row.header_len() > longest { row.header_len() } else { longest };
+            rows = rest;
+        }
+        longest
+    };
 
-    const UNKNOWN: Self = Self { defined: false, ..Self::new("", &[], PayloadRule::Any) };
+    const UNKNOWN: Self = Self::new(None, Position::Only, PayloadRule::Any, &[]);
 
-    const fn new(name: &str, mut headers: &[Slot], payload: PayloadRule) -> Self {
+    const fn new(
+        operation: Option<Operation>,
+        position: Position,
+        payload: PayloadRule,
+        mut headers: &[Slot],
+    ) -> Self {
         let (mut offsets, mut end) = ([0; Slot::EXTENSIONS.len()], Slot::Bth.size());
+        let mut extensions = SlotSet::EMPTY;
         while let [header, rest @ ..] = headers {
+            extensions.set(*header, true);
             offsets[header.extension_index().unwrap()] = end as u8;
             end += header.size();
             headers = rest;
         }
-        assert!(end <= Self::MAX_HEADER_LEN);
-        let (mut name, mut starts, mut ends) = (name.as_bytes(), true, true);
-        while let [_, rest @ ..] = name {
-            match name {
-                [b'F', b'I', b'R', b'S', b'T', ..] => ends = false,
-                [b'M', b'I', b'D', b'D', b'L', b'E', ..] => (starts, ends) = (false, false),
-                [b'L', b'A', b'S', b'T', ..] => starts = false,
-                _ => {}
-            }
-            name = rest;
-        }
-        Self { offsets, header_len: end as u8, payload, defined: true, starts, ends }
+        assert!(end <= u8::MAX as usize);
+        Self { offsets, extensions, header_len: end as u8, payload, operation, position }
+    }
+
+    /// The bytes from the start of the BTH to the payload.
+    #[inline]
+    pub(crate) const fn header_len(&self) -> usize {
+        self.header_len as usize
     }
 
     /// Where an extension header starts, counted from the BTH.
-    #[inline(always)]
-    pub(crate) fn offset(&self, slot: Slot) -> Option<usize> {
-        let offset = *self.offsets.get(slot.extension_index()?)?;
-        (offset != 0).then_some(usize::from(offset))
+    #[inline]
+    pub(crate) const fn offset(&self, slot: Slot) -> Option<usize> {
+        match slot.extension_index() {
+            Some(index) if self.offsets[index] != 0 => Some(self.offsets[index] as usize),
+            _ => None,
+        }
     }
-}
 
-/// A packet's place in a message of several.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Position {
-    First,
-    Middle,
-    Last,
+    #[inline]
+    const fn has(&self, slot: Slot) -> bool {
+        self.extensions.contains(slot)
+    }
 }
 
 const OPERATION_BITS: u32 = 5;
@@ -209,7 +267,7 @@ const FIRST_MANUFACTURER_SPECIFIC: u8 = 0xc0;
 impl Opcode {
     /// Every opcode that has a name, in order.
     pub fn defined() -> impl Iterator<Item = Self> + Clone {
-        (0..=u8::MAX).map(Self).filter(|opcode| opcode.extensions().defined)
+        (0..=u8::MAX).map(Self).filter(|opcode| opcode.operation().is_some())
     }
 
     /// The service that the opcode belongs to.
@@ -218,75 +276,108 @@ impl Opcode {
         Transport(self.0 >> OPERATION_BITS)
     }
 
+    /// What the opcode's message does, or `None` if the opcode is reserved or a manufacturer's.
+    ///
+    /// ```
+    /// use ibpack::header::{Opcode, Operation};
+    ///
+    /// assert_eq!(Opcode::UC_RDMA_WRITE_MIDDLE.operation(), Some(Operation::RdmaWrite));
+    /// ```
+    #[inline]
+    pub fn operation(self) -> Option<Operation> {
+        self.info().operation
+    }
+
     /// Whether no packet may have this opcode. Those from 0xc0 up belong to manufacturers: they
     /// have no name and are not reserved, and all that follows their BTH counts as payload.
     #[inline]
     pub fn is_reserved(self) -> bool {
-        !self.extensions().defined && self.0 < FIRST_MANUFACTURER_SPECIFIC
+        self.operation().is_none() && self.0 < FIRST_MANUFACTURER_SPECIFIC
     }
 
     /// Whether a responder sends this: a READ response or an acknowledgement.
     #[inline]
     pub fn is_response(self) -> bool {
-        let responses = Self::RC_RDMA_READ_RESPONSE_FIRST.0..=Self::RC_ATOMIC_ACKNOWLEDGE.0;
-        self.extensions().defined && responses.contains(&self.operation().0)
+        use Operation::{Acknowledge, AtomicAcknowledge, RdmaReadResponse};
+        matches!(self.operation(), Some(RdmaReadResponse | Acknowledge | AtomicAcknowledge))
     }
 
     /// Whether no packet of the same message comes before: the opcode is not a MIDDLE or a LAST.
     #[inline]
     pub fn starts_message(self) -> bool {
-        self.extensions().starts
+        matches!(self.info().position, Position::First | Position::Only)
     }
 
     /// Whether no packet of the same message follows: the opcode is not a FIRST or a MIDDLE.
     #[inline]
     pub fn ends_message(self) -> bool {
-        self.extensions().ends
-    }
-
-    /// The RC opcode with the same low bits, which name the same operation in every transport.
-    #[inline(always)]
-    const fn operation(self) -> Self {
-        Self(self.0 & !(u8::MAX << OPERATION_BITS))
+        matches!(self.info().position, Position::Last | Position::Only)
     }
 
     /// Whether the opcode puts the extension header `H` after the BTH.
     #[inline]
     pub fn has<H: PacketHeader>(self) -> bool {
-        self.extensions().offset(H::SLOT).is_some()
+        self.info().has(H::SLOT)
     }
 
     /// How much payload the opcode allows.
     #[inline]
     pub fn payload(self) -> PayloadRule {
-        self.extensions().payload
+        self.info().payload
     }
 
-    #[inline(always)]
-    pub(crate) fn extensions(self) -> &'static Extensions {
-        &TABLE[usize::from(self.0)]
+    #[inline]
+    pub(crate) const fn info(self) -> &'static OpcodeInfo {
+        &TABLE[self.0 as usize]
     }
 
-    /// The opcode of one packet of a longer message, given the message's `ONLY` opcode.
-    pub(crate) fn at(self, position: Position) -> Option<Self> {
-        let send = |last| [Self::RC_SEND_FIRST, Self::RC_SEND_MIDDLE, last];
-        let write = |last| [Self::RC_RDMA_WRITE_FIRST, Self::RC_RDMA_WRITE_MIDDLE, last];
-        let parts = match self.operation() {
-            Self::RC_SEND_ONLY => send(Self::RC_SEND_LAST),
-            Self::RC_SEND_ONLY_WITH_IMMEDIATE => send(Self::RC_SEND_LAST_WITH_IMMEDIATE),
-            Self::RC_SEND_ONLY_WITH_INVALIDATE => send(Self::RC_SEND_LAST_WITH_INVALIDATE),
-            Self::RC_RDMA_WRITE_ONLY => write(Self::RC_RDMA_WRITE_LAST),
-            Self::RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE => {
-                write(Self::RC_RDMA_WRITE_LAST_WITH_IMMEDIATE)
+    /// The FIRST, MIDDLE and LAST opcodes of a longer message, if this is its ONLY opcode.
+    #[inline]
+    pub(crate) fn split(self) -> Option<[Self; 3]> {
+        static SPLITS: [Option<[Opcode; 3]>; 256] = {
+            let (mut splits, mut code) = ([None; 256], 0);
+            while code < splits.len() {
+                let only = Opcode(code as u8);
+                if let Some(first) = only.sibling(Position::First)
+                    && let Some(middle) = only.sibling(Position::Middle)
+                    && let Some(last) = only.sibling(Position::Last)
+                {
+                    splits[code] = Some([first, middle, last]);
+                }
+                code += 1;
             }
-            Self::RC_RDMA_READ_RESPONSE_ONLY => [
-                Self::RC_RDMA_READ_RESPONSE_FIRST,
-                Self::RC_RDMA_READ_RESPONSE_MIDDLE,
-                Self::RC_RDMA_READ_RESPONSE_LAST,
-            ],
-            _ => return None,
+            splits
         };
-        let part = Self(self.0 ^ self.operation().0 | parts[position as usize].0);
-        (self.extensions().defined && part.extensions().defined).then_some(part)
+        SPLITS[usize::from(self.0)]
+    }
+
+    /// The opcode for `position` in a longer message that does what this ONLY opcode does.
+    const fn sibling(self, position: Position) -> Option<Self> {
+        let own = self.info();
+        let (Some(operation), Position::Only) = (own.operation, own.position) else { return None };
+        let mut low_bits = 0;
+        while low_bits < 1 << OPERATION_BITS {
+            let other = self.transport().opcode(Self(low_bits));
+            let info = other.info();
+            // An immediate or a key to invalidate goes on the last packet, and picks its opcode.
+            let ends_alike = info.has(Slot::ImmDt) == own.has(Slot::ImmDt)
+                && info.has(Slot::Ieth) == own.has(Slot::Ieth);
+            if matches!(info.operation, Some(its) if its as u8 == operation as u8)
+                && info.position as u8 == position as u8
+                && (ends_alike || !matches!(position, Position::Last))
+            {
+                return Some(other);
+            }
+            low_bits += 1;
+        }
+        None
+    }
+}
+
+impl Transport {
+    /// The opcode that means in this transport what `in_rc` means in RC. It may be reserved.
+    #[inline]
+    pub(crate) const fn opcode(self, in_rc: Opcode) -> Opcode {
+        Opcode(self.0 << OPERATION_BITS | in_rc.0)
     }
 }

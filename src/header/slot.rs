@@ -74,3 +74,23 @@ impl Slot {
         (self as usize).checked_sub(Self::Rdeth as usize)
     }
 }
+
+/// A set of headers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct SlotSet(u32);
+
+const _: () = assert!(Slot::ALL.len() <= u32::BITS as usize, "each slot needs a bit");
+
+impl SlotSet {
+    pub(crate) const EMPTY: Self = Self(0);
+
+    #[inline]
+    pub(crate) const fn contains(self, slot: Slot) -> bool {
+        self.0 >> slot as u32 & 1 != 0
+    }
+
+    #[inline]
+    pub(crate) const fn set(&mut self, slot: Slot, is_member: bool) {
+        self.0 = self.0 & !(1 << slot as u32) | (is_member as u32) << slot as u32;
+    }
+}

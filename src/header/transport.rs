@@ -1,6 +1,6 @@
 //! The base transport header and the extension headers that follow it.
 
-use super::Opcode;
+use super::{Opcode, p_key};
 use crate::{codes, flags, layout};
 
 codes! {
@@ -35,7 +35,7 @@ layout! {
         pad_count: u8  = 10, 2;
         /// Transport version, always 0.
         tver: u8       = 12, 4;
-        /// Partition key. See [`p_key`](super::p_key).
+        /// Partition key. See [`p_key`].
         p_key: u16     = 16, 16, Hex;
         /// The packet met congestion on its way.
         fecn: bool     = 32, 1;
@@ -124,5 +124,20 @@ layout! {
         selectivity: Selectivity = 26, 2;
         /// How far to flush it.
         placement: Placement     = 28, 4;
+    }
+}
+
+impl Bth {
+    /// A BTH in the default partition, with every flag clear.
+    ///
+    /// ```
+    /// use ibpack::header::{Bth, Opcode};
+    ///
+    /// let bth = Bth { ack_req: true, ..Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7) };
+    /// assert_eq!((bth.dest_qp, bth.psn, bth.p_key), (0x11, 7, 0xffff));
+    /// ```
+    #[inline]
+    pub fn new(opcode: Opcode, dest_qp: u32, psn: u32) -> Self {
+        Self { opcode, p_key: p_key::DEFAULT, dest_qp, psn, ..Default::default() }
     }
 }

@@ -96,10 +96,10 @@ impl Mad {
         let bth: Bth = packet.header()?;
         let at = packet.offset_of(Slot::Bth).unwrap_or(0);
         if bth.opcode.transport() != Transport::UD || bth.opcode.is_reserved() {
-            return Err(Bth::opcode.refuse(ErrorKind::NotUd, bth.opcode).at(at));
+            return Err(Bth::opcode.invalid(ErrorKind::NotUd, bth.opcode).at(at));
         }
         if bth.dest_qp > GENERAL_SERVICES_QP {
-            return Err(Bth::dest_qp.refuse(ErrorKind::Unsupported, bth.dest_qp).at(at));
+            return Err(Bth::dest_qp.invalid(ErrorKind::Unsupported, bth.dest_qp).at(at));
         }
         Self::unpack(packet.payload())
     }
@@ -278,7 +278,7 @@ impl Mad {
 
     fn offset_of<H: ClassHeader>(&self) -> Result<usize> {
         let class = self.class();
-        let absent = || MadHeader::mgmt_class.refuse(ErrorKind::Unsupported, class);
+        let absent = || MadHeader::mgmt_class.invalid(ErrorKind::Unsupported, class);
         H::is_in(class).then_some(H::OFFSET).ok_or_else(absent)
     }
 

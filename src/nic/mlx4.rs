@@ -5,7 +5,7 @@ use crate::{Result, layout, lso};
 
 layout! {
     /// Comes between the datagram segment and the data pointers. Its tail is the template.
-    #[doc(alias = "mlx4_lso_seg")]
+    #[doc(alias = "mlx4_wqe_lso_seg")]
     pub struct LsoSeg as "mlx4.lso_seg": 4 bytes, Network {
         /// Most TCP payload in one packet.
         mss: u16  = 0, 16;

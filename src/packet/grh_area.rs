@@ -1,8 +1,9 @@
 //! The first 40 bytes of a UD receive buffer.
 
 use super::from;
+use super::rules::Rules;
 use crate::checksum::Sum;
-use crate::header::{Framing, Gid, Grh, IpProtocol, Ipv4, Ipv6, Slot};
+use crate::header::{Framing, Gid, Grh, Ipv4, Ipv6, Slot};
 use crate::{Error, ErrorKind, Result};
 
 /// The network header that an adapter puts before a received datagram's payload.
@@ -40,17 +41,10 @@ impl GrhArea {
         let ipv4_bytes = from(bytes, IPV4_AT).get(..Ipv4::SIZE).unwrap_or_default();
         let ipv4 = Ipv4::unpack(ipv4_bytes)?;
 
-        let as_grh = (Grh::ip_version.require(grh.ip_version, Grh::VERSION))
-            .and(Grh::next_header.require(grh.next_header, IpProtocol::BTH))
-            .map(|()| Self::Grh(grh));
-        let as_ipv6 = (Ipv6::version.require(ipv6.version, Ipv6::VERSION))
-            .and(Ipv6::next_header.require(ipv6.next_header, IpProtocol::UDP))
-            .map(|()| Self::Ipv6(ipv6));
-        let as_ipv4 = (Ipv4::version.require(ipv4.version, Ipv4::VERSION))
-            .and(Ipv4::ihl.require(ipv4.ihl, Ipv4::MIN_IHL))
-            .and(Ipv4::protocol.require(ipv4.protocol, IpProtocol::UDP))
-            .map(|()| Self::Ipv4(ipv4))
-            .map_err(|error| error.at(IPV4_AT));
+        let as_grh = Grh::require_fixed(bytes).map(|()| Self::Grh(grh));
+        let as_ipv6 = Ipv6::require_fixed(bytes).map(|()| Self::Ipv6(ipv6));
+        let as_ipv4 = Ipv4::require_fixed(ipv4_bytes).map_err(|error| error.at(IPV4_AT));
+        let as_ipv4 = as_ipv4.map(|()| Self::Ipv4(ipv4));
 
         match hint {
             Some(Framing::IbLocal) => Err(Error::new(ErrorKind::NoSuchHeader, Slot::Grh.name())),

@@ -16,6 +16,8 @@ pub enum Link {
     Ip,
     /// Whatever follows this EtherType, as after the header of a Linux cooked capture.
     After(EtherType),
+    /// A BTH, as a UDP socket gives it. The packet ends with its ICRC, where the bytes do.
+    Bth,
 }
 
 impl From<Framing> for Link {
@@ -25,13 +27,14 @@ impl From<Framing> for Link {
     }
 }
 
-/// The name in golden files: `ethernet`, `infiniband`, `ip`, or `after-0x8915` and the like.
+/// The name in golden files: `ethernet`, `infiniband`, `ip`, `bth`, or `after-0x8915` and the like.
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ethernet => f.write_str("ethernet"),
             Self::InfiniBand => f.write_str("infiniband"),
             Self::Ip => f.write_str("ip"),
+            Self::Bth => f.write_str("bth"),
             Self::After(ethertype) => write!(f, "after-{:#06x}", ethertype.0),
         }
     }
@@ -44,6 +47,7 @@ impl Link {
             "ethernet" => Self::Ethernet,
             "infiniband" => Self::InfiniBand,
             "ip" => Self::Ip,
+            "bth" => Self::Bth,
             _ => Self::After(EtherType(
                 u16::from_str_radix(name.strip_prefix("after-0x")?, 16).ok()?,
             )),

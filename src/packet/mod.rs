@@ -4,7 +4,7 @@
 //! use ibpack::header::{Bth, Framing, Opcode, Reth};
 //! use ibpack::packet::{Builder, Envelope, Link, Packet};
 //!
-//! let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, p_key: 0xffff, dest_qp: 0x11, ..Default::default() };
+//! let bth = Bth::new(Opcode::RC_RDMA_WRITE_ONLY, 0x11, 7);
 //! let reth = Reth { va: 0x1000, r_key: 0x1234, dma_length: 5, ..Default::default() };
 //! let builder = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
 //! let mut buf = [0; 128];
@@ -18,18 +18,26 @@
 //! ```
 
 mod build;
+mod classify;
+mod const_offsets;
 mod envelope;
+mod fill;
 mod grh_area;
-mod length;
 mod link;
-mod map;
+mod offsets;
+mod pack;
 mod parse;
 mod patch;
+mod prepared;
 mod problem;
-mod seal;
+mod reply;
+mod report;
+mod rules;
 mod segment;
 mod ud;
+mod update;
 mod verify;
+mod walk;
 
 pub use build::Builder;
 pub use envelope::{Envelope, Vlans};
@@ -37,20 +45,21 @@ pub use grh_area::GrhArea;
 pub use link::Link;
 pub use parse::Packet;
 pub use patch::PacketMut;
+pub use prepared::Prepared;
 pub use problem::{Problem, ProblemKind};
+pub use report::{Report, Verdict};
 pub use segment::{Segment, Segments};
 pub use ud::UdHeader;
-pub use verify::{Report, Verdict};
 
-pub(crate) use build::Part;
+pub(crate) use pack::SegmentInfo;
 #[cfg(feature = "arbitrary")]
-pub(crate) use length::WORD;
-pub(crate) use length::is_length;
+pub(crate) use rules::WORD;
+pub(crate) use rules::is_length;
 
 use crate::table::rarely;
 
 /// The bytes from `at` on, or none if there are not that many.
-#[inline(always)]
+#[inline]
 fn from(bytes: &[u8], at: usize) -> &[u8] {
     if let Some(rest) = bytes.get(at..) {
         return rest;
@@ -60,7 +69,7 @@ fn from(bytes: &[u8], at: usize) -> &[u8] {
     &[]
 }
 
-#[inline(always)]
+#[inline]
 fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
     if let Some(rest) = bytes.get_mut(at..) {
         return rest;
@@ -70,10 +79,20 @@ fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
 }
 
 /// Copies `bytes` to `at`, where they are known to fit, and returns where they end.
-#[inline(always)]
+#[inline]
 fn put(buf: &mut [u8], at: usize, bytes: &[u8]) -> usize {
     if let Some(target) = from_mut(buf, at).get_mut(..bytes.len()) {
         target.copy_from_slice(bytes);
     }
     at.wrapping_add(bytes.len())
+}
+
+/// Packs `len` bytes into a new vector.
+#[cfg(feature = "std")]
+pub(crate) fn pack_to_vec(
+    len: usize,
+    pack: impl FnOnce(&mut [u8]) -> crate::Result<usize>,
+) -> crate::Result<Vec<u8>> {
+    let mut frame = vec![0; len];
+    pack(&mut frame).map(|_| frame)
 }

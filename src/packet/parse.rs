@@ -2,64 +2,66 @@
 
 use core::ops::Range;
 
-use super::map::Map;
+use super::classify::{check_roce_v2, classify};
+use super::offsets::HeaderOffsets;
+use super::rules::claimed_end;
 use super::{Envelope, Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Framing, Opcode, PacketHeader, Slot};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Where everything is in one packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape {
-    pub(super) map: Map,
+pub(super) struct PacketBounds {
+    pub(super) offsets: HeaderOffsets,
     pub(super) opcode: Opcode,
     /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
     /// and the ICRC. It may lie past the bytes.
     end: u32,
 }
 
-impl Shape {
-    #[inline(always)]
+/// No length field can say more than this of a packet from its BTH on.
+const LONGEST_BARE: usize = u16::MAX as usize;
+
+impl PacketBounds {
+    #[inline]
     pub(super) fn of(link: Link, bytes: &[u8]) -> Result<Self> {
-        Map::announced(
-            link,
-            bytes,
-            #[inline(always)]
-            |map| {
-                let map = map.confirm(bytes)?;
-                Ok(Self::ending_at(map, bytes, map.claimed_end(bytes).unwrap_or(0)))
-            },
-        )
+        if link == Link::Bth && bytes.len() > LONGEST_BARE {
+            return Err(
+                Error::new(ErrorKind::TooLong, &"packet").lengths(bytes.len(), LONGEST_BARE)
+            );
+        }
+        let offsets = check_roce_v2(classify(link, bytes)?, bytes)?;
+        Ok(Self::ending_at(offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0)))
     }
 
-    #[inline(always)]
-    pub(super) fn ending_at(map: Map, bytes: &[u8], end: usize) -> Self {
-        let opcode = Bth::opcode.load(from(bytes, map.bth()));
-        let end = if end < Self::least_end(&map) { 0 } else { end.try_into().unwrap_or(0) };
-        Self { map, opcode, end }
+    #[inline]
+    pub(super) fn ending_at(offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
+        let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
+        let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
+        Self { offsets, opcode, end }
     }
 
-    #[inline(always)]
-    pub(super) fn least_end(map: &Map) -> usize {
-        map.bth() + if map.framing().is_some() { Bth::SIZE + ICRC_SIZE } else { 0 }
-    }
-
-    #[inline(always)]
+    #[inline]
     pub(super) fn end(&self) -> Option<usize> {
         (self.end != 0).then_some(self.end as usize)
     }
 
     /// Where the ICRC starts.
-    #[inline(always)]
+    #[inline]
     pub(super) fn body_end(&self) -> Option<usize> {
-        Some(self.end()?.wrapping_sub(self.map.icrc_size()))
+        Some(self.end()?.wrapping_sub(self.offsets.icrc_size()))
     }
 
     /// Where the opcode's last header ends.
-    #[inline(always)]
+    #[inline]
     pub(super) fn headers_end(&self) -> usize {
-        let transport = self.map.framing().map(|_| self.opcode.extensions().header_len);
-        self.map.bth() + usize::from(transport.unwrap_or(0))
+        self.offsets.headers_end(self.opcode)
+    }
+
+    #[inline]
+    pub(super) fn require(&self, slot: Slot) -> Result<usize> {
+        self.offsets.require(slot, self.opcode)
     }
 }
 
@@ -70,7 +72,7 @@ impl Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
     pub(super) bytes: &'a [u8],
-    pub(super) shape: Shape,
+    pub(super) bounds: PacketBounds,
 }
 
 impl<'a> Packet<'a> {
@@ -81,16 +83,17 @@ impl<'a> Packet<'a> {
     /// [`NotRdma`](crate::ErrorKind::NotRdma) for other traffic,
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
-    /// is not an error here.
+    /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
     #[inline]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
-        Ok(Self { bytes, shape: Shape::of(link, bytes)? })
+        Ok(Self { bytes, bounds: PacketBounds::of(link, bytes)? })
     }
 
-    /// The framing, or `None` for a raw InfiniBand packet, which has no BTH.
+    /// The framing. It is `None` for a raw InfiniBand packet, which has no BTH, and for a packet
+    /// that was parsed from its BTH on.
     #[inline]
     pub const fn framing(&self) -> Option<Framing> {
-        self.shape.map.framing()
+        self.bounds.offsets.framing()
     }
 
     /// One header, such as `packet.header::<Reth>()`.
@@ -99,10 +102,9 @@ impl<'a> Packet<'a> {
     ///
     /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the framing and opcode have none, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
-    #[inline(always)]
+    #[inline]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
-        let (bytes, at) =
-            (self.reach(H::SLOT), self.shape.map.require(H::SLOT, self.shape.opcode)?);
+        let (bytes, at) = (self.reach(H::SLOT), self.bounds.require(H::SLOT)?);
         match bytes.get(at..at + H::SIZE) {
             Some(header) => Ok(H::load(header)),
             None => Err(Error::short(H::SLOT.name(), from(bytes, at).len(), H::SIZE).at(at)),
@@ -114,16 +116,17 @@ impl<'a> Packet<'a> {
     ///
     /// # Errors
     ///
-    /// If the packet is raw, is cut in these headers, or has IPv4 options, which an envelope cannot
-    /// hold.
+    /// If the packet is raw, starts at its BTH, is cut in these headers, or has IPv4 options, which
+    /// an envelope cannot hold.
     #[inline]
     pub fn envelope(&self) -> Result<Envelope> {
-        let (map, bytes) = (&self.shape.map, self.bytes);
-        Envelope::admit(map, bytes).map(|framing| Envelope::load(framing, map, bytes))
+        let (offsets, bytes) = (&self.bounds.offsets, self.bytes);
+        Envelope::check_headers(*offsets, bytes)
+            .map(|framing| Envelope::load(framing, offsets, bytes))
     }
 
     /// The payload without its pad, as far as the bytes go.
-    #[inline(always)]
+    #[inline]
     pub fn payload(&self) -> &'a [u8] {
         self.clip(self.payload_range())
     }
@@ -131,32 +134,32 @@ impl<'a> Packet<'a> {
     /// The bytes between the payload and the ICRC.
     #[inline]
     pub fn pad(&self) -> &'a [u8] {
-        self.clip(self.payload_range().end..self.shape.body_end().unwrap_or(0))
+        self.clip(self.payload_range().end..self.bounds.body_end().unwrap_or(0))
     }
 
     /// The ICRC as it lies on the wire, right or wrong, unless the packet is raw or cut.
-    #[inline(always)]
+    #[inline]
     pub fn icrc(&self) -> Option<[u8; ICRC_SIZE]> {
-        self.bytes.get(self.shape.body_end()?..self.shape.end()?)?.try_into().ok()
+        self.bytes.get(self.bounds.body_end()?..self.bounds.end()?)?.try_into().ok()
     }
 
     /// The VCRC as it lies on the wire, right or wrong, unless the packet is RoCE or cut.
-    #[inline(always)]
+    #[inline]
     pub fn vcrc(&self) -> Option<[u8; VCRC_SIZE]> {
-        self.bytes.get(self.shape.end()?..self.wire_len()?)?.try_into().ok()
+        self.bytes.get(self.bounds.end()?..self.wire_len()?)?.try_into().ok()
     }
 
     /// What follows the packet in the frame: Ethernet padding or the FCS.
     #[inline]
     pub fn trailer(&self) -> &'a [u8] {
-        from(self.bytes, self.wire_len().unwrap_or(self.shape.headers_end()))
+        from(self.bytes, self.wire_len().unwrap_or(self.bounds.headers_end()))
     }
 
     /// The frame's length through the last CRC, as the packet claims it. It is more than the bytes
     /// if the packet is cut, and `None` if the length field is missing or impossibly small.
-    #[inline(always)]
+    #[inline]
     pub fn wire_len(&self) -> Option<usize> {
-        Some(self.shape.end()?.wrapping_add(self.shape.map.vcrc_size()))
+        Some(self.bounds.end()?.wrapping_add(self.bounds.offsets.vcrc_size()))
     }
 
     /// The whole frame, trailer included.
@@ -166,51 +169,51 @@ impl<'a> Packet<'a> {
     }
 
     /// The payload's place as the lengths and the pad count claim it.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn payload_range(&self) -> Range<usize> {
-        let Some(body_end) = self.shape.body_end() else { return 0..0 };
-        let start = self.shape.headers_end().min(body_end);
+        let Some(body_end) = self.bounds.body_end() else { return 0..0 };
+        let start = self.bounds.headers_end().min(body_end);
         start..body_end.saturating_sub(self.pad_count()).max(start)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn pad_count(&self) -> usize {
-        let bth = self.framing().map(|_| from(self.bytes, self.shape.map.bth()));
+        let bth = self.bounds.offsets.of(Slot::Bth).map(|at| from(self.bytes, at));
         bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from)
     }
 
     /// Where the opcode's last header would end, whether or not the bytes reach that far.
     pub(crate) fn headers_end(&self) -> usize {
-        self.shape.headers_end()
+        self.bounds.headers_end()
     }
 
     /// The bytes that the ICRC and the VCRC take.
     #[cfg(feature = "arbitrary")]
     pub(crate) fn crcs_len(&self) -> usize {
-        self.shape.map.icrc_size() + self.shape.map.vcrc_size()
+        self.bounds.offsets.icrc_size() + self.bounds.offsets.vcrc_size()
     }
 
     /// Where the ICRC starts and ends, as the length claims.
     pub(crate) fn icrc_range(&self) -> Option<Range<usize>> {
-        Some(self.shape.body_end()?..self.shape.end()?)
+        Some(self.bounds.body_end()?..self.bounds.end()?)
     }
 
     /// Where a header starts, if the packet holds the whole of it.
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
-        let at = self.shape.map.locate(slot, self.shape.opcode)?;
+        let at = self.bounds.offsets.locate(slot, self.bounds.opcode)?;
         (at + slot.size() <= self.reach(slot).len()).then_some(at)
     }
 
     /// The bytes in which a header can lie. An extension header must not run into the ICRC.
-    #[inline(always)]
+    #[inline]
     pub(super) fn reach(&self, slot: Slot) -> &'a [u8] {
-        match (slot.extension_index(), self.shape.body_end()) {
+        match (slot.extension_index(), self.bounds.body_end()) {
             (Some(_), Some(body_end)) => self.clip(0..body_end),
             _ => self.bytes,
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn clip(&self, range: Range<usize>) -> &'a [u8] {
         self.bytes.get(range.start..range.end.min(self.bytes.len())).unwrap_or_default()
     }

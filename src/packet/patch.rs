@@ -1,13 +1,17 @@
 //! Edits a packet where it lies.
 
-use super::parse::Shape;
-use super::seal::Forced;
+use super::fill::{Forced, fill_crcs_in_place, fill_ipv4_checksum};
+use super::offsets::PacketKind;
+use super::parse::PacketBounds;
+use super::rules::claimed_end;
+use super::walk::no_envelope;
 use super::{Link, Packet, from_mut};
 use crate::header::PacketHeader;
 use crate::table::{Accessor, FieldType};
 use crate::{Error, Result};
 
-/// A packet to change in place: set fields, then [`repair`](Self::repair).
+/// A packet to change in place: [`update`](Self::update) a field, or else [`set`](Self::set) fields
+/// and then [`repair`](Self::repair).
 ///
 /// Its parts stay where parsing found them, so setting a length or the opcode changes that field
 /// and moves nothing.
@@ -25,9 +29,9 @@ use crate::{Error, Result};
 /// ```
 #[derive(Debug)]
 pub struct PacketMut<'a> {
-    bytes: &'a mut [u8],
+    pub(super) bytes: &'a mut [u8],
     link: Link,
-    shape: Shape,
+    pub(super) bounds: PacketBounds,
 }
 
 impl<'a> PacketMut<'a> {
@@ -38,17 +42,17 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`].
     #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        Ok(Self { shape: Shape::of(link, bytes)?, link, bytes })
+        Ok(Self { bounds: PacketBounds::of(link, bytes)?, link, bytes })
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
     #[cfg(feature = "arbitrary")]
     pub(crate) fn spanning(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        let map = Shape::of(link, bytes)?.map;
-        let end = bytes.len().saturating_sub(map.vcrc_size());
-        map.check_lengths(end, Default::default())?;
-        map.write_lengths(bytes, end, Default::default());
-        Ok(Self { shape: Shape::ending_at(map, bytes, end), link, bytes })
+        let offsets = PacketBounds::of(link, bytes)?.offsets;
+        let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
+        super::rules::check_lengths(&offsets, end, pinned)?;
+        super::fill::fill_lengths(&offsets, bytes, end, pinned);
+        Ok(Self { bounds: PacketBounds::ending_at(offsets, bytes, end), link, bytes })
     }
 
     /// Parses the frame afresh, as a receiver would after the changes so far.
@@ -62,9 +66,9 @@ impl<'a> PacketMut<'a> {
     }
 
     /// The parts where they were first found.
-    #[inline(always)]
-    fn as_packet(&self) -> Packet<'_> {
-        Packet { bytes: self.bytes, shape: self.shape }
+    #[inline]
+    pub(super) fn as_packet(&self) -> Packet<'_> {
+        Packet { bytes: self.bytes, bounds: self.bounds }
     }
 
     /// Changes one field, such as `Bth::psn`.
@@ -78,7 +82,7 @@ impl<'a> PacketMut<'a> {
         field: Accessor<H, T>,
         value: T,
     ) -> Result<()> {
-        let at = self.shape.map.require(H::SLOT, self.shape.opcode)?;
+        let at = self.bounds.require(H::SLOT)?;
         let reach = self.as_packet().reach(H::SLOT).len();
         let bytes = self.bytes.get_mut(..reach).unwrap_or_default();
         field.set(from_mut(bytes, at), value).map_err(|error| error.at(at))
@@ -103,19 +107,36 @@ impl<'a> PacketMut<'a> {
     ///
     /// # Errors
     ///
-    /// If the packet is cut, or its length leaves no place for an ICRC. Nothing changes then.
-    #[inline]
+    /// If the packet is cut, its length leaves no place for an ICRC, or it starts at its BTH.
+    /// Nothing changes then.
     pub fn repair(&mut self) -> Result<()> {
-        let (map, len) = (self.shape.map, self.bytes.len());
-        let Some((end, wire_len)) = self.shape.end().zip(self.as_packet().wire_len()) else {
-            let claimed = map.claimed_end(self.bytes).unwrap_or(len);
-            return Err(Error::short(&"packet", claimed, Shape::least_end(&map)));
-        };
-        if wire_len > len {
-            return Err(Error::short(&"packet", len, wire_len));
+        let (offsets, end) = (self.bounds.offsets, self.require_whole()?);
+        if offsets.kind == PacketKind::Bare {
+            return Err(no_envelope());
         }
-        map.seal_headers(self.bytes, &Forced::default());
-        map.seal_payload(self.bytes, end, &Forced::default());
+        fill_ipv4_checksum(&offsets, self.bytes);
+        fill_crcs_in_place(&offsets, self.bytes, end, &Forced::NONE);
         Ok(())
+    }
+
+    /// Requires that the bytes reach through the last CRC, and gives the byte after the ICRC.
+    #[inline]
+    pub(super) fn require_whole(&self) -> Result<usize> {
+        match self.bounds.end().zip(self.as_packet().wire_len()) {
+            Some((end, wire_len)) if wire_len <= self.bytes.len() => Ok(end),
+            _ => Err(self.diagnose_cut()),
+        }
+    }
+
+    #[cold]
+    fn diagnose_cut(&self) -> Error {
+        let (offsets, len) = (self.bounds.offsets, self.bytes.len());
+        match self.as_packet().wire_len() {
+            Some(wire_len) => Error::short(&"packet", len, wire_len),
+            None => {
+                let claimed = claimed_end(&offsets, self.bytes).unwrap_or(len);
+                Error::short(&"packet", claimed, offsets.least_end())
+            }
+        }
     }
 }

@@ -4,54 +4,61 @@ use core::fmt;
 
 use crate::table::{Accessor, FieldType, Table};
 
-/// The sort of a [`Problem`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ProblemKind {
-    /// A version field is wrong.
-    Version,
-    /// A GRH does not announce a BTH.
-    NextHeader,
-    /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
-    LengthTooShort,
-    /// A length does not come to whole words. `expected` is the next one that does.
-    LengthUnaligned,
-    /// A second length field disagrees with the first. `expected` would agree.
-    LengthMismatch,
-    /// The IPv4 header checksum is wrong.
-    Ipv4Checksum,
-    /// The UDP checksum is neither 0 nor right.
-    UdpChecksum,
-    /// The opcode is reserved. Nothing is `expected`.
-    ReservedOpcode,
-    /// The pad count is more than the `expected` bytes that follow the headers.
-    Pad,
-    /// The opcode forbids a payload, or fixes its size.
-    PayloadSize,
-    /// The ICRC is wrong. Its bytes are read in wire order, as a hex dump shows them.
-    Icrc,
-    /// The VCRC is wrong. Its bytes are read in wire order.
-    Vcrc,
+macro_rules! problem_kinds {
+    ($($(#[$doc:meta])* $Kind:ident = $name:literal,)*) => {
+        /// The sort of a [`Problem`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum ProblemKind {
+            $($(#[$doc])* $Kind,)*
+        }
+
+        const _: () = assert!(ProblemKind::COUNT <= u32::BITS as usize, "each kind needs a bit");
+
+        impl ProblemKind {
+            pub(super) const COUNT: usize = [$($name),*].len();
+
+            /// The name that the command line's JSON uses, such as `ipv4_checksum`.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$Kind => $name,)*
+                }
+            }
+
+            /// The kind's bit in a set of kinds.
+            #[inline]
+            pub(super) const fn bit(self) -> u32 {
+                1 << self as u32
+            }
+        }
+    };
 }
 
-impl ProblemKind {
-    /// The name that the command line's JSON uses, such as `ipv4_checksum`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Version => "version",
-            Self::NextHeader => "next_header",
-            Self::LengthTooShort => "length_too_short",
-            Self::LengthUnaligned => "length_unaligned",
-            Self::LengthMismatch => "length_mismatch",
-            Self::Ipv4Checksum => "ipv4_checksum",
-            Self::UdpChecksum => "udp_checksum",
-            Self::ReservedOpcode => "reserved_opcode",
-            Self::Pad => "pad",
-            Self::PayloadSize => "payload_size",
-            Self::Icrc => "icrc",
-            Self::Vcrc => "vcrc",
-        }
-    }
+problem_kinds! {
+    /// A version field is wrong.
+    Version = "version",
+    /// A GRH does not announce a BTH.
+    NextHeader = "next_header",
+    /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
+    LengthTooShort = "length_too_short",
+    /// A length does not come to whole words. `expected` is the next one that does.
+    LengthUnaligned = "length_unaligned",
+    /// A second length field disagrees with the first. `expected` would agree.
+    LengthMismatch = "length_mismatch",
+    /// The IPv4 header checksum is wrong.
+    Ipv4Checksum = "ipv4_checksum",
+    /// The UDP checksum is neither 0 nor right.
+    UdpChecksum = "udp_checksum",
+    /// The opcode is reserved. Nothing is `expected`.
+    ReservedOpcode = "reserved_opcode",
+    /// The pad count is more than the `expected` bytes that follow the headers.
+    Pad = "pad",
+    /// The opcode forbids a payload, or fixes its size.
+    PayloadSize = "payload_size",
+    /// The ICRC is wrong. Its bytes are read in wire order, as a hex dump shows them.
+    Icrc = "icrc",
+    /// The VCRC is wrong. Its bytes are read in wire order.
+    Vcrc = "vcrc",
 }
 
 /// One thing that is wrong with a packet.
@@ -60,7 +67,7 @@ impl ProblemKind {
 pub struct Problem {
     /// The sort of problem.
     pub kind: ProblemKind,
-    /// The header at fault, or `payload`, `icrc` or `vcrc`.
+    /// The header at fault, or `payload`, `icrc` or `vcrc`, or `length` for that of a bare packet.
     pub header: &'static str,
     /// The field at fault, if it is a header's.
     pub field: Option<&'static str>,
@@ -71,7 +78,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    #[inline(always)]
+    #[inline]
     pub(super) fn in_field<H: Table, T: FieldType>(
         kind: ProblemKind,
         field: Accessor<H, T>,
@@ -82,7 +89,7 @@ impl Problem {
         Self { kind, header, field, found: found.to_bits(), expected }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn in_part(
         kind: ProblemKind,
         part: &'static str,

@@ -1,39 +1,66 @@
 //! Splits a message into packets of one MTU.
 
 use core::iter::FusedIterator;
+use core::ops::Range;
 
-use super::{Builder, Part};
-use crate::header::{Bth, Mtu, Opcode, Position, Transport, psn};
+use super::{Builder, SegmentInfo};
+use crate::header::{Bth, Mtu, Opcode, Transport, psn};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_MESSAGE: usize = 1 << 31;
 
 /// The packets of one message.
+///
+/// `nth` and `skip` take constant time, so a requester can go back to any PSN.
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
     headers: &'a Builder,
-    /// The next packet, if it is not the last.
-    next: Part,
-    middle: Opcode,
-    last: Opcode,
-    /// `None` once the last packet has gone, since an empty message still has one.
-    rest: Option<&'a [u8]>,
+    message: &'a [u8],
     mtu: usize,
+    /// The FIRST, MIDDLE and LAST opcodes, or the ONLY opcode three times.
+    opcodes: [Opcode; 3],
+    /// The numbers of the packets that are left.
+    left: Range<usize>,
 }
 
 /// One packet of a message.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
     headers: &'a Builder,
-    part: Part,
+    info: SegmentInfo,
+    offset: usize,
     payload: &'a [u8],
 }
 
-impl Segment<'_> {
+impl<'a> Segment<'a> {
+    /// The packet's opcode: a FIRST, MIDDLE or LAST, or the ONLY opcode of a short message.
+    #[inline]
+    pub const fn opcode(&self) -> Opcode {
+        self.info.opcode
+    }
+
+    /// The packet's PSN.
+    #[inline]
+    pub const fn psn(&self) -> u32 {
+        self.info.psn
+    }
+
+    /// Where the packet's payload starts in the message.
+    #[inline]
+    pub const fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// The packet's share of the message.
+    #[inline]
+    pub const fn payload(&self) -> &'a [u8] {
+        self.payload
+    }
+
     /// The bytes that the packet takes, through its last CRC.
     #[inline]
     pub fn packet_len(&self) -> usize {
-        self.headers.part_len(self.part.opcode, self.payload.len())
+        self.headers.segment_len(self.info.opcode, self.payload.len())
     }
 
     /// Writes the whole packet to the start of `buf` and returns its length.
@@ -43,7 +70,27 @@ impl Segment<'_> {
     /// If `buf` is short. Nothing is written then.
     #[inline]
     pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
-        self.headers.pack_part(Some(&self.part), &[], self.payload, buf)
+        self.headers.pack_segment(Some(&self.info), self.payload, buf)
+    }
+
+    /// Writes all but the [`payload`](Self::payload). See [`Builder::pack_apart`].
+    ///
+    /// # Errors
+    ///
+    /// If a buffer is short. Nothing is written then.
+    #[inline]
+    pub fn pack_apart(&self, headers: &mut [u8], trailer: &mut [u8]) -> Result<(usize, usize)> {
+        self.headers.pack_segment_apart(Some(&self.info), &[self.payload], headers, trailer)
+    }
+
+    /// The whole packet, in a new vector.
+    ///
+    /// # Errors
+    ///
+    /// None that [`Builder::segments`] has not given already.
+    #[cfg(feature = "std")]
+    pub fn to_vec(&self) -> Result<Vec<u8>> {
+        super::pack_to_vec(self.packet_len(), |buf| self.pack(buf))
     }
 }
 
@@ -71,26 +118,46 @@ impl Builder {
     /// # Errors
     ///
     /// If the opcode is not such an `ONLY` opcode, an extension header is missing, the message is
-    /// above 2<sup>31</sup> bytes, or it is a UD message above the MTU.
+    /// above 2<sup>31</sup> bytes, or it is a UD message above the MTU. It is also an error if
+    /// [`set`](Self::set) has changed the opcode and the message takes several packets.
     pub fn segments<'a>(&'a self, message: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
         let (mtu, opcode) = (mtu.bytes()?, self.opcode());
-        let positions = [Position::First, Position::Middle, Position::Last];
-        let parts = match positions.map(|position| opcode.at(position)) {
-            [Some(first), Some(middle), Some(last)] => Some([first, middle, last]),
-            _ if opcode.transport() == Transport::UD && !opcode.is_reserved() => None,
-            _ => return Err(Bth::opcode.refuse(ErrorKind::Unsupported, opcode)),
-        };
-        let (kind, longest) = match parts {
+        let split = opcode.split();
+        let (kind, longest) = match split {
             Some(_) => (ErrorKind::TooLong, MAX_MESSAGE),
-            None => (ErrorKind::ExceedsMtu, mtu),
+            None if opcode.transport() == Transport::UD && !opcode.is_reserved() => {
+                (ErrorKind::ExceedsMtu, mtu)
+            }
+            None => return Err(Bth::opcode.invalid(ErrorKind::Unsupported, opcode)),
         };
         if message.len() > longest {
             return Err(Error::new(kind, &"payload").lengths(message.len(), longest));
         }
         self.check(message.len() % mtu)?;
-        let [first, middle, last] = parts.filter(|_| message.len() > mtu).unwrap_or([opcode; 3]);
-        let next = Part { opcode: first, psn: self.psn(), message_len: message.len() as u32 };
-        Ok(Segments { headers: self, next, middle, last, rest: Some(message), mtu })
+        // An empty message still has one packet.
+        let count = message.len().div_ceil(mtu).max(1);
+        let written = Bth::opcode.load(self.transport());
+        if count > 1 && written != opcode {
+            return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
+        }
+        let opcodes = split.filter(|_| count > 1).unwrap_or([opcode; 3]);
+        Ok(Segments { headers: self, message, mtu, opcodes, left: 0..count })
+    }
+}
+
+impl<'a> Segments<'a> {
+    #[inline]
+    fn segment(&self, number: usize) -> Segment<'a> {
+        let offset = number.wrapping_mul(self.mtu);
+        let unsent = super::from(self.message, offset);
+        let [first, middle, last] = self.opcodes;
+        let (opcode, payload) = match unsent.split_at_checked(self.mtu) {
+            Some((payload, [_, ..])) => (if number == 0 { first } else { middle }, payload),
+            _ => (last, unsent),
+        };
+        let psn = psn::add(self.headers.psn(), number as u32);
+        let info = SegmentInfo { opcode, psn, message_len: Some(self.message.len() as u32) };
+        Segment { headers: self.headers, info, offset, payload }
     }
 }
 
@@ -99,18 +166,16 @@ impl<'a> Iterator for Segments<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Segment<'a>> {
-        let unsent = self.rest?;
-        let (payload, rest) = unsent.split_at_checked(self.mtu).unwrap_or((unsent, &[]));
-        let part =
-            if rest.is_empty() { Part { opcode: self.last, ..self.next } } else { self.next };
-        self.rest = Some(rest).filter(|rest| !rest.is_empty());
-        self.next = Part { opcode: self.middle, psn: psn::add(part.psn, 1), ..part };
-        Some(Segment { headers: self.headers, part, payload })
+        self.left.next().map(|number| self.segment(number))
+    }
+
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<Segment<'a>> {
+        self.left.nth(n).map(|number| self.segment(number))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.rest.map_or(0, |rest| rest.len().div_ceil(self.mtu.max(1)).max(1));
-        (left, Some(left))
+        self.left.size_hint()
     }
 }
 

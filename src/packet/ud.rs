@@ -1,12 +1,15 @@
 //! All the headers of an unreliable datagram, as one struct.
 
-use super::build::MAX_HEADERS;
-use super::envelope::{check_at, store_at};
-use super::map::Map;
-use super::{Builder, Envelope, Link, from};
-use crate::header::{
-    Bth, Deth, Framing, Grh, ImmDt, IpProtocol, Ipv4, Ipv6, Lrh, Opcode, Slot, p_key,
+use super::classify::{check_roce_v2, classify};
+use super::const_offsets::{Offsets, with_const_offsets};
+use super::fill::{Forced, fill_crcs_in_place};
+use super::offsets::HeaderOffsets;
+use super::pack::require_room;
+use super::rules::{
+    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, for_each_ruled_header, pad_len,
 };
+use super::{Builder, Envelope, Link, from, from_mut, put};
+use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, SlotSet, Udp};
 use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -43,23 +46,32 @@ pub struct UdHeader {
 
 impl UdHeader {
     /// Headers for `payload_len` bytes, with the default P_Key and every derived field filled in.
+    /// A UDP checksum other than 0 stays, and asks [`pack_packet`](Self::pack_packet) for one.
     ///
     /// # Errors
     ///
     /// If the payload is too long for a length field, or a value in `envelope` is too wide.
     #[doc(alias = "ib_ud_header_init")]
+    #[inline(always)]
     pub fn new(envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
-        let bth = Bth { opcode: Opcode::UD_SEND_ONLY, p_key: p_key::DEFAULT, ..Default::default() };
         let immdt = immediate.map(|immediate| ImmDt { immediate, ..Default::default() });
-        let mut packed = [0; MAX_HEADERS];
-        Self { envelope, bth, deth: Deth::default(), immdt }.pack(payload_len, &mut packed)?;
-        Self::unpack(envelope.framing().into(), &packed)
+        let bth = Bth::new(Opcode::UD_SEND_ONLY, 0, 0);
+        let header = Self { envelope, bth, deth: Deth::default(), immdt };
+        with_const_offsets!(envelope.offsets(), |offsets| header.derived(offsets, payload_len))
+    }
+
+    #[inline]
+    fn derived(mut self, offsets: impl Offsets, payload_len: usize) -> Result<Self> {
+        let derive = self.check_derived(offsets, payload_len)?;
+        self.envelope.derive(offsets, derive);
+        self.bth = self.derived_bth(offsets, payload_len);
+        Ok(self)
     }
 
     /// The bytes that the headers take.
     #[inline]
     pub fn size(&self) -> usize {
-        self.envelope.map().bth() + usize::from(self.opcode().extensions().header_len)
+        self.size_at(self.envelope.offsets())
     }
 
     /// Writes the headers for `payload_len` bytes to the start of `buf`, and returns their size.
@@ -72,9 +84,19 @@ impl UdHeader {
     /// If the opcode is not UD, a value or a length is too wide for its field, or `buf` is short.
     /// Nothing is written then.
     #[doc(alias = "ib_ud_header_pack")]
-    #[inline]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
-        self.builder()?.pack_headers(payload_len, buf)
+        with_const_offsets!(self.envelope.offsets(), |at| self.pack_at(at, payload_len, buf))
+    }
+
+    #[inline]
+    fn pack_at(&self, offsets: impl Offsets, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
+        let derive = self.check_derived(offsets, payload_len)?;
+        let buf = require_room(buf, self.size_at(*offsets), &"packet")?;
+        self.store(offsets, derive, &self.derived_bth(offsets, payload_len), buf);
+        if let Some(udp) = offsets.of(Slot::Udp) {
+            Udp::checksum.store(from_mut(buf, udp), 0);
+        }
+        Ok(buf.len())
     }
 
     /// Writes the whole packet, with its payload, pad, ICRC and VCRC, and returns its length.
@@ -82,9 +104,37 @@ impl UdHeader {
     /// # Errors
     ///
     /// As for [`pack`](Self::pack).
-    #[inline]
     pub fn pack_packet(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
-        self.builder()?.pack(payload, buf)
+        with_const_offsets!(self.envelope.offsets(), |at| self.pack_packet_at(at, payload, buf))
+    }
+
+    #[inline]
+    fn pack_packet_at(
+        &self,
+        offsets: impl Offsets,
+        payload: &[u8],
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let derive @ EndingAt(end) = self.check_derived(offsets, payload.len())?;
+        let frame = require_room(buf, end.wrapping_add(offsets.vcrc_size()), &"packet")?;
+        self.store(offsets, derive, &self.derived_bth(offsets, payload.len()), frame);
+        let at = put(frame, self.size_at(*offsets), payload);
+        // The ICRC overwrites whatever of the three bytes is not pad.
+        put(frame, at, &[0; WORD - 1]);
+        fill_crcs_in_place(offsets, frame, end, &Forced::NONE);
+        Ok(frame.len())
+    }
+
+    /// The whole packet, in a new vector.
+    ///
+    /// # Errors
+    ///
+    /// As for [`pack`](Self::pack).
+    #[cfg(feature = "std")]
+    pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
+        let offsets = self.envelope.offsets();
+        let len = offsets.end(self.opcode(), payload.len()) + offsets.vcrc_size();
+        super::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
     }
 
     /// Writes every field exactly as it stands, right or wrong, and returns the headers' size.
@@ -92,23 +142,19 @@ impl UdHeader {
     /// # Errors
     ///
     /// If a value is too wide for its field or `buf` is short. Nothing is written then.
-    #[inline(always)]
     pub fn pack_verbatim(&self, buf: &mut [u8]) -> Result<usize> {
-        let bth_at = self.envelope.check(buf.len())?;
-        let mut end = bth_at;
-        check_at(&self.bth, &mut end, buf.len())?;
-        check_at(&self.deth, &mut end, buf.len())?;
-        if let Some(immdt) = &self.immdt {
-            check_at(immdt, &mut end, buf.len())?;
+        with_const_offsets!(self.envelope.offsets(), |offsets| self.pack_verbatim_at(offsets, buf))
+    }
+
+    #[inline]
+    fn pack_verbatim_at(&self, offsets: impl Offsets, buf: &mut [u8]) -> Result<usize> {
+        let size = self.size_at(*offsets);
+        if buf.len() < size {
+            return Err(offsets.first_missing(self.opcode(), buf.len()));
         }
-        let mut at = bth_at;
-        self.envelope.store(buf);
-        store_at(&self.bth, &mut at, buf);
-        store_at(&self.deth, &mut at, buf);
-        if let Some(immdt) = &self.immdt {
-            store_at(immdt, &mut at, buf);
-        }
-        Ok(end)
+        self.check(offsets, Verbatim, &self.bth)?;
+        self.store(offsets, Verbatim, &self.bth, buf);
+        Ok(size)
     }
 
     /// Reads the headers at the start of a frame. It checks no length and no CRC: for that, use
@@ -119,49 +165,19 @@ impl UdHeader {
     /// If `bytes` is short, a version or a next-header field is wrong, the opcode is not UD, or
     /// `link` is neither Ethernet nor InfiniBand.
     #[doc(alias = "ib_ud_header_unpack")]
-    #[inline]
     pub fn unpack(link: Link, bytes: &[u8]) -> Result<Self> {
-        macro_rules! by_shape {
-            ($map:ident, $($framing:ident $tags:literal),*) => {$(
-                if $map == Map::of(Framing::$framing, $tags) {
-                    #[inline(never)]
-                    fn unpack(bytes: &[u8]) -> Result<UdHeader> {
-                        UdHeader::unpack_as(Map::of(Framing::$framing, $tags), bytes)
-                    }
-                    return unpack(bytes);
-                }
-            )*};
-        }
-        // Each usual shape has its own straight-line code, with every offset a constant.
-        Map::announced(
-            link,
-            bytes,
-            #[inline(always)]
-            |map| {
-                by_shape!(map, IbLocal 0, IbGlobal 0, RoceV1 0, RoceV1 1);
-                by_shape!(map, RoceV2Ipv4 0, RoceV2Ipv4 1, RoceV2Ipv6 0, RoceV2Ipv6 1);
-                Self::unpack_unusual(map, bytes)
-            },
-        )
-    }
-
-    #[cold]
-    fn unpack_unusual(map: Map, bytes: &[u8]) -> Result<Self> {
-        Self::unpack_as(map, bytes)
+        with_const_offsets!(classify(link, bytes)?, |offsets| Self::unpack_at(offsets, bytes))
     }
 
     /// All the checks come before any load, so that the result is built in its place.
-    #[inline(always)]
-    fn unpack_as(map: Map, bytes: &[u8]) -> Result<Self> {
-        // Asked first, these make every later offset a constant that is known to be in bounds.
-        let is_usual = bytes.len() >= map.bth() + IMMEDIATE_AT
-            && (map.require_value(bytes, Ipv4::ihl, Ipv4::MIN_IHL).is_ok()
-                & map.require_value(bytes, Ipv4::version, Ipv4::VERSION).is_ok());
-        if let Some(framing) = map.framing()
-            && is_usual
-            && admit(map, bytes).is_ok()
+    #[inline]
+    fn unpack_at(offsets: impl Offsets, bytes: &[u8]) -> Result<Self> {
+        if let Some(framing) = offsets.framing()
+            && bytes.len() >= offsets.bth() + IMMEDIATE_AT
+            && check_fixed_fields(offsets, bytes).is_ok()
+            && offsets.of(Slot::Ipv4).is_none_or(|at| !Ipv4::load(from(bytes, at)).is_fragment())
         {
-            let transport = from(bytes, map.bth());
+            let transport = from(bytes, offsets.bth());
             let immdt = match Bth::opcode.load(transport) {
                 Opcode::UD_SEND_ONLY => None,
                 Opcode::UD_SEND_ONLY_WITH_IMMEDIATE
@@ -170,12 +186,17 @@ impl UdHeader {
                     rarely();
                     Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
                 }
-                _ => return refuse(map, bytes),
+                _ => return diagnose(*offsets, bytes),
             };
             let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
-            return Ok(Self { envelope: Envelope::load(framing, &map, bytes), bth, deth, immdt });
+            return Ok(Self {
+                envelope: Envelope::load(framing, offsets, bytes),
+                bth,
+                deth,
+                immdt,
+            });
         }
-        refuse(map, bytes)
+        diagnose(*offsets, bytes)
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
@@ -185,13 +206,57 @@ impl UdHeader {
     /// If the opcode is not UD, or a value is too wide for its field.
     #[inline]
     pub fn builder(&self) -> Result<Builder> {
-        require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.map().bth()))?;
+        require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.offsets().bth()))?;
         let bth = Bth { opcode: self.opcode(), ..self.bth };
         let builder = Builder::new(&self.envelope, bth)?.with(self.deth)?;
         self.immdt.map_or(Ok(builder), |immdt| builder.with(immdt))
     }
 
-    #[inline(always)]
+    /// Requires that the headers can be packed for this much payload.
+    #[inline]
+    fn check_derived(&self, offsets: impl Offsets, payload_len: usize) -> Result<EndingAt> {
+        require_ud(self.bth.opcode).map_err(|error| error.at(offsets.bth()))?;
+        let end = offsets.end(self.opcode(), payload_len);
+        check_lengths(offsets, end, SlotSet::EMPTY)?;
+        self.check(offsets, EndingAt(end), &self.derived_bth(offsets, payload_len))?;
+        Ok(EndingAt(end))
+    }
+
+    #[inline]
+    fn derived_bth(&self, offsets: impl Offsets, payload_len: usize) -> Bth {
+        let mut bth =
+            Bth { opcode: self.opcode(), pad_count: pad_len(payload_len) as u8, ..self.bth };
+        bth.chain(Slot::Bth, *offsets);
+        bth
+    }
+
+    #[inline]
+    fn check(&self, offsets: impl Offsets, derive: impl Derive, bth: &Bth) -> Result<()> {
+        self.envelope.check(offsets, derive)?;
+        bth.check().map_err(|error| error.at(offsets.bth()))?;
+        self.deth.check().map_err(|error| error.at(offsets.bth() + Bth::SIZE))
+    }
+
+    #[inline]
+    fn store(&self, offsets: impl Offsets, derive: impl Derive, bth: &Bth, buf: &mut [u8]) {
+        // This always holds, and saying so lets the compiler drop the checks for each header.
+        if buf.len() < offsets.bth() + IMMEDIATE_AT {
+            return;
+        }
+        self.envelope.store(offsets, derive, buf);
+        bth.store(from_mut(buf, offsets.bth()));
+        self.deth.store(from_mut(buf, offsets.bth() + Bth::SIZE));
+        if let Some(immdt) = &self.immdt {
+            immdt.store(from_mut(buf, offsets.bth() + IMMEDIATE_AT));
+        }
+    }
+
+    #[inline]
+    const fn size_at(&self, offsets: HeaderOffsets) -> usize {
+        offsets.bth() + IMMEDIATE_AT + if self.immdt.is_some() { ImmDt::SIZE } else { 0 }
+    }
+
+    #[inline]
     const fn opcode(&self) -> Opcode {
         match self.immdt {
             Some(_) => Opcode::UD_SEND_ONLY_WITH_IMMEDIATE,
@@ -200,36 +265,35 @@ impl UdHeader {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn require_ud(opcode: Opcode) -> Result<()> {
     match opcode {
         Opcode::UD_SEND_ONLY | Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => Ok(()),
-        other => Err(Bth::opcode.refuse(ErrorKind::NotUd, other)),
+        other => Err(Bth::opcode.invalid(ErrorKind::NotUd, other)),
     }
 }
 
-/// Requires a whole envelope, and the right versions.
-#[inline(always)]
-fn admit(map: Map, bytes: &[u8]) -> Result<()> {
-    map.confirm(bytes)?;
-    let framing = Envelope::admit(&map, bytes)?;
-    if !framing.is_native() && map.locate(Slot::Eth, Opcode::default()).is_none() {
+/// Requires a link header, and the fixed fields of every header through the BTH.
+#[inline]
+fn check_fixed_fields(offsets: impl Offsets, bytes: &[u8]) -> Result<()> {
+    if !offsets.has_lrh() && !offsets.has_eth() {
         return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()));
     }
-    map.require_value(bytes, Lrh::lver, 0)?;
-    map.require_value(bytes, Grh::ip_version, Grh::VERSION)?;
-    map.require_value(bytes, Grh::next_header, IpProtocol::BTH)?;
-    map.require_value(bytes, Ipv4::version, Ipv4::VERSION)?;
-    map.require_value(bytes, Ipv6::version, Ipv6::VERSION)?;
-    map.require_value(bytes, Bth::tver, 0)
+    for_each_ruled_header!(offsets, |H, at| {
+        H::require_fixed(from(bytes, at)).map_err(|error| error.at(at))?;
+    });
+    Bth::require_fixed(from(bytes, offsets.bth())).map_err(|error| error.at(offsets.bth()))
 }
 
-/// Asks again for the error, which lets the usual path merge its checks and build none.
+/// Finds the first reason, in wire order, why some bytes do not unpack.
 #[cold]
-#[inline(never)]
-fn refuse(map: Map, bytes: &[u8]) -> Result<UdHeader> {
-    admit(map, bytes)?;
-    let opcode = bytes.get(map.bth()).map_or(Opcode::UD_SEND_ONLY, |&byte| Opcode(byte));
-    require_ud(opcode).map_err(|error| error.at(map.bth()))?;
-    Err(map.first_missing(opcode, bytes.len()))
+fn diagnose(offsets: HeaderOffsets, bytes: &[u8]) -> Result<UdHeader> {
+    check_roce_v2(offsets, bytes)?;
+    Envelope::check_headers(offsets, bytes)?;
+    check_fixed_fields(&offsets, bytes)?;
+    let transport = from(bytes, offsets.bth());
+    let opcode =
+        if transport.is_empty() { Opcode::UD_SEND_ONLY } else { Bth::opcode.load(transport) };
+    require_ud(opcode).map_err(|error| error.at(offsets.bth()))?;
+    Err(offsets.first_missing(opcode, bytes.len()))
 }

@@ -1,202 +1,181 @@
 //! Judges a parsed packet.
 
-use core::fmt;
-
-use super::length::{Counted, Visit, WORD};
-use super::parse::Shape;
-use super::{Packet, Problem, ProblemKind as Kind, from};
-use crate::checksum::{self, Sum};
-use crate::header::{
-    Bth, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lrh, PacketHeader, PayloadRule, Udp,
+use super::const_offsets::{Offsets, with_const_offsets};
+use super::fill::{compute_icrc, compute_udp_checksum, compute_vcrc, ipv4_header, no_pieces};
+use super::offsets::{MAX_ENVELOPE, PacketKind};
+use super::rules::{
+    EndingAt, Length, Rules, WORD, check_lengths, claimed_end, for_each_ruled_header,
 };
-use crate::table::{Accessor, FieldType, rarely};
+use super::{Envelope, Packet, Problem, ProblemKind as Kind, Report, from, put};
+use crate::Result;
+use crate::checksum::{self, ICRC_SIZE, Sum};
+use crate::header::{Bth, Ipv4, Opcode, PayloadRule, SlotSet, Udp};
+use crate::table::{Accessor, FieldType, Table, rarely};
 
-/// What verifying found, in one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// Whole, and with no problem.
-    Good,
-    /// With at least one problem.
-    Bad,
-    /// Shorter than its length says, so not checked to the end. An overlong length looks the same.
-    Cut,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Good => "good",
-            Self::Bad => "bad",
-            Self::Cut => "cut",
-        })
-    }
-}
-
-/// The result of [`Packet::verify`]. It displays as the verdict and every problem.
-#[derive(Clone, Copy)]
-#[must_use = "a packet is only safe to act on if `is_good` says so"]
-pub struct Report<'a> {
-    packet: Packet<'a>,
-    /// One bit for each kind of problem. The details are worked out again if they are asked for,
-    /// which keeps the common path to the checks themselves.
-    kinds: u16,
-}
-
-/// More than the checks of any one framing.
-const MOST_PROBLEMS: usize = 16;
+/// Only the fixed fields can give one kind of problem twice, as the checks below stand: of the
+/// lengths, the first and the second give different kinds.
+pub(super) const MOST_PROBLEMS: usize = {
+    let mut count = Kind::COUNT + Bth::FIXED;
+    for_each_ruled_header!(|H| count += H::FIXED);
+    count
+};
 
 impl<'a> Packet<'a> {
     /// Checks the CRCs, checksums, lengths, pad, payload size, versions and opcode.
     ///
-    /// Reserved bits, the UDP source port and the trailer are not judged.
+    /// Reserved bits, the UDP source port and the trailer are not judged. A packet that was parsed
+    /// from its BTH on is never good, since its ICRC needs [`verify_in`](Self::verify_in).
     #[inline]
     pub fn verify(&self) -> Report<'a> {
-        Report { packet: *self, kinds: self.problem_kinds() }
+        Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None }
     }
 
-    fn problem_kinds(&self) -> u16 {
-        self.shape.map.specialise(
-            #[inline(always)]
-            |skip, map| {
-                // Knowing that a packet is whole lets the compiler drop the checks for each header.
-                let least = Shape::least_end(&map);
-                if let Some(bytes) = self.bytes.get(skip..).filter(|bytes| bytes.len() >= least)
-                    && let Some(end) =
-                        map.claimed_end(bytes).filter(|end| (least..=bytes.len()).contains(end))
-                {
-                    return Packet { bytes, shape: Shape::ending_at(map, bytes, end) }.run_checks();
+    /// Verifies a packet that was parsed from its BTH on, given the envelope that it came in. Any
+    /// other packet has its own, and `envelope` plays no part.
+    ///
+    /// The ICRC covers the addresses and the UDP source port, which a socket reports, and IPv4's
+    /// identification and flags, which it does not. Those two must be agreed with the sender.
+    ///
+    /// # Errors
+    ///
+    /// If a value in `envelope` is too wide, or the packet is too long for its length fields.
+    pub fn verify_in(&self, envelope: &Envelope) -> Result<Report<'a>> {
+        let (PacketKind::Bare, Some(body_end)) = (self.bounds.offsets.kind, self.bounds.body_end())
+        else {
+            return Ok(self.verify());
+        };
+        let offsets = &envelope.offsets();
+        let derive @ EndingAt(end) = EndingAt(offsets.bth().wrapping_add(self.bytes.len()));
+        check_lengths(offsets, end, SlotSet::EMPTY)?;
+        envelope.check(offsets, derive)?;
+        let mut front = [0; MAX_ENVELOPE + Bth::SIZE];
+        envelope.store(offsets, derive, &mut front);
+        let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
+        let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
+        let right_icrc = compute_icrc(offsets, front.get(..len).unwrap_or_default(), rest);
+        let kinds = self.run_checks(&self.bounds.offsets, right_icrc);
+        Ok(Report { packet: *self, kinds, right_icrc })
+    }
+
+    fn problem_kinds(&self) -> u32 {
+        let kinds: Result<u32, u32> = with_const_offsets!(self.bounds.offsets, |offsets| {
+            // Knowing that a packet is whole lets the compiler drop the checks for each header.
+            match self.bounds.end() {
+                Some(end) if (offsets.least_end()..=self.bytes.len()).contains(&end) => {
+                    Ok(self.run_checks(offsets, None))
                 }
-                self.run_checks_on_a_part()
-            },
-        )
+                _ => Err(0),
+            }
+        });
+        kinds.unwrap_or_else(|_| self.run_checks(&self.bounds.offsets, None))
     }
 
-    #[cold]
-    fn run_checks_on_a_part(&self) -> u16 {
-        self.run_checks()
-    }
-
-    #[inline(always)]
-    fn run_checks(&self) -> u16 {
+    #[inline]
+    fn run_checks(&self, offsets: impl Offsets, right_icrc: Option<[u8; ICRC_SIZE]>) -> u32 {
         let mut kinds = 0;
         let report = |problem: Problem| {
             rarely();
-            kinds |= bit(problem.kind);
+            kinds |= problem.kind.bit();
         };
-        Checker { packet: self, report }.run();
+        Checker::new(offsets, self, report).run(right_icrc);
         kinds
     }
 }
 
-impl Report<'_> {
-    /// Whether the packet is whole and has no problem. A cut packet is never good.
-    #[inline]
-    #[must_use]
-    pub fn is_good(&self) -> bool {
-        self.verdict() == Verdict::Good
-    }
-
-    /// Bad if there is any problem, else cut if bytes are missing, else good.
-    #[inline]
-    pub fn verdict(&self) -> Verdict {
-        match self.packet.wire_len() {
-            _ if self.kinds != 0 => Verdict::Bad,
-            Some(len) if len <= self.packet.bytes.len() => Verdict::Good,
-            _ => Verdict::Cut,
-        }
-    }
-
-    /// Whether the ICRC is right, or `None` if the packet has none to check.
-    #[inline]
-    pub fn icrc_is_right(&self) -> Option<bool> {
-        self.packet.icrc().map(|_| !self.has(Kind::Icrc))
-    }
-
-    /// Whether the VCRC is right, or `None` if the packet has none to check.
-    #[inline]
-    pub fn vcrc_is_right(&self) -> Option<bool> {
-        self.packet.vcrc().map(|_| !self.has(Kind::Vcrc))
-    }
-
-    /// Every problem.
-    pub fn problems(&self) -> impl Iterator<Item = Problem> + use<> {
-        let mut problems = [None; MOST_PROBLEMS];
-        if self.kinds != 0 {
-            let mut free = problems.iter_mut();
-            let report = |problem| free.next().into_iter().for_each(|slot| *slot = Some(problem));
-            Checker { packet: &self.packet, report }.run();
-        }
-        problems.into_iter().map_while(|problem| problem)
-    }
-
-    #[inline]
-    pub(crate) fn has(&self, kind: Kind) -> bool {
-        self.kinds & bit(kind) != 0
-    }
-}
-
-impl fmt::Display for Report<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.verdict())?;
-        let separators = core::iter::once(':').chain(core::iter::repeat(';'));
-        self.problems()
-            .zip(separators)
-            .try_for_each(|(problem, mark)| write!(f, "{mark} {problem}"))
-    }
-}
-
-impl fmt::Debug for Report<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Report({self})")
-    }
-}
-
-#[inline(always)]
-const fn bit(kind: Kind) -> u16 {
-    1 << kind as u16
-}
-
-struct Checker<'p, 'a, F> {
-    packet: &'p Packet<'a>,
+pub(super) struct Checker<'a, O, F> {
+    offsets: O,
+    bytes: &'a [u8],
+    opcode: Opcode,
+    /// The byte after the ICRC, if the first length leaves room for one.
+    end: Option<usize>,
     report: F,
 }
 
-impl<F: FnMut(Problem)> Checker<'_, '_, F> {
-    #[inline(always)]
-    fn run(mut self) {
-        self.versions();
-        self.packet.shape.map.visit_lengths(&mut self);
+impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
+    #[inline]
+    pub(super) fn new(offsets: O, packet: &Packet<'a>, report: F) -> Self {
+        let Packet { bytes, bounds } = *packet;
+        Self { offsets, bytes, opcode: bounds.opcode, end: bounds.end(), report }
+    }
+
+    /// `right_icrc` is that of a bare packet, if it is known.
+    #[inline]
+    pub(super) fn run(mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
+        for_each_ruled_header!(self.offsets, |H, at| self.fixed_fields::<H>(at));
+        for_each_ruled_header!(self.offsets, |H, at| if let Some(length) = H::LENGTH {
+            self.length(length, at);
+        });
+        if self.offsets.kind == PacketKind::Bare {
+            self.bare_length();
+        }
         self.transport();
-        self.checksums();
+        self.ipv4_checksum();
+        self.crcs(right_icrc);
     }
 
-    #[inline(always)]
-    fn versions(&mut self) {
-        self.require(Kind::Version, Lrh::lver, 0);
-        self.require(Kind::Version, Grh::ip_version, Grh::VERSION);
-        self.require(Kind::NextHeader, Grh::next_header, IpProtocol::BTH);
-        if self.packet.framing() == Some(Framing::RoceV2Ipv6) {
-            self.require(Kind::Version, Ipv6::version, Ipv6::VERSION);
-        }
-        self.require(Kind::Version, Ipv4::version, Ipv4::VERSION);
-        if let Ok(Ipv4 { ihl: ihl @ ..Ipv4::MIN_IHL, .. }) = self.packet.header() {
-            self.blame(Kind::LengthTooShort, Ipv4::ihl, ihl, Ipv4::MIN_IHL.into());
+    #[inline]
+    fn fixed_fields<H: Rules>(&mut self, at: usize) {
+        let Some(header) = from(self.bytes, at).get(..H::SIZE) else { return };
+        H::check_fixed(header, |problem| {
+            let has_options =
+                problem.kind == Kind::LengthTooShort && problem.found > problem.expected;
+            if !has_options {
+                (self.report)(problem);
+            }
+        });
+    }
+
+    /// The first length says where the packet ends, and a second one has to agree.
+    #[inline]
+    fn length<H: Rules>(&mut self, length: Length<H>, at: usize) {
+        let Some(claimed) = length.claimed_end(self.bytes, at) else { return };
+        let wrong = if at == self.offsets.network() {
+            self.judge_end(claimed)
+        } else {
+            let end = self.end.or_else(|| claimed_end(self.offsets, self.bytes));
+            end.filter(|&end| end != claimed).map(|end| (Kind::LengthMismatch, end))
+        };
+        if let Some((kind, right_end)) = wrong {
+            let found = length.field.load(from(self.bytes, at));
+            self.blame(kind, length.field, found, length.value(at, right_end) as u64);
         }
     }
 
-    #[inline(always)]
+    fn bare_length(&mut self) {
+        if let Some(end) = self.end
+            && let Some((kind, right)) = self.judge_end(end)
+        {
+            (self.report)(Problem::in_part(kind, "length", end as u64, right as u64));
+        }
+    }
+
+    /// What is wrong with an end, and the nearest one that is right.
+    #[inline]
+    fn judge_end(&self, end: usize) -> Option<(Kind, usize)> {
+        let least = match self.bytes.get(self.offsets.bth()) {
+            Some(_opcode) => self.offsets.headers_end(self.opcode) + self.offsets.icrc_size(),
+            None => self.offsets.least_end(),
+        };
+        let missing = self.offsets.bth().wrapping_sub(end) % WORD;
+        if end < least {
+            return Some((Kind::LengthTooShort, least));
+        }
+        (missing != 0).then_some((Kind::LengthUnaligned, end.wrapping_add(missing)))
+    }
+
+    #[inline]
     fn transport(&mut self) {
-        let Ok(bth) = self.packet.header::<Bth>() else { return };
-        if bth.tver != 0 {
-            self.blame(Kind::Version, Bth::tver, bth.tver, 0);
-        }
+        let (true, Ok(bth)) =
+            (self.offsets.has_bth(), Bth::unpack(from(self.bytes, self.offsets.bth())))
+        else {
+            return;
+        };
+        self.fixed_fields::<Bth>(self.offsets.bth());
         if bth.opcode.is_reserved() {
             self.blame(Kind::ReservedOpcode, Bth::opcode, bth.opcode, 0);
         }
-        let shape = &self.packet.shape;
-        let room = shape.body_end().and_then(|end| end.checked_sub(shape.headers_end()));
-        let Some(room) = room else { return };
+        let overhead = self.offsets.headers_end(self.opcode) + ICRC_SIZE;
+        let Some(room) = self.end.and_then(|end| end.checked_sub(overhead)) else { return };
         if usize::from(bth.pad_count) > room {
             self.blame(Kind::Pad, Bth::pad_count, bth.pad_count, room as u64);
         }
@@ -208,57 +187,52 @@ impl<F: FnMut(Problem)> Checker<'_, '_, F> {
         }
     }
 
-    #[inline(always)]
-    fn checksums(&mut self) {
-        let Packet { bytes, shape } = *self.packet;
-        let map = shape.map;
+    #[inline]
+    fn ipv4_checksum(&mut self) {
         // Summing with the field in place accepts both of ones' complement's zeros.
-        if let Some(header) = map.ipv4_header(bytes)
+        if let Some(header) = ipv4_header(self.offsets, self.bytes)
             && Sum::of_ipv4(header).finish() != 0
         {
             let (found, right) = (Ipv4::checksum.load(header), checksum::ipv4_header(header));
             self.blame(Kind::Ipv4Checksum, Ipv4::checksum, found, right.into());
         }
-        let Some(end) = shape.end() else { return };
-        if let Some(right) = map.right_udp_checksum(bytes, end) {
-            let found = Udp::checksum.load(from(bytes, map.udp()));
-            if found != right {
-                self.blame(Kind::UdpChecksum, Udp::checksum, found, right.into());
+    }
+
+    #[inline]
+    fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
+        let offsets = self.offsets;
+        let Some(covered) = self.end.and_then(|end| self.bytes.get(..end)) else { return };
+        let (front, icrc) = match covered.split_last_chunk() {
+            Some((front, icrc)) if offsets.has_bth() => (front, Some(*icrc)),
+            _ => (covered, None),
+        };
+        if let Some(icrc) = icrc {
+            let found = Udp::checksum.load(from(front, offsets.udp()));
+            match compute_udp_checksum(offsets, front, no_pieces(), icrc) {
+                Some(right) if right != found => {
+                    self.blame(Kind::UdpChecksum, Udp::checksum, found, right.into());
+                }
+                _ => {}
+            }
+            if let Some(right) = right_icrc.or_else(|| compute_icrc(offsets, front, no_pieces()))
+                && right != icrc
+            {
+                let [found, right] = [icrc, right].map(|crc| u32::from_be_bytes(crc).into());
+                (self.report)(Problem::in_part(Kind::Icrc, "icrc", found, right));
             }
         }
-        if let Some(found) = self.packet.icrc()
-            && let Some(right) = map.right_icrc(bytes, end).filter(|right| *right != found)
-        {
-            let [found, right] = [found, right].map(|crc| u32::from_be_bytes(crc).into());
-            (self.report)(Problem::in_part(Kind::Icrc, "icrc", found, right));
-        }
-        if let Some(found) = self.packet.vcrc()
-            && let Some(right) = map.right_vcrc(bytes, end).filter(|right| *right != found)
+        if offsets.has_lrh()
+            && let Some(&found) = from(self.bytes, covered.len()).first_chunk()
+            && let right = compute_vcrc(front, no_pieces(), icrc)
+            && right != found
         {
             let [found, right] = [found, right].map(|crc| u16::from_be_bytes(crc).into());
             (self.report)(Problem::in_part(Kind::Vcrc, "vcrc", found, right));
         }
     }
 
-    /// Requires a value of a field, if its header is there.
-    #[inline(always)]
-    fn require<H: PacketHeader, T: FieldType>(
-        &mut self,
-        kind: Kind,
-        field: Accessor<H, T>,
-        right: T,
-    ) {
-        let Packet { bytes, shape } = self.packet;
-        if let Some(at) = shape.map.locate(H::SLOT, shape.opcode)
-            && let Ok(found) = field.get(from(bytes, at))
-            && found != right
-        {
-            self.blame(kind, field, found, right.to_bits());
-        }
-    }
-
-    #[inline(always)]
-    fn blame<H: PacketHeader, T: FieldType>(
+    #[inline]
+    fn blame<H: Table, T: FieldType>(
         &mut self,
         kind: Kind,
         field: Accessor<H, T>,
@@ -266,40 +240,5 @@ impl<F: FnMut(Problem)> Checker<'_, '_, F> {
         expected: u64,
     ) {
         (self.report)(Problem::in_field(kind, field, found, expected));
-    }
-
-    #[inline(always)]
-    fn blame_length<H: Counted>(&mut self, kind: Kind, at: usize, right_end: usize) {
-        let found = H::LENGTH.load(from(self.packet.bytes, at));
-        self.blame(kind, H::LENGTH, found, H::length_for(at, right_end) as u64);
-    }
-}
-
-impl<F: FnMut(Problem)> Visit for Checker<'_, '_, F> {
-    #[inline(always)]
-    fn outer<H: Counted>(&mut self, at: usize) {
-        let Packet { bytes, shape } = self.packet;
-        let Some(end) = H::claimed_end(bytes, at) else { return };
-        let least = match bytes.get(shape.map.bth()) {
-            Some(_opcode) => shape.headers_end() + shape.map.icrc_size(),
-            None => Shape::least_end(&shape.map),
-        };
-        let missing = shape.map.bth().wrapping_sub(end) % WORD;
-        if end < least {
-            self.blame_length::<H>(Kind::LengthTooShort, at, least);
-        } else if missing != 0 {
-            self.blame_length::<H>(Kind::LengthUnaligned, at, end.wrapping_add(missing));
-        }
-    }
-
-    #[inline(always)]
-    fn inner<H: Counted>(&mut self, at: usize) {
-        let Packet { bytes, shape } = self.packet;
-        if let Some(claimed) = H::claimed_end(bytes, at)
-            && let Some(end) = shape.end().or_else(|| shape.map.claimed_end(bytes))
-            && claimed != end
-        {
-            self.blame_length::<H>(Kind::LengthMismatch, at, end);
-        }
     }
 }

@@ -114,7 +114,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
 
     /// An error that blames this field for holding `found`.
     #[inline(always)]
-    pub(crate) fn refuse(&self, kind: ErrorKind, found: T) -> Error {
+    pub(crate) fn invalid(&self, kind: ErrorKind, found: T) -> Error {
         self.error(kind, found.to_bits(), 0)
     }
 

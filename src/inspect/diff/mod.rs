@@ -160,7 +160,6 @@ impl<'a> Diff<'a> {
             Change::Field(field, _) => (field.name.label.name, Some(field.field())),
             Change::Run(label, _) => (label.name, None),
         };
-        let framing = self.expected.packet.and_then(|packet| packet.framing());
         match (kind, Slot::named(name).zip(field)) {
             _ if matches!(name, TRAILER | VCRC) || change.checksum() == Some(kind) => false,
             (_, Some((Slot::Eth | Slot::Vlan | Slot::Vlan2, _))) => false,
@@ -172,7 +171,8 @@ impl<'a> Diff<'a> {
             }
             (ProblemKind::UdpChecksum, None) => name != IPV4_OPTIONS,
             (ProblemKind::Icrc, Some((slot, field))) => {
-                framing.is_some_and(|framing| icrc_covers(framing, slot, field))
+                let has_grh = self.expected.find(Label::first(Slot::Grh.name())).is_some();
+                icrc_covers(has_grh, slot, field)
             }
             _ => true,
         }

@@ -3,10 +3,7 @@
 use arbitrary::{Result, Unstructured};
 
 use super::{built, table};
-use crate::header::{
-    Aeth, AtomicAckEth, AtomicEth, Bth, Deth, Feth, Framing, Ieth, ImmDt, Ipv4, Ipv4Flags, Opcode,
-    PacketHeader, PayloadRule, Rdeth, Reth, Udp, XrcEth,
-};
+use crate::header::{Bth, Framing, Ipv4, Ipv4Flags, Opcode, PayloadRule, Reth, Udp};
 use crate::packet::{Builder, Envelope, Link, UdHeader, Vlans};
 
 /// A frame, and what it starts with. As an `Arbitrary` value, it is any valid packet.
@@ -125,25 +122,9 @@ impl<'a> Generator<'a> {
     ) -> Result<Draft> {
         // The transport's fields come first, so that short inputs spend their bytes on those.
         let bth = Bth { opcode, ..table(u)? };
-        let extensions = &mut Unstructured::new(
-            u.bytes(u.len().min(opcode.extensions().header_len as usize - Bth::SIZE))?,
-        );
-        let mut builder = built(Builder::new(&envelope(framing, u)?, bth))?;
-        let adders = [
-            add::<Rdeth>,
-            add::<Deth>,
-            add::<XrcEth>,
-            add::<Feth>,
-            add::<Reth>,
-            add::<AtomicEth>,
-            add::<Aeth>,
-            add::<AtomicAckEth>,
-            add::<ImmDt>,
-            add::<Ieth>,
-        ];
-        for add in adders {
-            builder = add(builder, extensions)?;
-        }
+        let extensions = u.bytes(u.len().min(opcode.info().header_len() - Bth::SIZE))?;
+        let mut builder = built(Builder::new(&envelope(framing, u)?, bth))?.with_defaults();
+        builder.set_extension_bytes(extensions);
         let len = match opcode.payload() {
             PayloadRule::Exactly(len) => len.into(),
             // Mostly as much as the input can fill, and sometimes more.
@@ -171,10 +152,6 @@ impl Draft {
         built(self.builder.pack(&self.payload, &mut bytes))?;
         Ok(Frame { link: self.framing.into(), bytes })
     }
-}
-
-fn add<H: PacketHeader>(builder: Builder, u: &mut Unstructured<'_>) -> Result<Builder> {
-    if builder.opcode().has::<H>() { built(builder.with(table::<H>(u)?)) } else { Ok(builder) }
 }
 
 fn envelope(framing: Framing, u: &mut Unstructured<'_>) -> Result<Envelope> {

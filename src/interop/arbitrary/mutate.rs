@@ -39,7 +39,7 @@ pub fn mutate(
 
 fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     let packet = Packet::parse(link, &data[..size]).ok()?;
-    let has_bth = packet.framing().is_some();
+    let has_bth = packet.offset_of(Slot::Bth).is_some();
     let (headers, crcs) = (packet.headers_end(), packet.crcs_len());
     let words = size.checked_sub(headers + crcs)? / WORD;
     let size = headers + words * WORD + crcs;
@@ -47,7 +47,8 @@ fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     if words == 0 && has_bth {
         packet.set(Bth::pad_count, 0).ok()?;
     }
-    packet.repair().ok().map(|()| size)
+    // Without its envelope, a packet has no right ICRC.
+    (link == Link::Bth || packet.repair().is_ok()).then_some(size)
 }
 
 fn replace(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
@@ -59,6 +60,7 @@ fn replace(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
         Link::After(EtherType::IPV4) => (&[RoceV2Ipv4], Some([Slot::Ipv4; 2])),
         Link::After(EtherType::IPV6) => (&[RoceV2Ipv6], Some([Slot::Ipv6; 2])),
         Link::After(EtherType::ROCE_V1) => (&[RoceV1], Some([Slot::Grh; 2])),
+        Link::Bth => (&[RoceV2Ipv4], Some([Slot::Bth; 2])),
         Link::After(_) => return None,
     };
     let generator = Generator::new().framings(framings).max_payload(size / 2);

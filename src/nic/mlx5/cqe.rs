@@ -127,7 +127,7 @@ layout! {
     }
 
     /// A completion on an Ethernet port, where the RoCE header type replaces the service level.
-    #[doc(alias = "mlx5_cqe64_roce")]
+    #[doc(alias = "mlx5_cqe64")]
     pub struct Cqe64Roce as "mlx5.cqe64_roce": 64 bytes, Network {
         _                                     = 0, 3;
         /// 0 left alone, 1 decrypted, 2 resync, 3 error.

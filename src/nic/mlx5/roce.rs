@@ -40,7 +40,7 @@ flags! {
 
 layout! {
     /// One entry of a port's address table.
-    #[doc(alias = "mlx5_roce_addr_layout")]
+    #[doc(alias = "mlx5_ifc_roce_addr_layout_bits")]
     pub struct RoceAddrLayout as "mlx5.roce_addr_layout": 32 bytes, Network {
         /// The GID or IP address.
         source_l3_address: Gid    = 0, 128;

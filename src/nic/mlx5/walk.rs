@@ -107,7 +107,7 @@ impl<'a> Segments<'a> {
     pub fn new(bytes: &'a [u8], queue: SendQueue) -> Result<Self> {
         let ctrl = WqeCtrlSeg::unpack(bytes)?;
         if ctrl.ds == 0 {
-            return Err(WqeCtrlSeg::ds.refuse(ErrorKind::Unsupported, 0));
+            return Err(WqeCtrlSeg::ds.invalid(ErrorKind::Unsupported, 0));
         }
         let end = usize::from(ctrl.ds) * UNIT;
         Ok(Self {

@@ -1,0 +1,122 @@
+//! Tells RDMA from other traffic, and finds the headers up to the BTH.
+
+use super::offsets::{HeaderOffsets, PacketKind};
+use super::rules::{Next, ROCE_V2_PROTOCOL};
+use super::{Link, from};
+use crate::header::{Eth, EtherType, Framing, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Slot, Udp, Vlan};
+use crate::table::{Accessor, Table};
+use crate::{Error, ErrorKind, Result};
+
+/// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
+#[inline]
+pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
+    let (mut ethertype, mut at) = match link {
+        Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
+        Link::After(ethertype) => (ethertype, 0),
+        Link::Ip => match Ipv4::version.get(bytes)? {
+            Ipv4::VERSION => (EtherType::IPV4, 0),
+            Ipv6::VERSION => (EtherType::IPV6, 0),
+            other => return Err(Ipv4::version.invalid(ErrorKind::NotRdma, other)),
+        },
+        Link::InfiniBand => return Ok(HeaderOffsets::new(after_lrh(Lrh::lnh.get(bytes)?), 0)),
+        Link::Bth => return Ok(HeaderOffsets::new(PacketKind::Bare, 0)),
+    };
+    let mut announcer = Slot::Eth;
+    for slot in [Slot::Vlan, Slot::Vlan2] {
+        if !ethertype.is_tag() {
+            break;
+        }
+        let next = Vlan::ethertype.get(from(bytes, at));
+        ethertype = next.map_err(|error| error.in_header(slot.name()).at(at))?;
+        (announcer, at) = (slot, at.wrapping_add(Vlan::SIZE));
+    }
+    match ethertype.announced() {
+        Some(framing) => Ok(HeaderOffsets::framed(framing, at)),
+        None => Err(other_traffic(ethertype, announcer, at)),
+    }
+}
+
+#[inline]
+fn after_lrh(lnh: Lnh) -> PacketKind {
+    match lnh.announced() {
+        Some(framing) => PacketKind::Framed(framing),
+        None if lnh == Lnh::IPV6 => PacketKind::RawIpv6,
+        None => PacketKind::RawRwh,
+    }
+}
+
+/// Blames the header that ends at `end` for what it announces.
+#[cold]
+fn other_traffic(ethertype: EtherType, announcer: Slot, end: usize) -> Error {
+    if announcer == Slot::Eth {
+        return Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype);
+    }
+    let error = Vlan::ethertype.invalid(ErrorKind::NotRdma, ethertype);
+    error.in_header(announcer.name()).at(end.saturating_sub(Vlan::SIZE))
+}
+
+/// Requires that an announced IP datagram is RoCEv2, and makes room for its options.
+#[inline]
+pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<HeaderOffsets> {
+    let ip = from(bytes, offsets.network());
+    match offsets.framing() {
+        Some(Framing::RoceV2Ipv4) => check_ipv4(ip).map(|size| offsets.with_ipv4_size(size)),
+        Some(Framing::RoceV2Ipv6) => check_ipv6(ip).map(|()| offsets),
+        _ => Ok(offsets),
+    }
+    .map_err(|error| error.at(offsets.network()))
+}
+
+/// Returns the size of the IPv4 header.
+#[inline]
+fn check_ipv4(ip: &[u8]) -> Result<usize> {
+    let header = Ipv4::unpack(ip)?;
+    check_protocol(Ipv4::protocol, header.protocol)?;
+    let size = Ipv4::size_with_options(ip);
+    if header.is_fragment() {
+        return Err(diagnose_fragment(ip, size));
+    }
+    check_port(ip, size).map(|()| size)
+}
+
+#[cold]
+fn diagnose_fragment(ip: &[u8], size: usize) -> Error {
+    let Ipv4 { flags, fragment_offset, .. } = Ipv4::load(ip);
+    if fragment_offset != 0 {
+        return Ipv4::fragment_offset.invalid(ErrorKind::Fragment, fragment_offset);
+    }
+    // A first fragment has a port, which may show that it is not ours.
+    check_port(ip, size).err().unwrap_or(Ipv4::flags.invalid(ErrorKind::Fragment, flags))
+}
+
+#[inline]
+fn check_ipv6(ip: &[u8]) -> Result<()> {
+    let next_header = Ipv6::next_header.get(ip)?;
+    if next_header == IpProtocol::FRAGMENT {
+        return Err(Ipv6::next_header.invalid(ErrorKind::Fragment, next_header));
+    }
+    check_protocol(Ipv6::next_header, next_header)?;
+    check_port(ip, Ipv6::SIZE)
+}
+
+#[inline]
+fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol) -> Result<()> {
+    if protocol != ROCE_V2_PROTOCOL {
+        return Err(field.invalid(ErrorKind::NotRdma, protocol));
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_port(ip: &[u8], udp_at: usize) -> Result<()> {
+    // The port is enough, even if the rest of the UDP header was cut off.
+    const PORT_END: usize = Udp::LAYOUT.span(Udp::dst_port.field()).end;
+    let udp = from(ip, udp_at);
+    if udp.len() < PORT_END {
+        return Err(Error::short(Slot::Udp.name(), udp.len(), Udp::SIZE).at(udp_at));
+    }
+    match Udp::dst_port.load(udp) {
+        Udp::ROCE_V2_PORT => Ok(()),
+        other => Err(Udp::dst_port.invalid(ErrorKind::NotRdma, other).at(udp_at)),
+    }
+}

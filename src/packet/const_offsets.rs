@@ -1,0 +1,76 @@
+//! Turns the offsets of a usual packet into constants.
+//!
+//! Code that finds each header at run time takes several times as long as code that was written
+//! for one framing. So the hot paths are generic over [`Offsets`], and [`with_const_offsets`] picks
+//! the copy that was compiled for a packet. In that copy every offset is a constant, so the steps
+//! for absent headers and all but one bounds check fold away.
+
+use core::ops::Deref;
+
+use super::offsets::HeaderOffsets;
+use crate::header::Framing;
+
+/// A packet's offsets: either a [`Const`], or a reference to ones that are known at run time.
+pub(super) trait Offsets: Copy + Deref<Target = HeaderOffsets> {}
+
+impl Offsets for &HeaderOffsets {}
+
+/// The offsets of `Framing::ALL[FRAMING]` after `NETWORK` bytes of Ethernet header and tags.
+#[derive(Clone, Copy)]
+pub(super) struct Const<const FRAMING: usize, const NETWORK: usize>;
+
+impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETWORK> {}
+
+impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWORK> {
+    type Target = HeaderOffsets;
+
+    #[inline]
+    fn deref(&self) -> &HeaderOffsets {
+        const { &HeaderOffsets::framed(Framing::ALL[FRAMING], NETWORK) }
+    }
+}
+
+/// Evaluates `$work`, a `Result`, with `$offsets` bound to an [`Offsets`].
+///
+/// A packet with two tags or IPv4 options, or a raw one, gets its offsets at run time. So does any
+/// packet for which the work fails: it is done again to get the error, which keeps the building of
+/// errors out of the hot copies. **Work that fails must therefore have changed nothing.**
+macro_rules! with_const_offsets {
+    ($offsets:expr, |$name:ident| $work:expr) => {
+        with_const_offsets!(@choose $offsets, $name, $work, [
+            IbLocal: 0;
+            IbGlobal: 0;
+            RoceV1: link_size(0), link_size(1), 0;
+            RoceV2Ipv4: link_size(0), link_size(1), 0;
+            RoceV2Ipv6: link_size(0), link_size(1), 0;
+        ])
+    };
+    (@choose $offsets:expr, $name:ident, $work:expr, [$($framing:ident: $($network:expr),*;)*]) => {
+        'done: {
+            use $crate::header::Framing;
+            use $crate::packet::const_offsets::{Const, out_of_line};
+            use $crate::packet::offsets::{HeaderOffsets, link_size};
+            let found: HeaderOffsets = $offsets;
+            match found.framing() {
+                $(Some(Framing::$framing) => {$(
+                    let $name = Const::<{ Framing::$framing as usize }, { $network }>;
+                    if found == *$name && let Ok(done) = $work {
+                        break 'done Ok(done);
+                    }
+                )*})*
+                None => {}
+            }
+            out_of_line(move || {
+                let $name = &{ found };
+                $work
+            })
+        }
+    };
+}
+pub(super) use with_const_offsets;
+
+#[cold]
+#[inline(never)]
+pub(super) fn out_of_line<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}

@@ -1,0 +1,210 @@
+//! Where the headers of a packet start.
+
+use super::rules::WORD;
+use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, Rwh, Slot, Udp, Vlan};
+use crate::{Error, ErrorKind, Result};
+
+/// Which headers a packet has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PacketKind {
+    /// An envelope, a BTH and an ICRC.
+    Framed(Framing),
+    /// A BTH and an ICRC, whose envelope a socket has taken off.
+    Bare,
+    /// Raw InfiniBand with an RWH. Raw packets have no BTH and no ICRC.
+    RawRwh,
+    /// Raw InfiniBand with an IPv6 header.
+    RawIpv6,
+}
+
+/// Where a packet's headers are. Nothing says that its bytes reach that far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct HeaderOffsets {
+    pub(super) kind: PacketKind,
+    // Single bytes let the compiler see that sums of offsets cannot overflow.
+    network: u8,
+    bth: u8,
+}
+
+/// The most tags that a packet can have.
+const MAX_TAGS: usize = 2;
+/// The longest envelope that the structs can describe.
+pub(super) const MAX_ENVELOPE: usize = link_size(MAX_TAGS) + Ipv6::SIZE + Udp::SIZE;
+
+const _: () = {
+    let longest = link_size(MAX_TAGS) + Framing::RoceV2Ipv4.network_size(Ipv4::MAX_SIZE);
+    assert!(longest <= u8::MAX as usize && MAX_ENVELOPE <= longest, "an offset is one byte");
+    assert!(MAX_TAGS * Vlan::SIZE < Eth::SIZE, "an offset tells tags from an Ethernet header");
+};
+
+/// The size of an Ethernet header with its tags.
+#[inline]
+pub(super) const fn link_size(tags: usize) -> usize {
+    Eth::SIZE.wrapping_add(tags.wrapping_mul(Vlan::SIZE))
+}
+
+impl HeaderOffsets {
+    /// The offsets of a packet without IPv4 options, after `network` bytes of Ethernet header, tags
+    /// or both.
+    #[inline]
+    pub(super) const fn new(kind: PacketKind, network: usize) -> Self {
+        let size = match kind {
+            PacketKind::Framed(framing) => framing.network_size(Ipv4::SIZE),
+            PacketKind::Bare => 0,
+            PacketKind::RawRwh => Lrh::SIZE + Rwh::SIZE,
+            PacketKind::RawIpv6 => Lrh::SIZE + Ipv6::SIZE,
+        };
+        Self { kind, network: network as u8, bth: network.wrapping_add(size) as u8 }
+    }
+
+    /// The same for a packet with an envelope.
+    #[inline]
+    pub(super) const fn framed(framing: Framing, network: usize) -> Self {
+        Self::new(PacketKind::Framed(framing), network)
+    }
+
+    /// The same offsets, with an IPv4 header of `size` bytes.
+    #[inline]
+    pub(super) const fn with_ipv4_size(self, size: usize) -> Self {
+        let bth = self.network().wrapping_add(Framing::RoceV2Ipv4.network_size(size));
+        Self { bth: bth as u8, ..self }
+    }
+
+    #[inline]
+    pub(super) const fn framing(self) -> Option<Framing> {
+        match self.kind {
+            PacketKind::Framed(framing) => Some(framing),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) const fn has_bth(self) -> bool {
+        matches!(self.kind, PacketKind::Framed(_) | PacketKind::Bare)
+    }
+
+    #[inline]
+    pub(super) const fn has_lrh(self) -> bool {
+        match self.kind {
+            PacketKind::Framed(framing) => framing.is_native(),
+            PacketKind::Bare => false,
+            PacketKind::RawRwh | PacketKind::RawIpv6 => true,
+        }
+    }
+
+    #[inline]
+    pub(super) const fn has_eth(self) -> bool {
+        self.network() >= Eth::SIZE
+    }
+
+    #[inline]
+    const fn first_tag(self) -> usize {
+        if self.has_eth() { Eth::SIZE } else { 0 }
+    }
+
+    #[inline]
+    pub(super) const fn tags(self) -> usize {
+        self.network().wrapping_sub(self.first_tag()) / Vlan::SIZE
+    }
+
+    /// Where the LRH, or on RoCE the GRH or IP header, starts.
+    #[inline]
+    pub(super) const fn network(self) -> usize {
+        self.network as usize
+    }
+
+    /// Where the UDP header starts, if there is one.
+    #[inline]
+    pub(super) const fn udp(self) -> usize {
+        self.bth().saturating_sub(Udp::SIZE)
+    }
+
+    /// Where the BTH starts, or a raw packet's data.
+    #[inline]
+    pub(super) const fn bth(self) -> usize {
+        self.bth as usize
+    }
+
+    /// Where the last header of a packet with this opcode ends.
+    #[inline]
+    pub(super) const fn headers_end(self, opcode: Opcode) -> usize {
+        self.bth() + if self.has_bth() { opcode.info().header_len() } else { 0 }
+    }
+
+    /// The *end* of a packet with this much payload: the byte after its ICRC.
+    #[inline]
+    pub(super) const fn end(self, opcode: Opcode, payload_len: usize) -> usize {
+        let padded = payload_len.saturating_add(WORD - 1) / WORD * WORD;
+        padded.saturating_add(self.headers_end(opcode) + self.icrc_size())
+    }
+
+    /// The least end that leaves room for the BTH and the ICRC.
+    #[inline]
+    pub(super) const fn least_end(self) -> usize {
+        self.bth() + if self.has_bth() { Bth::SIZE + ICRC_SIZE } else { 0 }
+    }
+
+    #[inline]
+    pub(super) const fn icrc_size(self) -> usize {
+        if self.has_bth() { ICRC_SIZE } else { 0 }
+    }
+
+    #[inline]
+    pub(super) const fn vcrc_size(self) -> usize {
+        if self.has_lrh() { VCRC_SIZE } else { 0 }
+    }
+
+    /// Where a header up to the BTH starts, if the packet has it.
+    #[inline]
+    pub(super) const fn of(self, slot: Slot) -> Option<usize> {
+        use Framing::{IbGlobal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
+        use PacketKind::{Framed, RawIpv6, RawRwh};
+        Some(match (slot, self.kind) {
+            (Slot::Lrh, _) if self.has_lrh() => 0,
+            (Slot::Eth, _) if self.has_eth() => 0,
+            (Slot::Vlan, _) if self.tags() > 0 => self.first_tag(),
+            (Slot::Vlan2, _) if self.tags() > 1 => self.first_tag() + Vlan::SIZE,
+            (Slot::Rwh, RawRwh) | (Slot::Ipv6, RawIpv6) | (Slot::Grh, Framed(IbGlobal)) => {
+                Lrh::SIZE
+            }
+            (Slot::Grh, Framed(RoceV1))
+            | (Slot::Ipv4, Framed(RoceV2Ipv4))
+            | (Slot::Ipv6, Framed(RoceV2Ipv6)) => self.network(),
+            (Slot::Udp, Framed(RoceV2Ipv4 | RoceV2Ipv6)) => self.udp(),
+            (Slot::Bth, _) if self.has_bth() => self.bth(),
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(super) const fn has(self, slot: Slot) -> bool {
+        self.of(slot).is_some()
+    }
+
+    /// Where any header starts, if a packet with this opcode has it.
+    #[inline]
+    pub(super) fn locate(self, slot: Slot, opcode: Opcode) -> Option<usize> {
+        match slot.extension_index() {
+            Some(_) if self.has_bth() => Some(self.bth() + opcode.info().offset(slot)?),
+            _ => self.of(slot),
+        }
+    }
+
+    /// Like [`Self::locate`], with an error for a header that is not there.
+    #[inline]
+    pub(super) fn require(self, slot: Slot, opcode: Opcode) -> Result<usize> {
+        self.locate(slot, opcode).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))
+    }
+
+    /// Names the first header that `len` bytes do not hold.
+    #[cold]
+    pub(super) fn first_missing(self, opcode: Opcode, len: usize) -> Error {
+        let mut headers =
+            Slot::ALL.iter().filter_map(|&slot| Some((slot, self.locate(slot, opcode)?)));
+        let (slot, at) = headers
+            .find(|(slot, at)| at.saturating_add(slot.size()) > len)
+            .unwrap_or((Slot::Bth, self.bth()));
+        Error::short(slot.name(), len.saturating_sub(at), slot.size()).at(at)
+    }
+}

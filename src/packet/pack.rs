@@ -1,0 +1,324 @@
+//! Writes a builder's packet: whole, or with its headers and trailer apart from its payload.
+
+use super::build::{MAX_HEADERS, Overrides};
+use super::const_offsets::{Offsets, with_const_offsets};
+use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_ipv4_checksum, fill_lengths};
+use super::rules::{check_lengths, pad_len};
+use super::{Builder, from, from_mut, put};
+use crate::checksum::ICRC_SIZE;
+use crate::header::{Bth, ImmDt, Opcode, PayloadRule, Reth, Slot, SlotSet};
+use crate::table::{Table, rarely};
+use crate::{Error, ErrorKind, Result};
+
+/// How one packet differs from the builder that it is packed from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SegmentInfo {
+    pub(crate) opcode: Opcode,
+    pub(crate) psn: u32,
+    /// The `dma_length`, if it is to be derived.
+    pub(crate) message_len: Option<u32>,
+}
+
+impl Builder {
+    /// The bytes that come before the payload.
+    #[inline]
+    pub fn headers_len(&self) -> usize {
+        self.offsets.headers_end(self.opcode()).wrapping_sub(self.skipped())
+    }
+
+    /// The bytes that a packet with this much payload takes, through its last CRC.
+    #[inline]
+    pub fn packet_len(&self, payload_len: usize) -> usize {
+        self.segment_len(self.opcode(), payload_len)
+    }
+
+    /// Writes the whole packet to the start of `buf` and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// If an extension header is missing, the opcode does not allow this payload, a length does
+    /// not fit its field, or `buf` is short. Nothing is written then.
+    #[inline]
+    pub fn pack(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
+        self.pack_segment(None, payload, buf)
+    }
+
+    /// Writes all but the payload, which stays where it is, in any number of pieces. The packet is
+    /// `headers`, the pieces and `trailer` in that order, as `sendmsg` or a DMA engine takes them.
+    ///
+    /// It returns the bytes written to `headers` and to `trailer`. The trailer holds the pad and
+    /// the CRCs, in at most [`MAX_TRAILER`](Self::MAX_TRAILER) bytes.
+    ///
+    /// ```
+    /// use ibpack::header::{Bth, Framing, Opcode};
+    /// use ibpack::packet::{Builder, Envelope};
+    ///
+    /// let send = Builder::new(&Envelope::new(Framing::IbLocal), Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7))?;
+    /// let (mut headers, mut trailer) = ([0; 128], [0; Builder::MAX_TRAILER]);
+    /// let (front, back) = send.pack_apart(&[b"hel", b"lo"], &mut headers, &mut trailer)?;
+    /// assert_eq!([&headers[..front], b"hello", &trailer[..back]].concat(), send.to_vec(b"hello")?);
+    /// # Ok::<(), ibpack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`pack`](Self::pack).
+    #[inline]
+    pub fn pack_apart(
+        &self,
+        payload: &[&[u8]],
+        headers: &mut [u8],
+        trailer: &mut [u8],
+    ) -> Result<(usize, usize)> {
+        self.pack_segment_apart(None, payload, headers, trailer)
+    }
+
+    /// The most bytes that can follow a payload: the pad, the ICRC and the VCRC.
+    pub const MAX_TRAILER: usize = pad_len(1) + ICRC_SIZE + crate::checksum::VCRC_SIZE;
+
+    /// The whole packet, in a new vector.
+    ///
+    /// # Errors
+    ///
+    /// As for [`pack`](Self::pack).
+    #[cfg(feature = "std")]
+    pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
+        super::pack_to_vec(self.packet_len(payload.len()), |buf| self.pack(payload, buf))
+    }
+
+    #[inline]
+    pub(super) fn segment_len(&self, opcode: Opcode, payload_len: usize) -> usize {
+        let vcrc_size = if self.starts_at_bth { 0 } else { self.offsets.vcrc_size() };
+        let end = self.offsets.end(opcode, payload_len);
+        end.saturating_add(vcrc_size).wrapping_sub(self.skipped())
+    }
+
+    /// Requires that a packet can be made with this much payload.
+    pub(crate) fn check(&self, payload_len: usize) -> Result<()> {
+        self.check_payload(payload_len)?;
+        let end = self.offsets.end(self.opcode(), payload_len);
+        check_lengths(&self.offsets, end, self.overrides.pinned)
+    }
+
+    #[inline]
+    fn check_payload(&self, payload_len: usize) -> Result<()> {
+        self.check_extensions()?;
+        let wrong = |part, found, right: u8| {
+            Err(Error::new(ErrorKind::WrongLength, part).lengths(found, right.into()))
+        };
+        if let PayloadRule::Exactly(size) = self.opcode().payload()
+            && payload_len != usize::from(size)
+            && !self.overrides.any_payload
+        {
+            return wrong(&"payload", payload_len, size);
+        }
+        let needed = pad_len(payload_len) as u8;
+        match self.overrides.pad_len {
+            Some(given) if given != needed && needed != 0 => wrong(&"pad", given.into(), needed),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn check_extensions(&self) -> Result<()> {
+        if self.missing == SlotSet::EMPTY { Ok(()) } else { Err(self.diagnose_missing()) }
+    }
+
+    #[cold]
+    fn diagnose_missing(&self) -> Error {
+        let slot = Slot::EXTENSIONS.iter().find(|slot| self.missing.contains(**slot));
+        let name = slot.unwrap_or(&Slot::Bth).name();
+        Error::new(ErrorKind::MissingHeader, name).values(self.opcode().0.into(), 0)
+    }
+
+    pub(super) fn pack_segment(
+        &self,
+        segment: Option<&SegmentInfo>,
+        payload: &[u8],
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        if self.starts_at_bth {
+            return self.pack_pieces(segment, &[payload], buf);
+        }
+        self.check_payload(payload.len())?;
+        with_const_offsets!(self.offsets, |offsets| self.pack_at(offsets, segment, payload, buf))
+    }
+
+    #[inline]
+    fn pack_at(
+        &self,
+        offsets: impl Offsets,
+        segment: Option<&SegmentInfo>,
+        payload: &[u8],
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let opcode = self.opcode_of(segment);
+        let end = offsets.end(opcode, payload.len());
+        check_lengths(offsets, end, self.overrides.pinned)?;
+        let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
+        // Headers first: their small stores are done by the time that the CRC reads them back.
+        let at = self.write_headers(offsets, &self.overrides, segment, payload.len(), frame);
+        let at = put(frame, at, payload);
+        // The ICRC overwrites whatever of the three bytes is not pad.
+        put(frame, at, &self.overrides.pad);
+        fill_crcs_in_place(offsets, frame, end, &self.overrides.forced);
+        Ok(frame.len())
+    }
+
+    /// Writes a whole packet whose payload lies in pieces.
+    pub(crate) fn pack_pieces(
+        &self,
+        segment: Option<&SegmentInfo>,
+        payload: &[&[u8]],
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let (opcode, payload_len) = (self.opcode_of(segment), total_len(payload));
+        self.check(payload_len)?;
+        let frame = require_room(buf, self.segment_len(opcode, payload_len), &"packet")?;
+        let headers_len = self.offsets.headers_end(opcode).wrapping_sub(self.skipped());
+        let trailer_at = payload.iter().fold(headers_len, |at, piece| put(frame, at, piece));
+        if let Some((headers, trailer)) = frame.split_at_mut_checked(trailer_at) {
+            self.pack_segment_apart(segment, payload, headers, trailer)?;
+        }
+        Ok(frame.len())
+    }
+
+    pub(crate) fn pack_segment_apart(
+        &self,
+        segment: Option<&SegmentInfo>,
+        payload: &[&[u8]],
+        headers: &mut [u8],
+        trailer: &mut [u8],
+    ) -> Result<(usize, usize)> {
+        let (opcode, payload_len) = (self.opcode_of(segment), total_len(payload));
+        self.check_payload(payload_len)?;
+        // The CRCs need the envelope even where the output leaves it out.
+        let mut front = [0; MAX_HEADERS];
+        let len = self.pack_headers(segment, payload_len, &mut front)?;
+        let front = front.get_mut(..len).unwrap_or_default();
+        let headers = require_room(headers, len.wrapping_sub(self.skipped()), &"headers")?;
+        let before_trailer = headers.len().wrapping_add(payload_len);
+        let trailer_len = self.segment_len(opcode, payload_len).wrapping_sub(before_trailer);
+        let trailer = require_room(trailer, trailer_len, &"trailer")?;
+
+        let pad = self.overrides.pad.get(..pad_len(payload_len)).unwrap_or_default();
+        let crcs_at = put(trailer, 0, pad);
+        let crcs = from_mut(trailer, crcs_at);
+        fill_crcs(&self.offsets, front, with_pad(payload, pad), crcs, &self.overrides.forced);
+        put(headers, 0, from(front, self.skipped()));
+        Ok((headers.len(), trailer_len))
+    }
+
+    /// Writes the headers from the start of the frame, whatever the output leaves out.
+    pub(super) fn pack_headers(
+        &self,
+        segment: Option<&SegmentInfo>,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let (opcode, overrides) = (self.opcode_of(segment), &self.overrides);
+        with_const_offsets!(self.offsets, |offsets| {
+            check_lengths(offsets, offsets.end(opcode, payload_len), overrides.pinned)
+                .and_then(|()| require_room(buf, offsets.headers_end(opcode), &"headers"))
+                .map(|buf| self.write_headers(offsets, overrides, segment, payload_len, buf))
+        })
+    }
+
+    /// Writes the headers to a buffer that is long enough, and returns where they end.
+    #[inline]
+    pub(super) fn write_headers(
+        &self,
+        offsets: impl Offsets,
+        overrides: &Overrides,
+        segment: Option<&SegmentInfo>,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> usize {
+        let opcode = self.opcode_of(segment);
+        let len = offsets.headers_end(opcode);
+        // This always holds, and saying so lets the compiler drop the checks for each header.
+        if buf.len() < offsets.bth() + Bth::SIZE {
+            return 0;
+        }
+        copy_headers(offsets, self.headers(offsets), len, buf);
+        if let Some(segment) = segment {
+            self.write_segment(segment, overrides.pinned, from_mut(buf, offsets.bth()));
+        }
+        fill_lengths(offsets, buf, offsets.end(opcode, payload_len), overrides.pinned);
+        // The builder's own pad count is 0, unless a tester has set another.
+        if pad_len(payload_len) != 0 && !overrides.pinned.contains(Slot::Bth) {
+            Bth::pad_count.store(from_mut(buf, offsets.bth()), pad_len(payload_len) as u8);
+        }
+        if !overrides.forced.ipv4_checksum {
+            fill_ipv4_checksum(offsets, buf);
+        }
+        len
+    }
+
+    /// Edits a copy of the transport headers. A segment's are the first few of the whole message's,
+    /// except that the immediate moves up when the RETH is left out.
+    #[inline]
+    fn write_segment(&self, segment: &SegmentInfo, pinned: SlotSet, transport: &mut [u8]) {
+        let Some(bth) = transport.first_chunk_mut::<{ Bth::SIZE }>() else { return };
+        Bth::psn.store(bth, segment.psn);
+        let info = segment.opcode.info();
+        if segment.opcode != self.opcode() {
+            Bth::opcode.store(bth, segment.opcode);
+            if !segment.opcode.ends_message() {
+                Bth::se.store(bth, false);
+                Bth::ack_req.store(bth, false);
+            } else if let Some(new) = info.offset(Slot::ImmDt)
+                && let Some(old) = self.opcode().info().offset(Slot::ImmDt)
+            {
+                ImmDt::load(from(self.transport(), old)).store(from_mut(transport, new));
+            }
+        }
+        if let Some(message_len) = segment.message_len
+            && let Some(at) = info.offset(Slot::Reth).filter(|_| !pinned.contains(Slot::Reth))
+        {
+            Reth::dma_length.store(from_mut(transport, at), message_len);
+        }
+    }
+
+    #[inline]
+    fn opcode_of(&self, segment: Option<&SegmentInfo>) -> Opcode {
+        segment.map_or(self.opcode(), |segment| segment.opcode)
+    }
+}
+
+/// Copies `len` bytes of headers. Two copies of fixed sizes, which overlap, cover most opcodes and
+/// cost less than a call to `memcpy`.
+#[inline]
+fn copy_headers(offsets: impl Offsets, source: &[u8], len: usize, buf: &mut [u8]) {
+    const TAIL: usize = Reth::SIZE;
+    let through_bth = offsets.bth() + Bth::SIZE;
+    let (Some(source), Some(buf)) = (source.get(..len), buf.get_mut(..len)) else { return };
+    if let (Some(head), Some(tail)) = (source.get(..through_bth), source.last_chunk::<TAIL>())
+        && len <= through_bth + TAIL
+    {
+        put(buf, len.wrapping_sub(TAIL), tail);
+        put(buf, 0, head);
+    } else {
+        rarely();
+        buf.copy_from_slice(source);
+    }
+}
+
+/// The first `len` bytes of `buf`, which is called `name`.
+#[inline]
+pub(super) fn require_room<'a>(
+    buf: &'a mut [u8],
+    len: usize,
+    name: &'static &'static str,
+) -> Result<&'a mut [u8]> {
+    let room = buf.len();
+    buf.get_mut(..len).ok_or(Error::short(name, room, len))
+}
+
+fn total_len(pieces: &[&[u8]]) -> usize {
+    pieces.iter().fold(0, |len, piece| len.saturating_add(piece.len()))
+}
+
+fn with_pad<'a>(payload: &'a [&'a [u8]], pad: &'a [u8]) -> impl Pieces<'a> {
+    payload.iter().copied().chain([pad])
+}

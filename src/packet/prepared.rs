@@ -1,0 +1,167 @@
+//! The headers of a queue pair, checked once for all its packets.
+
+use super::build::{MAX_HEADERS, Overrides};
+use super::const_offsets::with_const_offsets;
+use super::pack::require_room;
+use super::rules::{WORD, max_end};
+use super::{Builder, SegmentInfo, from, put};
+use crate::header::{Bth, PacketHeader, PayloadRule, Slot, Udp};
+use crate::table::{Accessor, FieldType};
+use crate::{ErrorKind, Result};
+
+/// Headers that differ from packet to packet only in the PSN and the lengths.
+///
+/// Keep one for each opcode that a queue pair sends. Each packet then costs a copy and a few
+/// stores. The bytes are those that the [`Builder`] would give with that PSN.
+///
+/// ```
+/// use ibpack::header::{Bth, Framing, Opcode};
+/// use ibpack::packet::{Builder, Envelope, Link, Packet};
+///
+/// let bth = Bth::new(Opcode::RC_SEND_ONLY, 0x11, 0);
+/// let send = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.prepare()?;
+/// let mut buf = [0; 128];
+/// for psn in 7..10 {
+///     let len = send.pack(psn, b"hello", &mut buf)?;
+///     assert_eq!(Packet::parse(Link::Ethernet, &buf[..len])?.header::<Bth>()?.psn, psn);
+/// }
+/// # Ok::<(), ibpack::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Prepared {
+    builder: Builder,
+    /// A payload that is shorter than this passes every check and meets no override.
+    plain_below: u16,
+}
+
+impl Builder {
+    /// Checks the headers once, for many packets.
+    ///
+    /// # Errors
+    ///
+    /// If an extension header is missing.
+    pub fn prepare(self) -> Result<Prepared> {
+        self.check_extensions()
+            .map(|()| Prepared { builder: self, plain_below: self.plain_below() })
+    }
+
+    fn plain_below(&self) -> u16 {
+        if self.overrides != Overrides::NONE || self.starts_at_bth || self.wants_udp_checksum() {
+            return 0;
+        }
+        let room = max_end(self.offsets).saturating_sub(self.offsets.end(self.opcode(), 0));
+        match self.opcode().payload() {
+            PayloadRule::Any => u16::try_from((room / WORD * WORD).saturating_add(1)).unwrap_or(0),
+            PayloadRule::Exactly(len) => (len == 0).into(),
+        }
+    }
+
+    fn wants_udp_checksum(&self) -> bool {
+        let udp = self.offsets.of(Slot::Udp).map(|at| from(self.headers(&self.offsets), at));
+        udp.is_some_and(|udp| Udp::checksum.load(udp) != 0) && !self.overrides.forced.udp_checksum
+    }
+}
+
+impl Prepared {
+    /// Changes one field for the packets from now on, such as a RETH's `va` or an AETH's `msn`. See
+    /// [`Builder::set`].
+    ///
+    /// # Errors
+    ///
+    /// If the packet has no such header, or the value is too wide. Nothing changes then.
+    #[inline]
+    pub fn set<H: PacketHeader, T: FieldType>(
+        &mut self,
+        field: Accessor<H, T>,
+        value: T,
+    ) -> Result<()> {
+        self.builder.set_in_place(field, value)?;
+        // No field of an extension header bears on the checks.
+        if H::SLOT.extension_index().is_none() {
+            self.plain_below = self.builder.plain_below();
+        }
+        Ok(())
+    }
+
+    /// The bytes that come before the payload.
+    #[inline]
+    pub fn headers_len(&self) -> usize {
+        self.builder.headers_len()
+    }
+
+    /// The bytes that a packet with this much payload takes, through its last CRC.
+    #[inline]
+    pub fn packet_len(&self, payload_len: usize) -> usize {
+        self.builder.packet_len(payload_len)
+    }
+
+    /// Writes the whole packet to the start of `buf` and returns its length.
+    ///
+    /// # Errors
+    ///
+    /// If `psn` is wider than 24 bits, or as for [`Builder::pack`].
+    #[inline]
+    pub fn pack(&self, psn: u32, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
+        self.builder.pack_segment(Some(&self.segment(psn)?), payload, buf)
+    }
+
+    /// Writes all but the payload. See [`Builder::pack_apart`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`pack`](Self::pack).
+    #[inline]
+    pub fn pack_apart(
+        &self,
+        psn: u32,
+        payload: &[&[u8]],
+        headers: &mut [u8],
+        trailer: &mut [u8],
+    ) -> Result<(usize, usize)> {
+        self.builder.pack_segment_apart(Some(&self.segment(psn)?), payload, headers, trailer)
+    }
+
+    /// Writes the headers for `payload_len` bytes and returns their size, for an adapter that adds
+    /// the pad and the CRCs itself.
+    ///
+    /// # Errors
+    ///
+    /// If the envelope asks for a UDP checksum, which would cover the payload, or as for
+    /// [`pack`](Self::pack).
+    pub fn pack_headers(&self, psn: u32, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
+        let (builder, Ok(segment)) = (&self.builder, self.segment(psn)) else {
+            return self.pack_unusual_headers(psn, payload_len, buf);
+        };
+        if payload_len >= self.plain_below.into() {
+            return self.pack_unusual_headers(psn, payload_len, buf);
+        }
+        with_const_offsets!(builder.offsets, |offsets| {
+            require_room(buf, offsets.headers_end(builder.opcode()), &"headers").map(|buf| {
+                builder.write_headers(offsets, &Overrides::NONE, Some(&segment), payload_len, buf)
+            })
+        })
+    }
+
+    #[cold]
+    fn pack_unusual_headers(&self, psn: u32, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
+        let (builder, segment) = (&self.builder, self.segment(psn)?);
+        builder.check(payload_len)?;
+        if builder.wants_udp_checksum() && !builder.starts_at_bth {
+            return Err(Udp::checksum
+                .invalid(ErrorKind::NeedsPayload, 0)
+                .at(builder.offsets.udp()));
+        }
+        let headers = require_room(buf, builder.headers_len(), &"headers")?;
+        let mut front = [0; MAX_HEADERS];
+        let len = builder.pack_headers(Some(&segment), payload_len, &mut front)?;
+        Ok(put(headers, 0, front.get(builder.skipped()..len).unwrap_or_default()))
+    }
+
+    #[inline]
+    fn segment(&self, psn: u32) -> Result<SegmentInfo> {
+        let bth_at = self.builder.offsets.bth().wrapping_sub(self.builder.skipped());
+        Bth::psn.check(psn).map_err(|error| error.at(bth_at))?;
+        Ok(SegmentInfo { opcode: self.builder.opcode(), psn, message_len: None })
+    }
+}

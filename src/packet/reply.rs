@@ -1,0 +1,86 @@
+//! Answers a packet.
+
+use core::mem::swap;
+
+use super::envelope::HOP_LIMIT;
+use super::offsets::HeaderOffsets;
+use super::{Builder, Envelope, Packet};
+use crate::header::{
+    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Syndrome, TrafficClass,
+};
+use crate::{ErrorKind, Result};
+
+impl Envelope {
+    /// The envelope of an answer: every source and destination address swapped, and the hop limit
+    /// back at 64. The UDP ports, tags and traffic class stay, but a congestion mark does not. To
+    /// answer a multicast packet, put your own address in place of the group's.
+    #[must_use]
+    pub fn reply(mut self) -> Self {
+        if let Ok(lrh) = self.header_mut::<Lrh>() {
+            swap(&mut lrh.slid, &mut lrh.dlid);
+        }
+        if let Ok(eth) = self.header_mut::<Eth>() {
+            swap(&mut eth.smac, &mut eth.dmac);
+        }
+        if let Ok(grh) = self.header_mut::<Grh>() {
+            (grh.sgid, grh.dgid, grh.hop_limit) = (grh.dgid, grh.sgid, HOP_LIMIT);
+        }
+        if let Ok(ip) = self.header_mut::<Ipv4>() {
+            (ip.src, ip.dst, ip.ttl) = (ip.dst, ip.src, HOP_LIMIT);
+            ip.tos = unmarked(ip.tos);
+        }
+        if let Ok(ip) = self.header_mut::<Ipv6>() {
+            (ip.src, ip.dst, ip.hop_limit) = (ip.dst, ip.src, HOP_LIMIT);
+            ip.traffic_class = unmarked(ip.traffic_class);
+        }
+        self
+    }
+}
+
+/// Turns ECN's "congestion experienced" back into "capable".
+fn unmarked(traffic_class: u8) -> u8 {
+    let mut byte = [traffic_class];
+    if TrafficClass::ecn.load(&byte) == Ecn::CONGESTION_EXPERIENCED {
+        TrafficClass::ecn.store(&mut byte, Ecn::ECT_0);
+    }
+    u8::from_be_bytes(byte)
+}
+
+impl Packet<'_> {
+    /// An ACK or a NAK for this request, ready to be packed with no payload.
+    ///
+    /// It has the request's transport and P_Key and the [`reply`](Envelope::reply) to its envelope.
+    /// If the request was parsed without its Ethernet header, the answer starts at its IP header or
+    /// GRH. A request does not say which queue pair sent it, so give that as `peer_qp`.
+    ///
+    /// `psn` is the request's own, except that a sequence error names the PSN that was expected and
+    /// the ACK of a duplicate names the latest one.
+    ///
+    /// # Errors
+    ///
+    /// If the packet is no request of a reliable transport, has no [`envelope`](Self::envelope), or
+    /// is cut in its headers, or if a value is too wide for its field.
+    pub fn acknowledge(
+        &self,
+        peer_qp: u32,
+        psn: u32,
+        syndrome: Syndrome,
+        msn: u32,
+    ) -> Result<Builder> {
+        let (request, offsets) = (self.header::<Bth>()?, self.bounds.offsets);
+        let opcode = request.opcode.transport().opcode(Opcode::RC_ACKNOWLEDGE);
+        if !opcode.has::<Aeth>() || request.opcode.is_response() {
+            let error = Bth::opcode.invalid(ErrorKind::Unsupported, request.opcode);
+            return Err(error.at(offsets.bth()));
+        }
+        let bth = Bth { p_key: request.p_key, ..Bth::new(opcode, peer_qp, psn) };
+        let mut answer = Builder::new(&self.envelope()?.reply(), bth)?;
+        if !offsets.has_eth() {
+            answer.offsets = HeaderOffsets::new(offsets.kind, 0);
+        }
+        if opcode.has::<Rdeth>() {
+            answer = answer.with(self.header::<Rdeth>()?)?;
+        }
+        answer.with(Aeth { syndrome, msn, ..Default::default() })
+    }
+}

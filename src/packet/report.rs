@@ -1,0 +1,116 @@
+//! What verifying a packet found.
+
+use core::fmt;
+
+use super::offsets::PacketKind;
+use super::verify::{Checker, MOST_PROBLEMS};
+use super::{Packet, Problem, ProblemKind as Kind};
+use crate::checksum::ICRC_SIZE;
+
+/// What verifying found, in one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Whole, and with no problem.
+    Good,
+    /// With at least one problem.
+    Bad,
+    /// Shorter than its length says, so not checked to the end. An overlong length looks the same.
+    Cut,
+    /// Whole and with no problem, but parsed from its BTH on, so that its ICRC could not be
+    /// checked. [`Packet::verify_in`] settles it.
+    Unchecked,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Good => "good",
+            Self::Bad => "bad",
+            Self::Cut => "cut",
+            Self::Unchecked => "unchecked",
+        })
+    }
+}
+
+/// The result of [`Packet::verify`]. It displays as the verdict and every problem.
+#[derive(Clone, Copy)]
+#[must_use = "a packet is only safe to act on if `is_good` says so"]
+pub struct Report<'a> {
+    pub(super) packet: Packet<'a>,
+    /// One bit for each kind of problem. The details are worked out again if they are asked for,
+    /// which keeps the common path to the checks themselves.
+    pub(super) kinds: u32,
+    /// What the ICRC of a bare packet should be, if its envelope was given.
+    pub(super) right_icrc: Option<[u8; ICRC_SIZE]>,
+}
+
+impl Report<'_> {
+    /// Whether the packet is whole and has no problem. A cut packet is never good.
+    #[inline]
+    #[must_use]
+    pub fn is_good(&self) -> bool {
+        self.verdict() == Verdict::Good
+    }
+
+    /// Bad if there is any problem, else cut if bytes are missing, else good if the ICRC was checked.
+    #[inline]
+    pub fn verdict(&self) -> Verdict {
+        match self.packet.wire_len() {
+            _ if self.kinds != 0 => Verdict::Bad,
+            Some(len) if len > self.packet.bytes.len() => Verdict::Cut,
+            None => Verdict::Cut,
+            Some(_) if self.lacks_envelope() => Verdict::Unchecked,
+            Some(_) => Verdict::Good,
+        }
+    }
+
+    /// Whether the ICRC is right, or `None` if the packet has none or it could not be checked.
+    #[inline]
+    pub fn icrc_is_right(&self) -> Option<bool> {
+        self.packet.icrc().filter(|_| !self.lacks_envelope()).map(|_| !self.has(Kind::Icrc))
+    }
+
+    /// Whether the VCRC is right, or `None` if the packet has none to check.
+    #[inline]
+    pub fn vcrc_is_right(&self) -> Option<bool> {
+        self.packet.vcrc().map(|_| !self.has(Kind::Vcrc))
+    }
+
+    /// Every problem.
+    pub fn problems(&self) -> impl Iterator<Item = Problem> + use<> {
+        let mut problems = [None; MOST_PROBLEMS];
+        if self.kinds != 0 {
+            let mut free = problems.iter_mut();
+            let report = |problem| free.next().into_iter().for_each(|slot| *slot = Some(problem));
+            Checker::new(&self.packet.bounds.offsets, &self.packet, report).run(self.right_icrc);
+        }
+        problems.into_iter().map_while(|problem| problem)
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, kind: Kind) -> bool {
+        self.kinds & kind.bit() != 0
+    }
+
+    #[inline]
+    fn lacks_envelope(&self) -> bool {
+        self.packet.bounds.offsets.kind == PacketKind::Bare && self.right_icrc.is_none()
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.verdict())?;
+        let separators = core::iter::once(':').chain(core::iter::repeat(';'));
+        self.problems()
+            .zip(separators)
+            .try_for_each(|(problem, mark)| write!(f, "{mark} {problem}"))
+    }
+}
+
+impl fmt::Debug for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Report({self})")
+    }
+}

@@ -1,0 +1,334 @@
+//! What the headers of a right packet hold. Building, verifying and classifying all read this.
+//!
+//! Every length runs to the same *end*: the byte after the ICRC.
+
+use super::const_offsets::Offsets;
+use super::offsets::HeaderOffsets;
+use super::{Problem, ProblemKind, from};
+use crate::checksum;
+use crate::header::{
+    Bth, Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, PacketHeader, Slot,
+    SlotSet, Udp, Vlan,
+};
+use crate::table::{Accessor, Field, FieldType};
+use crate::{ErrorKind, Result};
+
+/// Everything from the BTH through the ICRC comes in words of this size.
+pub(crate) const WORD: usize = 4;
+
+/// The bytes that fill a payload out to whole words.
+#[inline]
+pub(super) const fn pad_len(payload_len: usize) -> usize {
+    payload_len.wrapping_neg() % WORD
+}
+
+/// The fields of one header that follow from the rest of the packet.
+pub(super) trait Rules: PacketHeader {
+    const LENGTH: Option<Length<Self>>;
+    /// How many fields can have only one value.
+    const FIXED: usize;
+
+    /// Fills in the fields that can have only one value, and the one that says what comes next.
+    fn chain(&mut self, slot: Slot, offsets: HeaderOffsets);
+
+    /// Fills in the length for a header at `at`, once [`Length::check`] has passed it.
+    fn count(&mut self, at: usize, end: usize);
+
+    /// Fills in the checksum of the header itself.
+    fn sum(&mut self);
+
+    /// Requires the fields that can have only one value, in the packed header.
+    fn require_fixed(bytes: &[u8]) -> Result<()>;
+
+    /// Reports each of those fields that is wrong.
+    fn check_fixed(bytes: &[u8], report: impl FnMut(Problem));
+}
+
+macro_rules! rules {
+    ($($Header:ident {
+        $(fixed { $($field:ident = $value:expr => $problem:ident;)* })?
+        $(next { $next:ident })?
+        $(length { $length:ident, from: $start:expr, unit: $unit:expr })?
+        $(checksum { $checksum:ident = $sum:path })?
+    })*) => {$(
+        #[allow(unused_variables, unused_mut, reason = "few headers have every sort of rule")]
+        impl Rules for $Header {
+            const LENGTH: Option<Length<Self>> =
+                [$(Some(Length { field: Self::$length, start: $start, unit: $unit }),)? None][0];
+            const FIXED: usize = <[&str]>::len(&[$($(stringify!($field)),*)?]);
+
+            #[inline]
+            fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
+                $($(self.$field = $value;)*)?
+                $(self.$next = self.$next.after(slot, offsets);)?
+            }
+
+            #[inline]
+            fn count(&mut self, at: usize, end: usize) {
+                $(self.$length = Self::LENGTH.map_or(0, |length| length.value(at, end) as u16);)?
+            }
+
+            #[inline]
+            fn sum(&mut self) {
+                $(self.$checksum = $sum(self);)?
+            }
+
+            #[inline]
+            fn require_fixed(bytes: &[u8]) -> Result<()> {
+                $($(Self::$field.require(Self::$field.load(bytes), $value)?;)*)?
+                Ok(())
+            }
+
+            #[inline]
+            fn check_fixed(bytes: &[u8], mut report: impl FnMut(Problem)) {
+                $($(
+                    let (field, [found, expected]) = (Self::$field, [Self::$field.load(bytes), $value]);
+                    if found != expected {
+                        let expected = expected.to_bits();
+                        report(Problem::in_field(ProblemKind::$problem, field, found, expected));
+                    }
+                )*)?
+            }
+        }
+    )*};
+}
+
+// After each fixed value stands the problem that any other is. A length counts units from a byte
+// of its own header.
+rules! {
+    Lrh {
+        fixed { lver = 0 => Version; }
+        next { lnh }
+        length { pkt_len, from: 0, unit: WORD }
+    }
+    Eth {
+        next { ethertype }
+    }
+    Vlan {
+        next { ethertype }
+    }
+    Grh {
+        fixed {
+            ip_version = Grh::VERSION => Version;
+            next_header = IpProtocol::BTH => NextHeader;
+        }
+        length { pay_len, from: Grh::SIZE, unit: 1 }
+    }
+    Ipv4 {
+        fixed {
+            version = Ipv4::VERSION => Version;
+            // More means options, which parsing steps over and no struct can hold.
+            ihl = Ipv4::MIN_IHL => LengthTooShort;
+            protocol = ROCE_V2_PROTOCOL => NextHeader;
+        }
+        length { total_length, from: 0, unit: 1 }
+        checksum { checksum = checksum::of_ipv4 }
+    }
+    Ipv6 {
+        fixed {
+            version = Ipv6::VERSION => Version;
+            next_header = ROCE_V2_PROTOCOL => NextHeader;
+        }
+        length { payload_length, from: Ipv6::SIZE, unit: 1 }
+    }
+    Udp {
+        fixed { dst_port = Udp::ROCE_V2_PORT => NextHeader; }
+        length { length, from: 0, unit: 1 }
+    }
+    Bth {
+        fixed { tver = 0 => Version; }
+    }
+}
+
+pub(super) const ROCE_V2_PROTOCOL: IpProtocol = IpProtocol::UDP;
+
+/// Runs `$body` for each header before the BTH that has fixed fields or a length, with `$Header`
+/// its type. Given offsets, it runs for those that the packet has, with `$at` where each starts.
+macro_rules! for_each_ruled_header {
+    (|$Header:ident| $body:expr) => {
+        for_each_ruled_header!(@each $Header, $body, Lrh, Grh, Ipv4, Ipv6, Udp)
+    };
+    (@each $Header:ident, $body:expr, $($Each:ident),*) => {{$({
+        type $Header = $crate::header::$Each;
+        $body
+    })*}};
+    ($offsets:expr, |$Header:ident, $at:ident| $body:expr) => {
+        for_each_ruled_header!(|$Header| {
+            // The IPv6 header of a raw packet is not ours to judge.
+            if let Some($at) = $offsets.of(<$Header as $crate::header::PacketHeader>::SLOT)
+                && ($offsets.has_bth() || $at == 0)
+            {
+                $body
+            }
+        })
+    };
+}
+pub(super) use for_each_ruled_header;
+
+/// A field that says which header comes next.
+pub(super) trait Next: Copy + Eq + 'static {
+    /// The value that announces each framing.
+    const FRAMINGS: &'static [(Self, Framing)];
+
+    #[inline]
+    fn announced(self) -> Option<Framing> {
+        Self::FRAMINGS.iter().find(|(code, _)| *code == self).map(|(_, framing)| *framing)
+    }
+
+    #[inline]
+    fn announcing(framing: Option<Framing>) -> Option<Self> {
+        Self::FRAMINGS.iter().find(|(_, its)| Some(*its) == framing).map(|(code, _)| *code)
+    }
+
+    /// The right value for the header in `slot`, which now holds `self`.
+    #[inline]
+    fn after(self, _: Slot, offsets: HeaderOffsets) -> Self {
+        Self::announcing(offsets.framing()).unwrap_or(self)
+    }
+}
+
+impl Next for Lnh {
+    const FRAMINGS: &'static [(Self, Framing)] =
+        &[(Self::BTH, Framing::IbLocal), (Self::GRH, Framing::IbGlobal)];
+}
+
+impl Next for EtherType {
+    const FRAMINGS: &'static [(Self, Framing)] = &[
+        (Self::IPV4, Framing::RoceV2Ipv4),
+        (Self::IPV6, Framing::RoceV2Ipv6),
+        (Self::ROCE_V1, Framing::RoceV1),
+    ];
+
+    /// Where a tag follows, a type that already announces one is the caller's choice.
+    #[inline]
+    fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
+        let usual = match (slot, offsets.tags()) {
+            (Slot::Eth, 2) => Self::QINQ,
+            (Slot::Eth, 1) | (Slot::Vlan, 2) => Self::VLAN,
+            _ => return Self::announcing(offsets.framing()).unwrap_or(self),
+        };
+        if self.is_tag() { self } else { usual }
+    }
+}
+
+/// A length field, and what it counts.
+#[derive(Clone, Copy)]
+pub(super) struct Length<H> {
+    pub(super) field: Accessor<H, u16>,
+    start: usize,
+    unit: usize,
+}
+
+/// In all of these, the header starts at `at`.
+impl<H: Rules> Length<H> {
+    /// The end that the field claims, unless its header is cut.
+    #[inline]
+    pub(super) fn claimed_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
+        Some(self.end_for(at, self.field.get(from(bytes, at)).ok()?))
+    }
+
+    #[inline]
+    fn end_for(&self, at: usize, value: u16) -> usize {
+        at.wrapping_add(self.start).wrapping_add(usize::from(value).wrapping_mul(self.unit))
+    }
+
+    /// The latest end that the field can express.
+    #[inline]
+    fn max_end(&self, at: usize) -> usize {
+        self.end_for(at, self.field.max() as u16)
+    }
+
+    /// The field's value for a packet that ends at `end`.
+    #[inline]
+    pub(super) fn value(&self, at: usize, end: usize) -> usize {
+        end.saturating_sub(at.wrapping_add(self.start)).div_ceil(self.unit.max(1))
+    }
+
+    /// Requires that the field can express `end`.
+    #[inline]
+    fn check(&self, at: usize, end: usize) -> Result<()> {
+        if end > self.max_end(at) {
+            let (value, max) = (self.value(at, end) as u64, self.field.max());
+            return Err(self.field.error(ErrorKind::TooWide, value, max).at(at));
+        }
+        Ok(())
+    }
+}
+
+/// The end that the first length field claims, unless its header is cut.
+#[inline]
+pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> {
+    for_each_ruled_header!(offsets, |H, at| return H::LENGTH?.claimed_end(bytes, at));
+    // No length comes before a bare BTH, and a socket gives whole datagrams.
+    Some(bytes.len())
+}
+
+/// The latest end that all the length fields can express.
+pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
+    let mut end = usize::MAX;
+    for_each_ruled_header!(offsets, |H, at| {
+        end = H::LENGTH.map_or(end, |length| length.max_end(at).min(end));
+    });
+    end
+}
+
+/// Requires that every length field but those of the headers in `pinned` can express `end`.
+#[inline]
+pub(super) fn check_lengths(offsets: impl Offsets, end: usize, pinned: SlotSet) -> Result<()> {
+    for_each_ruled_header!(offsets, |H, at| {
+        if let Some(Err(error)) = H::LENGTH.map(|length| length.check(at, end))
+            && !pinned.contains(H::SLOT)
+        {
+            return Err(error);
+        }
+    });
+    Ok(())
+}
+
+/// Whether a field is one of the lengths.
+#[inline]
+pub(crate) fn is_length(slot: Slot, field: &Field<'_>) -> bool {
+    for_each_ruled_header!(|H| if let Some(length) = H::LENGTH.filter(|_| H::SLOT == slot) {
+        return length.field.field().offset() == field.offset();
+    });
+    false
+}
+
+/// How much of a header is derived on its way from a struct to the wire.
+pub(super) trait Derive: Copy {
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets);
+}
+
+/// Nothing is derived.
+#[derive(Clone, Copy)]
+pub(super) struct Verbatim;
+
+impl Derive for Verbatim {
+    #[inline]
+    fn apply<H: Rules>(self, _: &mut H, _: Slot, _: impl Offsets) {}
+}
+
+/// What does not depend on the payload is derived, and the lengths are 0.
+#[derive(Clone, Copy)]
+pub(super) struct Chained;
+
+impl Derive for Chained {
+    #[inline]
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
+        header.chain(slot, *offsets);
+        header.count(0, 0);
+    }
+}
+
+/// Everything is derived, for an end that [`check_lengths`] has passed.
+#[derive(Clone, Copy)]
+pub(super) struct EndingAt(pub(super) usize);
+
+impl Derive for EndingAt {
+    #[inline]
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
+        header.chain(slot, *offsets);
+        header.count(offsets.of(slot).unwrap_or(0), self.0);
+        header.sum();
+    }
+}

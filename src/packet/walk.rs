@@ -1,0 +1,128 @@
+//! Moves an envelope's headers between their structs and the wire.
+
+use super::const_offsets::Offsets;
+use super::offsets::HeaderOffsets;
+use super::rules::Derive;
+use super::{Envelope, Vlans, from, from_mut};
+use crate::header::{Framing, Ipv4, Lrh, Opcode, Slot};
+use crate::table::Table;
+use crate::{Error, ErrorKind, Result};
+
+/// Runs `$body` on each header of an envelope whose slot passes `$guard`, in wire order. It is a
+/// macro because the headers' types differ.
+macro_rules! for_each_header {
+    ($envelope:expr, |$slot:ident, $header:ident| $guard:expr => $body:expr) => {{
+        use $crate::packet::Envelope::{IbGlobal, IbLocal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
+        use $crate::packet::Vlans::{One, Two};
+        for_each_header!(@each $envelope, $slot, $guard, $body,
+            Lrh: IbLocal { lrh: $header } | IbGlobal { lrh: $header, .. },
+            Eth: RoceV1 { eth: $header, .. }
+                | RoceV2Ipv4 { eth: $header, .. }
+                | RoceV2Ipv6 { eth: $header, .. },
+            Vlan: RoceV1 { vlans: One($header) | Two($header, _), .. }
+                | RoceV2Ipv4 { vlans: One($header) | Two($header, _), .. }
+                | RoceV2Ipv6 { vlans: One($header) | Two($header, _), .. },
+            Vlan2: RoceV1 { vlans: Two(_, $header), .. }
+                | RoceV2Ipv4 { vlans: Two(_, $header), .. }
+                | RoceV2Ipv6 { vlans: Two(_, $header), .. },
+            Grh: IbGlobal { grh: $header, .. } | RoceV1 { grh: $header, .. },
+            Ipv4: RoceV2Ipv4 { ipv4: $header, .. },
+            Ipv6: RoceV2Ipv6 { ipv6: $header, .. },
+            Udp: RoceV2Ipv4 { udp: $header, .. } | RoceV2Ipv6 { udp: $header, .. }
+        );
+    }};
+    (@each $envelope:expr, $slot:ident, $guard:expr, $body:expr, $($Slot:ident: $pattern:pat),*) => {$(
+        let $slot = $crate::header::Slot::$Slot;
+        if $guard && let $pattern = $envelope {
+            $body
+        }
+    )*};
+}
+pub(super) use for_each_header;
+
+impl Envelope {
+    /// Derives fields in the structs themselves.
+    #[inline]
+    pub(super) fn derive(&mut self, offsets: impl Offsets, derive: impl Derive) {
+        for_each_header!(self, |slot, header| offsets.has(slot) => {
+            derive.apply(header, slot, offsets);
+        });
+    }
+
+    /// Requires that every value fits its field, apart from those that will be derived.
+    #[inline]
+    pub(super) fn check(&self, offsets: impl Offsets, derive: impl Derive) -> Result<()> {
+        for_each_header!(self, |slot, header| offsets.has(slot) => {
+            let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
+            derive.apply(&mut header, slot, offsets);
+            header.check().map_err(|error| error.in_header(slot.name()).at(at))?;
+        });
+        Ok(())
+    }
+
+    /// Writes the headers that [`Self::check`] has passed, to a buffer that is long enough.
+    #[inline]
+    pub(super) fn store(&self, offsets: impl Offsets, derive: impl Derive, buf: &mut [u8]) {
+        for_each_header!(self, |slot, header| offsets.has(slot) => {
+            let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
+            derive.apply(&mut header, slot, offsets);
+            header.store(from_mut(buf, at));
+        });
+    }
+
+    /// Requires that an envelope can hold the headers at `offsets`, and gives their framing.
+    #[inline]
+    pub(super) fn check_headers(offsets: HeaderOffsets, bytes: &[u8]) -> Result<Framing> {
+        let framing = match offsets.framing() {
+            Some(framing) => framing,
+            None if offsets.has_bth() => return Err(no_envelope()),
+            None => return Err(Lrh::lnh.invalid(ErrorKind::Unsupported, Lrh::lnh.load(bytes))),
+        };
+        if bytes.len() < offsets.bth() {
+            return Err(offsets.first_missing(Opcode::default(), bytes.len()));
+        }
+        if let Some(at) = offsets.of(Slot::Ipv4) {
+            let ihl = Ipv4::ihl.load(from(bytes, at));
+            Ipv4::ihl.require(ihl, Ipv4::MIN_IHL).map_err(|error| error.at(at))?;
+        }
+        Ok(framing)
+    }
+
+    /// Reads the headers that [`Self::check_headers`] has passed.
+    #[inline]
+    pub(super) fn load(framing: Framing, offsets: impl Offsets, bytes: &[u8]) -> Self {
+        // Not `Table::load`, which returns a small header shifted into one register.
+        macro_rules! at {
+            ($Slot:ident) => {
+                if let Some(at) = offsets.of(Slot::$Slot)
+                    && let Ok(header) = Table::unpack(from(bytes, at))
+                {
+                    header
+                } else {
+                    Default::default()
+                }
+            };
+        }
+        let vlans = match offsets.tags() {
+            0 => Vlans::None,
+            1 => Vlans::One(at!(Vlan)),
+            _ => Vlans::Two(at!(Vlan), at!(Vlan2)),
+        };
+        match framing {
+            Framing::IbLocal => Self::IbLocal { lrh: at!(Lrh) },
+            Framing::IbGlobal => Self::IbGlobal { lrh: at!(Lrh), grh: at!(Grh) },
+            Framing::RoceV1 => Self::RoceV1 { eth: at!(Eth), vlans, grh: at!(Grh) },
+            Framing::RoceV2Ipv4 => {
+                Self::RoceV2Ipv4 { eth: at!(Eth), vlans, ipv4: at!(Ipv4), udp: at!(Udp) }
+            }
+            Framing::RoceV2Ipv6 => {
+                Self::RoceV2Ipv6 { eth: at!(Eth), vlans, ipv6: at!(Ipv6), udp: at!(Udp) }
+            }
+        }
+    }
+}
+
+/// The error for work that needs the envelope of a packet which starts at its BTH.
+pub(super) const fn no_envelope() -> Error {
+    Error::new(ErrorKind::NoEnvelope, &"packet")
+}
