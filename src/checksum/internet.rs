@@ -69,7 +69,7 @@ pub fn ipv4(header: &Ipv4) -> Result<u16> {
 }
 
 /// The same for a header whose values are known to fit.
-#[inline]
+#[inline(always)]
 pub(crate) fn of_ipv4(header: &Ipv4) -> u16 {
     let mut bytes = [0; Ipv4::SIZE];
     Ipv4 { checksum: 0, ..*header }.store(&mut bytes);

@@ -3,7 +3,7 @@
 use super::const_offsets::{Offsets, with_const_offsets};
 use super::fill::Forced;
 use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
-use super::rules::{Chained, Next, Rules, WORD, is_length};
+use super::rules::{Template, Next, Rules, WORD, is_length};
 use super::{Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
@@ -295,8 +295,8 @@ const fn start(offsets: HeaderOffsets) -> usize {
 
 fn store_envelope(envelope: &Envelope, headers: &mut [u8; MAX_HEADERS]) -> Result<HeaderOffsets> {
     with_const_offsets!(envelope.offsets(), |offsets| {
-        envelope.check(offsets, Chained).map(|()| {
-            envelope.store(offsets, Chained, from_mut(headers, start(*offsets)));
+        envelope.check(offsets, Template).map(|()| {
+            envelope.store(offsets, Template, from_mut(headers, start(*offsets)));
             *offsets
         })
     })

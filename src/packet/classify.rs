@@ -8,7 +8,7 @@ use crate::table::{Accessor, Table};
 use crate::{Error, ErrorKind, Result};
 
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
-#[inline]
+#[inline(always)]
 pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
     let (mut ethertype, mut at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
@@ -56,7 +56,7 @@ fn other_traffic(ethertype: EtherType, announcer: Slot, end: usize) -> Error {
 }
 
 /// Requires that an announced IP datagram is RoCEv2, and makes room for its options.
-#[inline]
+#[inline(always)]
 pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<HeaderOffsets> {
     let ip = from(bytes, offsets.network());
     match offsets.framing() {
@@ -68,7 +68,7 @@ pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<Head
 }
 
 /// Returns the size of the IPv4 header.
-#[inline]
+#[inline(always)]
 fn check_ipv4(ip: &[u8]) -> Result<usize> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
@@ -89,7 +89,7 @@ fn diagnose_fragment(ip: &[u8], size: usize) -> Error {
     check_port(ip, size).err().unwrap_or(Ipv4::flags.invalid(ErrorKind::Fragment, flags))
 }
 
-#[inline]
+#[inline(always)]
 fn check_ipv6(ip: &[u8]) -> Result<()> {
     let next_header = Ipv6::next_header.get(ip)?;
     if next_header == IpProtocol::FRAGMENT {

@@ -8,18 +8,36 @@
 use core::ops::Deref;
 
 use super::offsets::HeaderOffsets;
+use crate::Error;
 use crate::header::Framing;
 
 /// A packet's offsets: either a [`Const`], or a reference to ones that are known at run time.
-pub(super) trait Offsets: Copy + Deref<Target = HeaderOffsets> {}
+pub(super) trait Offsets: Copy + Deref<Target = HeaderOffsets> {
+    /// What work with these offsets fails with.
+    type Error: From<Error>;
+}
 
-impl Offsets for &HeaderOffsets {}
+impl Offsets for &HeaderOffsets {
+    type Error = Error;
+}
+
+/// A failure without its details, which cost registers and code even where nothing fails.
+pub(super) struct Failed;
+
+impl From<Error> for Failed {
+    #[inline]
+    fn from(_: Error) -> Self {
+        Self
+    }
+}
 
 /// The offsets of `Framing::ALL[FRAMING]` after `NETWORK` bytes of Ethernet header and tags.
 #[derive(Clone, Copy)]
 pub(super) struct Const<const FRAMING: usize, const NETWORK: usize>;
 
-impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETWORK> {}
+impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETWORK> {
+    type Error = Failed;
+}
 
 impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWORK> {
     type Target = HeaderOffsets;
@@ -33,8 +51,8 @@ impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWOR
 /// Evaluates `$work`, a `Result`, with `$offsets` bound to an [`Offsets`].
 ///
 /// A packet with two tags or IPv4 options, or a raw one, gets its offsets at run time. So does any
-/// packet for which the work fails: it is done again to get the error, which keeps the building of
-/// errors out of the hot copies. **Work that fails must therefore have changed nothing.**
+/// packet for which the work fails: it is done again to get the details of the error. **Work that
+/// fails must therefore have changed nothing.**
 macro_rules! with_const_offsets {
     ($offsets:expr, |$name:ident| $work:expr) => {
         with_const_offsets!(@choose $offsets, $name, $work, [
@@ -49,19 +67,22 @@ macro_rules! with_const_offsets {
         'done: {
             use $crate::header::Framing;
             use $crate::packet::const_offsets::{Const, out_of_line};
-            use $crate::packet::offsets::{HeaderOffsets, link_size};
-            let found: HeaderOffsets = $offsets;
-            match found.framing() {
-                $(Some(Framing::$framing) => {$(
-                    let $name = Const::<{ Framing::$framing as usize }, { $network }>;
-                    if found == *$name && let Ok(done) = $work {
-                        break 'done Ok(done);
-                    }
-                )*})*
+            use $crate::packet::offsets::link_size;
+            // `$offsets` is evaluated again in each arm, where an envelope's variant is known.
+            match $offsets.framing() {
+                $(Some(Framing::$framing) => {
+                    $(if let $name = Const::<{ Framing::$framing as usize }, { $network }>
+                        && $offsets == *$name
+                    {
+                        if let Ok(done) = $work {
+                            break 'done Ok(done);
+                        }
+                    } else)* {}
+                })*
                 None => {}
             }
             out_of_line(move || {
-                let $name = &{ found };
+                let $name = &{ $offsets };
                 $work
             })
         }

@@ -4,7 +4,7 @@ use core::any::Any;
 use core::net::IpAddr;
 
 use super::offsets::{HeaderOffsets, link_size};
-use super::rules::Rules;
+use super::rules::{Chained, Rules};
 use super::walk::for_each_header;
 use crate::header::{
     Eth, Framing, Gid, Grh, Ipv4, Ipv4Flags, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan, source_port,
@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Result};
 /// The tags of an Ethernet frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+// A tag of its own is quicker to read than one that is hidden in a field.
+#[repr(u8)]
 pub enum Vlans {
     /// No tag.
     #[default]
@@ -32,6 +34,7 @@ pub enum Vlans {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is the header that it is named after")]
+#[repr(u8)]
 pub enum Envelope {
     /// See [`Framing::IbLocal`].
     IbLocal { lrh: Lrh },
@@ -50,7 +53,7 @@ pub(super) const HOP_LIMIT: u8 = 64;
 impl Envelope {
     /// An untagged envelope with zero addresses, a hop limit of 64, don't-fragment set and the
     /// lowest usual UDP source port.
-    #[inline]
+    #[inline(always)]
     pub fn new(framing: Framing) -> Self {
         let (lrh, eth, vlans) = Default::default();
         let grh = Grh { hop_limit: HOP_LIMIT, ..Default::default() };
@@ -64,7 +67,7 @@ impl Envelope {
             Framing::RoceV2Ipv4 => Self::RoceV2Ipv4 { eth, vlans, ipv4, udp },
             Framing::RoceV2Ipv6 => Self::RoceV2Ipv6 { eth, vlans, ipv6, udp },
         }
-        .chained()
+        .derived(Chained)
     }
 
     /// Like [`new`](Self::new), for RoCEv2 between two GIDs: over IPv4 if they are mapped IPv4
@@ -156,7 +159,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If there is a tag and the framing is native InfiniBand.
-    #[inline]
+    #[inline(always)]
     pub fn with_vlans(mut self, tags: Vlans) -> Result<Self> {
         match &mut self {
             Self::RoceV1 { eth, vlans, .. }
@@ -170,26 +173,20 @@ impl Envelope {
             _ if tags == Vlans::None => {}
             _ => return Err(Error::new(ErrorKind::NoSuchHeader, tags.innermost().name())),
         }
-        Ok(self.chained())
-    }
-
-    /// Fills in the versions, and the fields that say what comes next.
-    #[inline]
-    fn chained(mut self) -> Self {
         let offsets = self.offsets();
         for_each_header!(&mut self, |slot, header| true => header.chain(slot, offsets));
-        self
+        Ok(self)
     }
 
     #[inline]
     pub(super) const fn offsets(&self) -> HeaderOffsets {
-        let network = match self {
-            Self::IbLocal { .. } | Self::IbGlobal { .. } => 0,
-            Self::RoceV1 { vlans, .. }
-            | Self::RoceV2Ipv4 { vlans, .. }
-            | Self::RoceV2Ipv6 { vlans, .. } => link_size(vlans.count()),
-        };
-        HeaderOffsets::framed(self.framing(), network)
+        match self {
+            Self::IbLocal { .. } => HeaderOffsets::framed(Framing::IbLocal, 0),
+            Self::IbGlobal { .. } => HeaderOffsets::framed(Framing::IbGlobal, 0),
+            Self::RoceV1 { vlans, .. } => vlans.before(Framing::RoceV1),
+            Self::RoceV2Ipv4 { vlans, .. } => vlans.before(Framing::RoceV2Ipv4),
+            Self::RoceV2Ipv6 { vlans, .. } => vlans.before(Framing::RoceV2Ipv6),
+        }
     }
 }
 
@@ -201,6 +198,12 @@ impl Vlans {
             Self::One(_) => 1,
             Self::Two(..) => 2,
         }
+    }
+
+    /// The offsets of a packet with these tags.
+    #[inline]
+    const fn before(&self, framing: Framing) -> HeaderOffsets {
+        HeaderOffsets::framed(framing, link_size(self.count()))
     }
 
     const fn innermost(&self) -> Slot {

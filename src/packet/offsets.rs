@@ -1,6 +1,6 @@
 //! Where the headers of a packet start.
 
-use super::rules::WORD;
+use super::rules::end_after;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, Rwh, Slot, Udp, Vlan};
 use crate::{Error, ErrorKind, Result};
@@ -132,11 +132,10 @@ impl HeaderOffsets {
         self.bth() + if self.has_bth() { opcode.info().header_len() } else { 0 }
     }
 
-    /// The *end* of a packet with this much payload: the byte after its ICRC.
+    /// The byte after the ICRC of a packet with this opcode and this much payload.
     #[inline]
     pub(super) const fn end(self, opcode: Opcode, payload_len: usize) -> usize {
-        let padded = payload_len.saturating_add(WORD - 1) / WORD * WORD;
-        padded.saturating_add(self.headers_end(opcode) + self.icrc_size())
+        end_after(self.headers_end(opcode), payload_len)
     }
 
     /// The least end that leaves room for the BTH and the ICRC.

@@ -144,14 +144,14 @@ impl Builder {
         with_const_offsets!(self.offsets, |offsets| self.pack_at(offsets, segment, payload, buf))
     }
 
-    #[inline]
-    fn pack_at(
+    #[inline(always)]
+    fn pack_at<O: Offsets>(
         &self,
-        offsets: impl Offsets,
+        offsets: O,
         segment: Option<&SegmentInfo>,
         payload: &[u8],
         buf: &mut [u8],
-    ) -> Result<usize> {
+    ) -> Result<usize, O::Error> {
         let opcode = self.opcode_of(segment);
         let end = offsets.end(opcode, payload.len());
         check_lengths(offsets, end, self.overrides.pinned)?;
@@ -216,16 +216,25 @@ impl Builder {
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize> {
-        let (opcode, overrides) = (self.opcode_of(segment), &self.overrides);
-        with_const_offsets!(self.offsets, |offsets| {
-            check_lengths(offsets, offsets.end(opcode, payload_len), overrides.pinned)
-                .and_then(|()| require_room(buf, offsets.headers_end(opcode), &"headers"))
-                .map(|buf| self.write_headers(offsets, overrides, segment, payload_len, buf))
-        })
+        with_const_offsets!(self.offsets, |at| self.pack_headers_at(at, segment, payload_len, buf))
+    }
+
+    #[inline]
+    fn pack_headers_at<O: Offsets>(
+        &self,
+        offsets: O,
+        segment: Option<&SegmentInfo>,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> Result<usize, O::Error> {
+        let opcode = self.opcode_of(segment);
+        check_lengths(offsets, offsets.end(opcode, payload_len), self.overrides.pinned)?;
+        let buf = require_room(buf, offsets.headers_end(opcode), &"headers")?;
+        Ok(self.write_headers(offsets, &self.overrides, segment, payload_len, buf))
     }
 
     /// Writes the headers to a buffer that is long enough, and returns where they end.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_headers(
         &self,
         offsets: impl Offsets,

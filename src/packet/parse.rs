@@ -24,7 +24,7 @@ pub(super) struct PacketBounds {
 const LONGEST_BARE: usize = u16::MAX as usize;
 
 impl PacketBounds {
-    #[inline]
+    #[inline(always)]
     pub(super) fn of(link: Link, bytes: &[u8]) -> Result<Self> {
         if link == Link::Bth && bytes.len() > LONGEST_BARE {
             return Err(
@@ -84,7 +84,7 @@ impl<'a> Packet<'a> {
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
-    #[inline]
+    #[inline(always)]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         Ok(Self { bytes, bounds: PacketBounds::of(link, bytes)? })
     }
@@ -102,7 +102,7 @@ impl<'a> Packet<'a> {
     ///
     /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the framing and opcode have none, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
-    #[inline]
+    #[inline(always)]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
         let (bytes, at) = (self.reach(H::SLOT), self.bounds.require(H::SLOT)?);
         match bytes.get(at..at + H::SIZE) {
@@ -126,7 +126,7 @@ impl<'a> Packet<'a> {
     }
 
     /// The payload without its pad, as far as the bytes go.
-    #[inline]
+    #[inline(always)]
     pub fn payload(&self) -> &'a [u8] {
         self.clip(self.payload_range())
     }

@@ -40,7 +40,7 @@ impl<'a> PacketMut<'a> {
     /// # Errors
     ///
     /// As for [`Packet::parse`].
-    #[inline]
+    #[inline(always)]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
         Ok(Self { bounds: PacketBounds::of(link, bytes)?, link, bytes })
     }

@@ -5,7 +5,7 @@
 use super::const_offsets::Offsets;
 use super::offsets::HeaderOffsets;
 use super::{Problem, ProblemKind, from};
-use crate::checksum;
+use crate::checksum::{self, ICRC_SIZE};
 use crate::header::{
     Bth, Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, PacketHeader, Slot,
     SlotSet, Udp, Vlan,
@@ -20,6 +20,15 @@ pub(crate) const WORD: usize = 4;
 #[inline]
 pub(super) const fn pad_len(payload_len: usize) -> usize {
     payload_len.wrapping_neg() % WORD
+}
+
+/// The end of a packet whose payload starts at `headers_end`. No length field can express the end
+/// for a payload above `isize::MAX` bytes, so that is as far as this counts.
+#[inline]
+pub(super) const fn end_after(headers_end: usize, payload_len: usize) -> usize {
+    const MOST: usize = isize::MAX.cast_unsigned();
+    let payload_len = if payload_len < MOST { payload_len } else { MOST };
+    ((payload_len + WORD - 1) / WORD * WORD).wrapping_add(headers_end).wrapping_add(ICRC_SIZE)
 }
 
 /// The fields of one header that follow from the rest of the packet.
@@ -57,7 +66,7 @@ macro_rules! rules {
                 [$(Some(Length { field: Self::$length, start: $start, unit: $unit }),)? None][0];
             const FIXED: usize = <[&str]>::len(&[$($(stringify!($field)),*)?]);
 
-            #[inline]
+            #[inline(always)]
             fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
                 $($(self.$field = $value;)*)?
                 $(self.$next = self.$next.after(slot, offsets);)?
@@ -68,7 +77,7 @@ macro_rules! rules {
                 $(self.$length = Self::LENGTH.map_or(0, |length| length.value(at, end) as u16);)?
             }
 
-            #[inline]
+            #[inline(always)]
             fn sum(&mut self) {
                 $(self.$checksum = $sum(self);)?
             }
@@ -166,48 +175,62 @@ macro_rules! for_each_ruled_header {
 pub(super) use for_each_ruled_header;
 
 /// A field that says which header comes next.
-pub(super) trait Next: Copy + Eq + 'static {
-    /// The value that announces each framing.
-    const FRAMINGS: &'static [(Self, Framing)];
+pub(super) trait Next: Copy {
+    /// The framing that this value announces.
+    fn announced(self) -> Option<Framing>;
 
-    #[inline]
-    fn announced(self) -> Option<Framing> {
-        Self::FRAMINGS.iter().find(|(code, _)| *code == self).map(|(_, framing)| *framing)
-    }
+    /// The value that announces a framing.
+    fn announcing(framing: Option<Framing>) -> Option<Self>;
 
+    /// The value that announces a tag after the header in `slot`, if a tag follows it.
     #[inline]
-    fn announcing(framing: Option<Framing>) -> Option<Self> {
-        Self::FRAMINGS.iter().find(|(_, its)| Some(*its) == framing).map(|(code, _)| *code)
+    fn before_tag(self, _: Slot, _: HeaderOffsets) -> Option<Self> {
+        None
     }
 
     /// The right value for the header in `slot`, which now holds `self`.
-    #[inline]
-    fn after(self, _: Slot, offsets: HeaderOffsets) -> Self {
-        Self::announcing(offsets.framing()).unwrap_or(self)
+    #[inline(always)]
+    fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
+        self.before_tag(slot, offsets).or(Self::announcing(offsets.framing())).unwrap_or(self)
     }
 }
 
+macro_rules! announcements {
+    ($($VALUE:ident => $Framing:ident),*) => {
+        #[inline]
+        fn announced(self) -> Option<Framing> {
+            match self {
+                $(Self::$VALUE => Some(Framing::$Framing),)*
+                _ => None,
+            }
+        }
+
+        #[inline]
+        fn announcing(framing: Option<Framing>) -> Option<Self> {
+            match framing {
+                $(Some(Framing::$Framing) => Some(Self::$VALUE),)*
+                _ => None,
+            }
+        }
+    };
+}
+
 impl Next for Lnh {
-    const FRAMINGS: &'static [(Self, Framing)] =
-        &[(Self::BTH, Framing::IbLocal), (Self::GRH, Framing::IbGlobal)];
+    announcements!(BTH => IbLocal, GRH => IbGlobal);
 }
 
 impl Next for EtherType {
-    const FRAMINGS: &'static [(Self, Framing)] = &[
-        (Self::IPV4, Framing::RoceV2Ipv4),
-        (Self::IPV6, Framing::RoceV2Ipv6),
-        (Self::ROCE_V1, Framing::RoceV1),
-    ];
+    announcements!(IPV4 => RoceV2Ipv4, IPV6 => RoceV2Ipv6, ROCE_V1 => RoceV1);
 
-    /// Where a tag follows, a type that already announces one is the caller's choice.
+    /// A type that already announces a tag is the caller's choice.
     #[inline]
-    fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
+    fn before_tag(self, slot: Slot, offsets: HeaderOffsets) -> Option<Self> {
         let usual = match (slot, offsets.tags()) {
             (Slot::Eth, 2) => Self::QINQ,
             (Slot::Eth, 1) | (Slot::Vlan, 2) => Self::VLAN,
-            _ => return Self::announcing(offsets.framing()).unwrap_or(self),
+            _ => return None,
         };
-        if self.is_tag() { self } else { usual }
+        Some(if self.is_tag() { self } else { usual })
     }
 }
 
@@ -222,7 +245,7 @@ pub(super) struct Length<H> {
 /// In all of these, the header starts at `at`.
 impl<H: Rules> Length<H> {
     /// The end that the field claims, unless its header is cut.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claimed_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
         Some(self.end_for(at, self.field.get(from(bytes, at)).ok()?))
     }
@@ -256,7 +279,7 @@ impl<H: Rules> Length<H> {
 }
 
 /// The end that the first length field claims, unless its header is cut.
-#[inline]
+#[inline(always)]
 pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> {
     for_each_ruled_header!(offsets, |H, at| return H::LENGTH?.claimed_end(bytes, at));
     // No length comes before a bare BTH, and a socket gives whole datagrams.
@@ -273,13 +296,13 @@ pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
 }
 
 /// Requires that every length field but those of the headers in `pinned` can express `end`.
-#[inline]
-pub(super) fn check_lengths(offsets: impl Offsets, end: usize, pinned: SlotSet) -> Result<()> {
+#[inline(always)]
+pub(super) fn check_lengths<O: Offsets>(offsets: O, end: usize, pinned: SlotSet) -> Result<(), O::Error> {
     for_each_ruled_header!(offsets, |H, at| {
         if let Some(Err(error)) = H::LENGTH.map(|length| length.check(at, end))
             && !pinned.contains(H::SLOT)
         {
-            return Err(error);
+            return Err(error.into());
         }
     });
     Ok(())
@@ -308,11 +331,22 @@ impl Derive for Verbatim {
     fn apply<H: Rules>(self, _: &mut H, _: Slot, _: impl Offsets) {}
 }
 
-/// What does not depend on the payload is derived, and the lengths are 0.
+/// What does not depend on the payload is derived.
 #[derive(Clone, Copy)]
 pub(super) struct Chained;
 
 impl Derive for Chained {
+    #[inline(always)]
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
+        header.chain(slot, *offsets);
+    }
+}
+
+/// The same, and the lengths are 0 until the payload is known.
+#[derive(Clone, Copy)]
+pub(super) struct Template;
+
+impl Derive for Template {
     #[inline]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
         header.chain(slot, *offsets);
@@ -325,7 +359,7 @@ impl Derive for Chained {
 pub(super) struct EndingAt(pub(super) usize);
 
 impl Derive for EndingAt {
-    #[inline]
+    #[inline(always)]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
         header.chain(slot, *offsets);
         header.count(offsets.of(slot).unwrap_or(0), self.0);

@@ -6,7 +6,7 @@ use super::fill::{Forced, fill_crcs_in_place};
 use super::offsets::HeaderOffsets;
 use super::pack::require_room;
 use super::rules::{
-    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, for_each_ruled_header, pad_len,
+    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, end_after, for_each_ruled_header, pad_len,
 };
 use super::{Builder, Envelope, Link, from, from_mut, put};
 use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, SlotSet, Udp};
@@ -55,23 +55,18 @@ impl UdHeader {
     #[inline(always)]
     pub fn new(envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
         let immdt = immediate.map(|immediate| ImmDt { immediate, ..Default::default() });
-        let bth = Bth::new(Opcode::UD_SEND_ONLY, 0, 0);
-        let header = Self { envelope, bth, deth: Deth::default(), immdt };
-        with_const_offsets!(envelope.offsets(), |offsets| header.derived(offsets, payload_len))
-    }
-
-    #[inline]
-    fn derived(mut self, offsets: impl Offsets, payload_len: usize) -> Result<Self> {
-        let derive = self.check_derived(offsets, payload_len)?;
-        self.envelope.derive(offsets, derive);
-        self.bth = self.derived_bth(offsets, payload_len);
-        Ok(self)
+        let bth = Bth { pad_count: pad_len(payload_len) as u8, ..Bth::new(opcode(immdt), 0, 0) };
+        let (offsets, deth) = (&envelope.offsets(), Deth::default());
+        let derive = EndingAt(end_after(size(*offsets, immdt), payload_len));
+        check_lengths(offsets, derive.0, SlotSet::EMPTY)?;
+        envelope.check(offsets, derive)?;
+        Ok(Self { envelope: envelope.derived(derive), bth, deth, immdt })
     }
 
     /// The bytes that the headers take.
     #[inline]
     pub fn size(&self) -> usize {
-        self.size_at(self.envelope.offsets())
+        size(self.envelope.offsets(), self.immdt)
     }
 
     /// Writes the headers for `payload_len` bytes to the start of `buf`, and returns their size.
@@ -84,14 +79,15 @@ impl UdHeader {
     /// If the opcode is not UD, a value or a length is too wide for its field, or `buf` is short.
     /// Nothing is written then.
     #[doc(alias = "ib_ud_header_pack")]
+    #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
         with_const_offsets!(self.envelope.offsets(), |at| self.pack_at(at, payload_len, buf))
     }
 
-    #[inline]
-    fn pack_at(&self, offsets: impl Offsets, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
+    #[inline(always)]
+    fn pack_at<O: Offsets>(&self, offsets: O, payload_len: usize, buf: &mut [u8]) -> Result<usize, O::Error> {
         let derive = self.check_derived(offsets, payload_len)?;
-        let buf = require_room(buf, self.size_at(*offsets), &"packet")?;
+        let buf = require_room(buf, size(*offsets, self.immdt), &"packet")?;
         self.store(offsets, derive, &self.derived_bth(offsets, payload_len), buf);
         if let Some(udp) = offsets.of(Slot::Udp) {
             Udp::checksum.store(from_mut(buf, udp), 0);
@@ -109,16 +105,16 @@ impl UdHeader {
     }
 
     #[inline]
-    fn pack_packet_at(
+    fn pack_packet_at<O: Offsets>(
         &self,
-        offsets: impl Offsets,
+        offsets: O,
         payload: &[u8],
         buf: &mut [u8],
-    ) -> Result<usize> {
+    ) -> Result<usize, O::Error> {
         let derive @ EndingAt(end) = self.check_derived(offsets, payload.len())?;
         let frame = require_room(buf, end.wrapping_add(offsets.vcrc_size()), &"packet")?;
         self.store(offsets, derive, &self.derived_bth(offsets, payload.len()), frame);
-        let at = put(frame, self.size_at(*offsets), payload);
+        let at = put(frame, size(*offsets, self.immdt), payload);
         // The ICRC overwrites whatever of the three bytes is not pad.
         put(frame, at, &[0; WORD - 1]);
         fill_crcs_in_place(offsets, frame, end, &Forced::NONE);
@@ -133,7 +129,7 @@ impl UdHeader {
     #[cfg(feature = "std")]
     pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
         let offsets = self.envelope.offsets();
-        let len = offsets.end(self.opcode(), payload.len()) + offsets.vcrc_size();
+        let len = offsets.end(opcode(self.immdt), payload.len()) + offsets.vcrc_size();
         super::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
     }
 
@@ -142,19 +138,20 @@ impl UdHeader {
     /// # Errors
     ///
     /// If a value is too wide for its field or `buf` is short. Nothing is written then.
+    #[inline(always)]
     pub fn pack_verbatim(&self, buf: &mut [u8]) -> Result<usize> {
         with_const_offsets!(self.envelope.offsets(), |offsets| self.pack_verbatim_at(offsets, buf))
     }
 
-    #[inline]
-    fn pack_verbatim_at(&self, offsets: impl Offsets, buf: &mut [u8]) -> Result<usize> {
-        let size = self.size_at(*offsets);
-        if buf.len() < size {
-            return Err(offsets.first_missing(self.opcode(), buf.len()));
+    #[inline(always)]
+    fn pack_verbatim_at<O: Offsets>(&self, offsets: O, buf: &mut [u8]) -> Result<usize, O::Error> {
+        let len = size(*offsets, self.immdt);
+        if buf.len() < len {
+            return Err(offsets.first_missing(opcode(self.immdt), buf.len()).into());
         }
         self.check(offsets, Verbatim, &self.bth)?;
         self.store(offsets, Verbatim, &self.bth, buf);
-        Ok(size)
+        Ok(len)
     }
 
     /// Reads the headers at the start of a frame. It checks no length and no CRC: for that, use
@@ -166,12 +163,13 @@ impl UdHeader {
     /// `link` is neither Ethernet nor InfiniBand.
     #[doc(alias = "ib_ud_header_unpack")]
     pub fn unpack(link: Link, bytes: &[u8]) -> Result<Self> {
-        with_const_offsets!(classify(link, bytes)?, |offsets| Self::unpack_at(offsets, bytes))
+        let announced = classify(link, bytes)?;
+        with_const_offsets!(announced, |offsets| Self::unpack_at(offsets, bytes))
     }
 
     /// All the checks come before any load, so that the result is built in its place.
     #[inline]
-    fn unpack_at(offsets: impl Offsets, bytes: &[u8]) -> Result<Self> {
+    fn unpack_at<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<Self, O::Error> {
         if let Some(framing) = offsets.framing()
             && bytes.len() >= offsets.bth() + IMMEDIATE_AT
             && check_fixed_fields(offsets, bytes).is_ok()
@@ -186,7 +184,7 @@ impl UdHeader {
                     rarely();
                     Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
                 }
-                _ => return diagnose(*offsets, bytes),
+                _ => return Err(diagnose(*offsets, bytes).into()),
             };
             let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
             return Ok(Self {
@@ -196,7 +194,7 @@ impl UdHeader {
                 immdt,
             });
         }
-        diagnose(*offsets, bytes)
+        Err(diagnose(*offsets, bytes).into())
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
@@ -207,16 +205,16 @@ impl UdHeader {
     #[inline]
     pub fn builder(&self) -> Result<Builder> {
         require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.offsets().bth()))?;
-        let bth = Bth { opcode: self.opcode(), ..self.bth };
+        let bth = Bth { opcode: opcode(self.immdt), ..self.bth };
         let builder = Builder::new(&self.envelope, bth)?.with(self.deth)?;
         self.immdt.map_or(Ok(builder), |immdt| builder.with(immdt))
     }
 
     /// Requires that the headers can be packed for this much payload.
-    #[inline]
-    fn check_derived(&self, offsets: impl Offsets, payload_len: usize) -> Result<EndingAt> {
+    #[inline(always)]
+    fn check_derived<O: Offsets>(&self, offsets: O, payload_len: usize) -> Result<EndingAt, O::Error> {
         require_ud(self.bth.opcode).map_err(|error| error.at(offsets.bth()))?;
-        let end = offsets.end(self.opcode(), payload_len);
+        let end = end_after(size(*offsets, self.immdt), payload_len);
         check_lengths(offsets, end, SlotSet::EMPTY)?;
         self.check(offsets, EndingAt(end), &self.derived_bth(offsets, payload_len))?;
         Ok(EndingAt(end))
@@ -225,19 +223,19 @@ impl UdHeader {
     #[inline]
     fn derived_bth(&self, offsets: impl Offsets, payload_len: usize) -> Bth {
         let mut bth =
-            Bth { opcode: self.opcode(), pad_count: pad_len(payload_len) as u8, ..self.bth };
+            Bth { opcode: opcode(self.immdt), pad_count: pad_len(payload_len) as u8, ..self.bth };
         bth.chain(Slot::Bth, *offsets);
         bth
     }
 
-    #[inline]
-    fn check(&self, offsets: impl Offsets, derive: impl Derive, bth: &Bth) -> Result<()> {
+    #[inline(always)]
+    fn check<O: Offsets>(&self, offsets: O, derive: impl Derive, bth: &Bth) -> Result<(), O::Error> {
         self.envelope.check(offsets, derive)?;
         bth.check().map_err(|error| error.at(offsets.bth()))?;
-        self.deth.check().map_err(|error| error.at(offsets.bth() + Bth::SIZE))
+        Ok(self.deth.check().map_err(|error| error.at(offsets.bth() + Bth::SIZE))?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&self, offsets: impl Offsets, derive: impl Derive, bth: &Bth, buf: &mut [u8]) {
         // This always holds, and saying so lets the compiler drop the checks for each header.
         if buf.len() < offsets.bth() + IMMEDIATE_AT {
@@ -250,18 +248,18 @@ impl UdHeader {
             immdt.store(from_mut(buf, offsets.bth() + IMMEDIATE_AT));
         }
     }
+}
 
-    #[inline]
-    const fn size_at(&self, offsets: HeaderOffsets) -> usize {
-        offsets.bth() + IMMEDIATE_AT + if self.immdt.is_some() { ImmDt::SIZE } else { 0 }
-    }
+#[inline]
+const fn size(offsets: HeaderOffsets, immdt: Option<ImmDt>) -> usize {
+    offsets.bth() + IMMEDIATE_AT + if immdt.is_some() { ImmDt::SIZE } else { 0 }
+}
 
-    #[inline]
-    const fn opcode(&self) -> Opcode {
-        match self.immdt {
-            Some(_) => Opcode::UD_SEND_ONLY_WITH_IMMEDIATE,
-            None => Opcode::UD_SEND_ONLY,
-        }
+#[inline]
+const fn opcode(immdt: Option<ImmDt>) -> Opcode {
+    match immdt {
+        Some(_) => Opcode::UD_SEND_ONLY_WITH_IMMEDIATE,
+        None => Opcode::UD_SEND_ONLY,
     }
 }
 
@@ -275,25 +273,28 @@ fn require_ud(opcode: Opcode) -> Result<()> {
 
 /// Requires a link header, and the fixed fields of every header through the BTH.
 #[inline]
-fn check_fixed_fields(offsets: impl Offsets, bytes: &[u8]) -> Result<()> {
+fn check_fixed_fields<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<(), O::Error> {
     if !offsets.has_lrh() && !offsets.has_eth() {
-        return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()));
+        return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()).into());
     }
     for_each_ruled_header!(offsets, |H, at| {
         H::require_fixed(from(bytes, at)).map_err(|error| error.at(at))?;
     });
-    Bth::require_fixed(from(bytes, offsets.bth())).map_err(|error| error.at(offsets.bth()))
+    Ok(Bth::require_fixed(from(bytes, offsets.bth())).map_err(|error| error.at(offsets.bth()))?)
 }
 
 /// Finds the first reason, in wire order, why some bytes do not unpack.
 #[cold]
-fn diagnose(offsets: HeaderOffsets, bytes: &[u8]) -> Result<UdHeader> {
-    check_roce_v2(offsets, bytes)?;
-    Envelope::check_headers(offsets, bytes)?;
-    check_fixed_fields(&offsets, bytes)?;
-    let transport = from(bytes, offsets.bth());
-    let opcode =
-        if transport.is_empty() { Opcode::UD_SEND_ONLY } else { Bth::opcode.load(transport) };
-    require_ud(opcode).map_err(|error| error.at(offsets.bth()))?;
-    Err(offsets.first_missing(opcode, bytes.len()))
+fn diagnose(offsets: HeaderOffsets, bytes: &[u8]) -> Error {
+    let opcode = match from(bytes, offsets.bth()) {
+        [] => Opcode::UD_SEND_ONLY,
+        transport => Bth::opcode.load(transport),
+    };
+    let checks = || {
+        check_roce_v2(offsets, bytes)?;
+        Envelope::check_headers(offsets, bytes)?;
+        check_fixed_fields(&offsets, bytes)?;
+        require_ud(opcode).map_err(|error| error.at(offsets.bth()))
+    };
+    checks().err().unwrap_or_else(|| offsets.first_missing(opcode, bytes.len()))
 }

@@ -41,17 +41,34 @@ macro_rules! for_each_header {
 pub(super) use for_each_header;
 
 impl Envelope {
-    /// Derives fields in the structs themselves.
-    #[inline]
-    pub(super) fn derive(&mut self, offsets: impl Offsets, derive: impl Derive) {
-        for_each_header!(self, |slot, header| offsets.has(slot) => {
-            derive.apply(header, slot, offsets);
-        });
+    /// A copy with its fields derived. It is built afresh, because the compiler cannot keep an enum
+    /// in registers while it is edited.
+    #[inline(always)]
+    pub(super) fn derived(&self, derive: impl Derive) -> Self {
+        macro_rules! derived {
+            ($Variant:ident { $($header:ident: $Slot:ident),* $(; $vlans:ident)? }) => {{
+                let offsets = &self.offsets();
+                $(let mut $header = *$header; derive.apply(&mut $header, Slot::$Slot, offsets);)*
+                $(let $vlans = $vlans.derived(offsets, derive);)?
+                Self::$Variant { $($header,)* $($vlans)? }
+            }};
+        }
+        match self {
+            Self::IbLocal { lrh } => derived!(IbLocal { lrh: Lrh }),
+            Self::IbGlobal { lrh, grh } => derived!(IbGlobal { lrh: Lrh, grh: Grh }),
+            Self::RoceV1 { eth, vlans, grh } => derived!(RoceV1 { eth: Eth, grh: Grh; vlans }),
+            Self::RoceV2Ipv4 { eth, vlans, ipv4, udp } => {
+                derived!(RoceV2Ipv4 { eth: Eth, ipv4: Ipv4, udp: Udp; vlans })
+            }
+            Self::RoceV2Ipv6 { eth, vlans, ipv6, udp } => {
+                derived!(RoceV2Ipv6 { eth: Eth, ipv6: Ipv6, udp: Udp; vlans })
+            }
+        }
     }
 
     /// Requires that every value fits its field, apart from those that will be derived.
-    #[inline]
-    pub(super) fn check(&self, offsets: impl Offsets, derive: impl Derive) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn check<O: Offsets>(&self, offsets: O, derive: impl Derive) -> Result<(), O::Error> {
         for_each_header!(self, |slot, header| offsets.has(slot) => {
             let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
             derive.apply(&mut header, slot, offsets);
@@ -61,7 +78,7 @@ impl Envelope {
     }
 
     /// Writes the headers that [`Self::check`] has passed, to a buffer that is long enough.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store(&self, offsets: impl Offsets, derive: impl Derive, buf: &mut [u8]) {
         for_each_header!(self, |slot, header| offsets.has(slot) => {
             let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
@@ -119,6 +136,19 @@ impl Envelope {
                 Self::RoceV2Ipv6 { eth: at!(Eth), vlans, ipv6: at!(Ipv6), udp: at!(Udp) }
             }
         }
+    }
+}
+
+impl Vlans {
+    #[inline(always)]
+    fn derived(mut self, offsets: impl Offsets, derive: impl Derive) -> Self {
+        if let Self::One(outer) | Self::Two(outer, _) = &mut self {
+            derive.apply(outer, Slot::Vlan, offsets);
+        }
+        if let Self::Two(_, inner) = &mut self {
+            derive.apply(inner, Slot::Vlan2, offsets);
+        }
+        self
     }
 }
 
