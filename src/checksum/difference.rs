@@ -1,4 +1,4 @@
-//! How a CRC changes when some bytes of its packet do, in time that does not depend on the rest.
+//! How a CRC changes when one word of its packet does, in time that does not depend on the rest.
 //!
 //! A CRC is linear. The XOR of the old and the new CRC is therefore the CRC, from a register of 0,
 //! of the XOR of the old and the new packet, which is zero outside the changed bytes. Running a
@@ -20,17 +20,17 @@ const ONE: u32 = 1 << 31;
 static ICRC: Tables = Tables::new(icrc::POLYNOMIAL);
 static VCRC: Tables = Tables::new(vcrc::POLYNOMIAL as u32);
 
-/// What to XOR into an ICRC when the bits of `flipped` change, `distance` bytes before it. The
-/// changed bytes are given as little-endian words.
+/// What to XOR into an ICRC when the bits of the little-endian word `flipped` change. The word
+/// starts `distance` bytes before the CRC.
 #[inline]
-pub(crate) fn icrc_difference(flipped: impl Iterator<Item = u32>, distance: usize) -> u32 {
-    ICRC.difference(flipped, distance)
+pub(crate) fn icrc_difference(flipped: u32, distance: usize) -> u32 {
+    ICRC.after_zeros(flipped, distance)
 }
 
 /// The same for a VCRC.
 #[inline]
-pub(crate) fn vcrc_difference(flipped: impl Iterator<Item = u32>, distance: usize) -> u16 {
-    VCRC.difference(flipped, distance) as u16
+pub(crate) fn vcrc_difference(flipped: u32, distance: usize) -> u16 {
+    VCRC.after_zeros(flipped, distance) as u16
 }
 
 struct Tables {
@@ -68,15 +68,8 @@ impl Tables {
         tables
     }
 
-    #[inline]
-    fn difference(&self, flipped: impl Iterator<Item = u32>, distance: usize) -> u32 {
-        // The last word's own step is left to the multiplication.
-        let register = flipped.reduce(|register, word| self.after_word(register) ^ word);
-        self.after_zeros(register.unwrap_or(0), distance.saturating_add(WORD))
-    }
-
     /// The register after `count` zero bytes.
-    #[inline]
+    #[inline(always)]
     fn after_zeros(&self, register: u32, count: usize) -> u32 {
         let register = self.multiply(register, self.near[count / WORD % NEAR]);
         if count < NEAR * WORD && count.is_multiple_of(WORD) {
@@ -140,21 +133,14 @@ mod tests {
 
     #[test]
     fn a_difference_is_that_of_two_whole_crcs() {
-        let flipped = [u32::MAX, 0x8000_0001, 0x1234_5678];
-        for distance in (0..40).chain(8180..8200).chain([4096, 16_381, 65_575, 200_002]) {
-            for words in 1..=flipped.len() {
-                let flipped = flipped[..words].iter().copied();
-                let old = vec![0; words * WORD + distance];
-                let mut new: Vec<u8> = flipped.clone().flat_map(u32::to_le_bytes).collect();
-                new.resize(old.len(), 0);
-                assert_eq!(
-                    icrc_difference(flipped.clone(), distance),
-                    crc32fast::hash(&old) ^ crc32fast::hash(&new)
-                );
-                assert_eq!(
-                    vcrc_difference(flipped, distance),
-                    extend_vcrc(0, &old) ^ extend_vcrc(0, &new)
-                );
+        for distance in (4..40).chain(8180..8200).chain([4096, 16_381, 65_575, 200_002]) {
+            for flipped in [u32::MAX, 0x8000_0001, 0x1234_5678] {
+                let (old, mut new) = (vec![0; distance], flipped.to_le_bytes().to_vec());
+                new.resize(distance, 0);
+                let icrcs = crc32fast::hash(&old) ^ crc32fast::hash(&new);
+                assert_eq!(icrc_difference(flipped, distance), icrcs);
+                let vcrcs = extend_vcrc(0, &old) ^ extend_vcrc(0, &new);
+                assert_eq!(vcrc_difference(flipped, distance), vcrcs);
             }
         }
     }

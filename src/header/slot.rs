@@ -51,6 +51,16 @@ impl Slot {
     /// The slots that opcodes fill.
     pub(crate) const EXTENSIONS: &'static [Self] = Self::ALL.split_at(Self::Rdeth as usize).1;
 
+    /// The size of the largest header.
+    pub(crate) const MAX_SIZE: usize = {
+        let (mut largest, mut slots) = (0, Self::ALL);
+        while let [slot, rest @ ..] = slots {
+            largest = if slot.size() > largest { slot.size() } else { largest };
+            slots = rest;
+        }
+        largest
+    };
+
     #[inline(always)]
     pub(crate) const fn size(self) -> usize {
         self.layout().size()

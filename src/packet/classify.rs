@@ -4,13 +4,13 @@ use super::offsets::{HeaderOffsets, PacketKind};
 use super::rules::{Next, ROCE_V2_PROTOCOL};
 use super::{Link, from};
 use crate::header::{Eth, EtherType, Framing, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Slot, Udp, Vlan};
-use crate::table::{Accessor, Table};
+use crate::table::{Accessor, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
 #[inline(always)]
 pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
-    let (mut ethertype, mut at) = match link {
+    let (ethertype, mut at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
         Link::After(ethertype) => (ethertype, 0),
         Link::Ip => match Ipv4::version.get(bytes)? {
@@ -21,19 +21,23 @@ pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
         Link::InfiniBand => return Ok(HeaderOffsets::new(after_lrh(Lrh::lnh.get(bytes)?), 0)),
         Link::Bth => return Ok(HeaderOffsets::new(PacketKind::Bare, 0)),
     };
-    let mut announcer = Slot::Eth;
-    for slot in [Slot::Vlan, Slot::Vlan2] {
-        if !ethertype.is_tag() {
-            break;
-        }
-        let next = Vlan::ethertype.get(from(bytes, at));
-        ethertype = next.map_err(|error| error.in_header(slot.name()).at(at))?;
-        (announcer, at) = (slot, at.wrapping_add(Vlan::SIZE));
+    if !ethertype.is_tag() {
+        return announced(ethertype, at).ok_or(Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype));
     }
-    match ethertype.announced() {
-        Some(framing) => Ok(HeaderOffsets::framed(framing, at)),
-        None => Err(other_traffic(ethertype, announcer, at)),
+    let (mut slot, mut next) = (Slot::Vlan, Vlan::ethertype.get(from(bytes, at)));
+    if next.is_ok_and(EtherType::is_tag) {
+        rarely();
+        at += Vlan::SIZE;
+        (slot, next) = (Slot::Vlan2, Vlan::ethertype.get(from(bytes, at)));
     }
+    let other_traffic = |ethertype| Vlan::ethertype.invalid(ErrorKind::NotRdma, ethertype);
+    next.and_then(|ethertype| announced(ethertype, at + Vlan::SIZE).ok_or(other_traffic(ethertype)))
+        .map_err(|error| error.in_header(slot.name()).at(at))
+}
+
+#[inline]
+fn announced(ethertype: EtherType, network: usize) -> Option<HeaderOffsets> {
+    ethertype.announced().map(|framing| HeaderOffsets::framed(framing, network))
 }
 
 #[inline]
@@ -45,48 +49,36 @@ fn after_lrh(lnh: Lnh) -> PacketKind {
     }
 }
 
-/// Blames the header that ends at `end` for what it announces.
-#[cold]
-fn other_traffic(ethertype: EtherType, announcer: Slot, end: usize) -> Error {
-    if announcer == Slot::Eth {
-        return Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype);
-    }
-    let error = Vlan::ethertype.invalid(ErrorKind::NotRdma, ethertype);
-    error.in_header(announcer.name()).at(end.saturating_sub(Vlan::SIZE))
-}
-
 /// Requires that an announced IP datagram is RoCEv2, and makes room for its options.
 #[inline(always)]
 pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<HeaderOffsets> {
     let ip = from(bytes, offsets.network());
     match offsets.framing() {
-        Some(Framing::RoceV2Ipv4) => check_ipv4(ip).map(|size| offsets.with_ipv4_size(size)),
+        Some(Framing::RoceV2Ipv4) => check_ipv4(offsets, ip),
         Some(Framing::RoceV2Ipv6) => check_ipv6(ip).map(|()| offsets),
         _ => Ok(offsets),
     }
     .map_err(|error| error.at(offsets.network()))
 }
 
-/// Returns the size of the IPv4 header.
 #[inline(always)]
-fn check_ipv4(ip: &[u8]) -> Result<usize> {
+fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
-    let size = Ipv4::size_with_options(ip);
-    if header.is_fragment() {
-        return Err(diagnose_fragment(ip, size));
+    if !header.is_fragment() && header.ihl == Ipv4::MIN_IHL {
+        return check_port(ip, Ipv4::SIZE).map(|()| offsets);
     }
-    check_port(ip, size).map(|()| size)
-}
-
-#[cold]
-fn diagnose_fragment(ip: &[u8], size: usize) -> Error {
-    let Ipv4 { flags, fragment_offset, .. } = Ipv4::load(ip);
-    if fragment_offset != 0 {
-        return Ipv4::fragment_offset.invalid(ErrorKind::Fragment, fragment_offset);
+    rarely();
+    if header.fragment_offset != 0 {
+        return Err(Ipv4::fragment_offset.invalid(ErrorKind::Fragment, header.fragment_offset));
     }
     // A first fragment has a port, which may show that it is not ours.
-    check_port(ip, size).err().unwrap_or(Ipv4::flags.invalid(ErrorKind::Fragment, flags))
+    let size = Ipv4::size_with_options(ip);
+    check_port(ip, size)?;
+    if header.is_fragment() {
+        return Err(Ipv4::flags.invalid(ErrorKind::Fragment, header.flags));
+    }
+    Ok(offsets.with_ipv4_size(size))
 }
 
 #[inline(always)]

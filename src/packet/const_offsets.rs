@@ -15,10 +15,18 @@ use crate::header::Framing;
 pub(super) trait Offsets: Copy + Deref<Target = HeaderOffsets> {
     /// What work with these offsets fails with.
     type Error: From<Error>;
+
+    /// Works out an error only if its details are wanted.
+    fn diagnose(error: impl FnOnce() -> Error) -> Self::Error;
 }
 
 impl Offsets for &HeaderOffsets {
     type Error = Error;
+
+    #[inline]
+    fn diagnose(error: impl FnOnce() -> Error) -> Error {
+        error()
+    }
 }
 
 /// A failure without its details, which cost registers and code even where nothing fails.
@@ -37,6 +45,11 @@ pub(super) struct Const<const FRAMING: usize, const NETWORK: usize>;
 
 impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETWORK> {
     type Error = Failed;
+
+    #[inline]
+    fn diagnose(_: impl FnOnce() -> Error) -> Failed {
+        Failed
+    }
 }
 
 impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWORK> {
@@ -54,8 +67,8 @@ impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWOR
 /// packet for which the work fails: it is done again to get the details of the error. **Work that
 /// fails must therefore have changed nothing.**
 macro_rules! with_const_offsets {
-    ($offsets:expr, |$name:ident| $work:expr) => {
-        with_const_offsets!(@choose $offsets, $name, $work, [
+    ($offsets:expr, |$name:ident| $work:expr $(, copy $kept:ident)?) => {
+        with_const_offsets!(@choose $offsets, $name, $work, $($kept)?, [
             IbLocal: 0;
             IbGlobal: 0;
             RoceV1: link_size(0), link_size(1), 0;
@@ -63,7 +76,7 @@ macro_rules! with_const_offsets {
             RoceV2Ipv6: link_size(0), link_size(1), 0;
         ])
     };
-    (@choose $offsets:expr, $name:ident, $work:expr, [$($framing:ident: $($network:expr),*;)*]) => {
+    (@choose $offsets:expr, $name:ident, $work:expr, $($kept:ident)?, [$($framing:ident: $($network:expr),*;)*]) => {
         'done: {
             use $crate::header::Framing;
             use $crate::packet::const_offsets::{Const, out_of_line};
@@ -81,6 +94,7 @@ macro_rules! with_const_offsets {
                 })*
                 None => {}
             }
+            $(let $kept = *$kept;)?
             out_of_line(move || {
                 let $name = &{ $offsets };
                 $work

@@ -22,9 +22,10 @@ pub(super) enum PacketKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct HeaderOffsets {
     pub(super) kind: PacketKind,
-    // Single bytes let the compiler see that sums of offsets cannot overflow.
-    network: u8,
-    bth: u8,
+    /// The network header's offset in one byte, and the BTH's in the other. A struct of two numbers
+    /// is passed as two, which lets the compiler follow `kind` from one function to the next. Single
+    /// bytes let it see that sums of offsets cannot overflow.
+    network_and_bth: u16,
 }
 
 /// The most tags that a packet can have.
@@ -55,7 +56,13 @@ impl HeaderOffsets {
             PacketKind::RawRwh => Lrh::SIZE + Rwh::SIZE,
             PacketKind::RawIpv6 => Lrh::SIZE + Ipv6::SIZE,
         };
-        Self { kind, network: network as u8, bth: network.wrapping_add(size) as u8 }
+        Self::with_size(kind, network, size)
+    }
+
+    #[inline]
+    const fn with_size(kind: PacketKind, network: usize, size: usize) -> Self {
+        let bth = network.wrapping_add(size);
+        Self { kind, network_and_bth: u16::from_le_bytes([network as u8, bth as u8]) }
     }
 
     /// The same for a packet with an envelope.
@@ -67,8 +74,7 @@ impl HeaderOffsets {
     /// The same offsets, with an IPv4 header of `size` bytes.
     #[inline]
     pub(super) const fn with_ipv4_size(self, size: usize) -> Self {
-        let bth = self.network().wrapping_add(Framing::RoceV2Ipv4.network_size(size));
-        Self { bth: bth as u8, ..self }
+        Self::with_size(self.kind, self.network(), Framing::RoceV2Ipv4.network_size(size))
     }
 
     #[inline]
@@ -111,7 +117,7 @@ impl HeaderOffsets {
     /// Where the LRH, or on RoCE the GRH or IP header, starts.
     #[inline]
     pub(super) const fn network(self) -> usize {
-        self.network as usize
+        self.network_and_bth.to_le_bytes()[0] as usize
     }
 
     /// Where the UDP header starts, if there is one.
@@ -123,7 +129,7 @@ impl HeaderOffsets {
     /// Where the BTH starts, or a raw packet's data.
     #[inline]
     pub(super) const fn bth(self) -> usize {
-        self.bth as usize
+        self.network_and_bth.to_le_bytes()[1] as usize
     }
 
     /// Where the last header of a packet with this opcode ends.

@@ -254,8 +254,7 @@ impl Builder {
             self.write_segment(segment, overrides.pinned, from_mut(buf, offsets.bth()));
         }
         fill_lengths(offsets, buf, offsets.end(opcode, payload_len), overrides.pinned);
-        // The builder's own pad count is 0, unless a tester has set another.
-        if pad_len(payload_len) != 0 && !overrides.pinned.contains(Slot::Bth) {
+        if !overrides.pinned.contains(Slot::Bth) {
             Bth::pad_count.store(from_mut(buf, offsets.bth()), pad_len(payload_len) as u8);
         }
         if !overrides.forced.ipv4_checksum {
@@ -303,9 +302,9 @@ fn copy_headers(offsets: impl Offsets, source: &[u8], len: usize, buf: &mut [u8]
     let through_bth = offsets.bth() + Bth::SIZE;
     let (Some(source), Some(buf)) = (source.get(..len), buf.get_mut(..len)) else { return };
     if let (Some(head), Some(tail)) = (source.get(..through_bth), source.last_chunk::<TAIL>())
-        && len <= through_bth + TAIL
+        && let Some(buf_tail) = buf.last_chunk_mut().filter(|_| len <= through_bth + TAIL)
     {
-        put(buf, len.wrapping_sub(TAIL), tail);
+        *buf_tail = *tail;
         put(buf, 0, head);
     } else {
         rarely();

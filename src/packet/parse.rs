@@ -35,7 +35,7 @@ impl PacketBounds {
         Ok(Self::ending_at(offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn ending_at(offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
         let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
         let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
@@ -104,9 +104,15 @@ impl<'a> Packet<'a> {
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
     #[inline(always)]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
+        self.header_bytes::<H>().map(|(_, header)| H::load(header))
+    }
+
+    /// Where a header starts, and its bytes.
+    #[inline(always)]
+    pub(super) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
         let (bytes, at) = (self.reach(H::SLOT), self.bounds.require(H::SLOT)?);
         match bytes.get(at..at + H::SIZE) {
-            Some(header) => Ok(H::load(header)),
+            Some(header) => Ok((at, header)),
             None => Err(Error::short(H::SLOT.name(), from(bytes, at).len(), H::SIZE).at(at)),
         }
     }

@@ -120,23 +120,14 @@ impl<'a> PacketMut<'a> {
     }
 
     /// Requires that the bytes reach through the last CRC, and gives the byte after the ICRC.
-    #[inline]
+    #[inline(always)]
     pub(super) fn require_whole(&self) -> Result<usize> {
-        match self.bounds.end().zip(self.as_packet().wire_len()) {
-            Some((end, wire_len)) if wire_len <= self.bytes.len() => Ok(end),
-            _ => Err(self.diagnose_cut()),
-        }
-    }
-
-    #[cold]
-    fn diagnose_cut(&self) -> Error {
         let (offsets, len) = (self.bounds.offsets, self.bytes.len());
-        match self.as_packet().wire_len() {
-            Some(wire_len) => Error::short(&"packet", len, wire_len),
-            None => {
-                let claimed = claimed_end(&offsets, self.bytes).unwrap_or(len);
-                Error::short(&"packet", claimed, offsets.least_end())
-            }
-        }
+        let Some(end) = self.bounds.end() else {
+            let claimed = claimed_end(&offsets, self.bytes).unwrap_or(len);
+            return Err(Error::short(&"packet", claimed, offsets.least_end()));
+        };
+        let wire_len = end.wrapping_add(offsets.vcrc_size());
+        if wire_len > len { Err(Error::short(&"packet", len, wire_len)) } else { Ok(end) }
     }
 }

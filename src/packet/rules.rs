@@ -264,7 +264,7 @@ impl<H: Rules> Length<H> {
     /// The field's value for a packet that ends at `end`.
     #[inline]
     pub(super) fn value(&self, at: usize, end: usize) -> usize {
-        end.saturating_sub(at.wrapping_add(self.start)).div_ceil(self.unit.max(1))
+        end.saturating_sub(at.wrapping_add(self.start)) / self.unit.max(1)
     }
 
     /// Requires that the field can express `end`.

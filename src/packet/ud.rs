@@ -81,7 +81,8 @@ impl UdHeader {
     #[doc(alias = "ib_ud_header_pack")]
     #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
-        with_const_offsets!(self.envelope.offsets(), |at| self.pack_at(at, payload_len, buf))
+        let header = self;
+        with_const_offsets!(header.envelope.offsets(), |at| header.pack_at(at, payload_len, buf), copy header)
     }
 
     #[inline(always)]
@@ -147,7 +148,7 @@ impl UdHeader {
     fn pack_verbatim_at<O: Offsets>(&self, offsets: O, buf: &mut [u8]) -> Result<usize, O::Error> {
         let len = size(*offsets, self.immdt);
         if buf.len() < len {
-            return Err(offsets.first_missing(opcode(self.immdt), buf.len()).into());
+            return Err(O::diagnose(|| offsets.first_missing(opcode(self.immdt), buf.len())));
         }
         self.check(offsets, Verbatim, &self.bth)?;
         self.store(offsets, Verbatim, &self.bth, buf);
@@ -162,13 +163,14 @@ impl UdHeader {
     /// If `bytes` is short, a version or a next-header field is wrong, the opcode is not UD, or
     /// `link` is neither Ethernet nor InfiniBand.
     #[doc(alias = "ib_ud_header_unpack")]
+    #[inline(always)]
     pub fn unpack(link: Link, bytes: &[u8]) -> Result<Self> {
         let announced = classify(link, bytes)?;
         with_const_offsets!(announced, |offsets| Self::unpack_at(offsets, bytes))
     }
 
     /// All the checks come before any load, so that the result is built in its place.
-    #[inline]
+    #[inline(always)]
     fn unpack_at<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<Self, O::Error> {
         if let Some(framing) = offsets.framing()
             && bytes.len() >= offsets.bth() + IMMEDIATE_AT
@@ -184,7 +186,7 @@ impl UdHeader {
                     rarely();
                     Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
                 }
-                _ => return Err(diagnose(*offsets, bytes).into()),
+                _ => return Err(O::diagnose(|| diagnose(*offsets, bytes))),
             };
             let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
             return Ok(Self {
@@ -194,7 +196,7 @@ impl UdHeader {
                 immdt,
             });
         }
-        Err(diagnose(*offsets, bytes).into())
+        Err(O::diagnose(|| diagnose(*offsets, bytes)))
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
