@@ -200,13 +200,13 @@ fn new_psn(name: &str, framing: Framing) -> Work {
         change: impl Fn(&mut PacketMut<'_>, u32) -> ibpack::Result<()>,
     ) -> (impl FnMut(), Vec<u8>) {
         // A few packets that stay in the cache, as those do that have just been sent.
-        let mut frames: Vec<Vec<u8>> = frames[..4].iter().map(|frame| frame.to_vec()).collect();
-        let change = move |frame: &mut [u8], psn| change(&mut PacketMut::parse(link, frame)?, psn);
-        change(&mut frames[0], 7).unwrap();
-        let sample = frames[0].clone();
+        let parse = |frame: &&[u8]| PacketMut::parse(link, frame.to_vec().leak()).unwrap();
+        let mut packets: Vec<_> = frames[..4].iter().map(parse).collect();
+        change(&mut packets[0], 7).unwrap();
+        let sample = packets[0].as_bytes_mut().to_vec();
         let run = move || {
             for psn in 0..PACKETS {
-                black_box(change(black_box(&mut frames[psn % 4]), black_box(psn as u32)).is_ok());
+                black_box(change(black_box(&mut packets[psn % 4]), black_box(psn as u32)).is_ok());
             }
         };
         (run, sample)

@@ -22,13 +22,11 @@ static VCRC: Tables = Tables::new(vcrc::POLYNOMIAL as u32);
 
 /// What to XOR into an ICRC when the bits of the little-endian word `flipped` change. The word
 /// starts `distance` bytes before the CRC.
-#[inline]
 pub(crate) fn icrc_difference(flipped: u32, distance: usize) -> u32 {
     ICRC.after_zeros(flipped, distance)
 }
 
 /// The same for a VCRC.
-#[inline]
 pub(crate) fn vcrc_difference(flipped: u32, distance: usize) -> u16 {
     VCRC.after_zeros(flipped, distance) as u16
 }

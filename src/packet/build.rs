@@ -1,6 +1,6 @@
 //! Collects the headers of a packet of any opcode on any framing.
 
-use super::const_offsets::{Offsets, with_const_offsets};
+use super::const_offsets::with_const_offsets;
 use super::fill::Forced;
 use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
 use super::rules::{Template, Next, Rules, WORD, is_length};
@@ -12,10 +12,12 @@ use crate::header::{
 use crate::table::{Accessor, Field, FieldType, Value};
 use crate::{Error, ErrorKind, Result};
 
-/// Where a builder keeps the BTH. The envelope ends there, however long it is.
-const BTH_AT: usize = MAX_ENVELOPE;
+/// The envelope is moved in blocks of this size, so that each load finds one earlier store.
+pub(super) const BLOCK: usize = 16;
+type PackedEnvelope = [u8; MAX_ENVELOPE.next_multiple_of(BLOCK)];
+const MAX_EXTENSIONS: usize = OpcodeInfo::MAX_HEADER_LEN - Bth::SIZE;
 /// The longest run of headers that a builder makes.
-pub(super) const MAX_HEADERS: usize = BTH_AT + OpcodeInfo::MAX_HEADER_LEN;
+pub(super) const MAX_HEADERS: usize = MAX_ENVELOPE + OpcodeInfo::MAX_HEADER_LEN;
 
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
@@ -40,13 +42,18 @@ pub(super) const MAX_HEADERS: usize = BTH_AT + OpcodeInfo::MAX_HEADER_LEN;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+// The calls that return a builder move it. This order lets the compiler drop most of the moves: in
+// a `Result` the error overlaps the first 40 bytes, and the envelope stays in one aligned piece.
+#[repr(C, align(16))]
 pub struct Builder {
-    headers: [u8; MAX_HEADERS],
+    pub(super) extensions: [u8; MAX_EXTENSIONS],
     pub(super) offsets: HeaderOffsets,
-    /// The opcode that chose the headers. The byte in `headers` differs if a tester has set it.
-    opcode: Opcode,
     /// The extension headers that are yet to be given.
     pub(super) missing: SlotSet,
+    pub(super) envelope: PackedEnvelope,
+    pub(super) bth: [u8; Bth::SIZE],
+    /// The opcode that chose the headers. The byte in `bth` differs if a tester has set it.
+    opcode: Opcode,
     /// Whether the envelope counts for the ICRC alone, and is left out of the output.
     pub(super) starts_at_bth: bool,
     pub(super) overrides: Overrides,
@@ -93,16 +100,20 @@ impl Builder {
     /// # Errors
     ///
     /// If a value is too wide for its field.
-    #[inline]
-    pub fn new(envelope: &Envelope, mut bth: Bth) -> Result<Self> {
-        let mut headers = [0; MAX_HEADERS];
-        let offsets = store_envelope(envelope, &mut headers)?;
-        bth.chain(Slot::Bth, offsets);
-        bth.pad_count = 0;
-        bth.pack(from_mut(&mut headers, BTH_AT)).map_err(|error| error.at(offsets.bth()))?;
-        let (opcode, overrides) = (bth.opcode, Overrides::NONE);
-        let missing = opcode.info().extensions;
-        Ok(Self { headers, offsets, opcode, missing, starts_at_bth: false, overrides })
+    #[inline(always)]
+    pub fn new(envelope: &Envelope, bth: Bth) -> Result<Self> {
+        let (mut packed, mut packed_bth) = ([0; size_of::<PackedEnvelope>()], [0; Bth::SIZE]);
+        let offsets = pack_template(envelope, &bth, &mut packed, &mut packed_bth)?;
+        Ok(Self {
+            extensions: [0; MAX_EXTENSIONS],
+            bth: packed_bth,
+            offsets,
+            opcode: bth.opcode,
+            missing: bth.opcode.info().extensions,
+            starts_at_bth: false,
+            overrides: Overrides::NONE,
+            envelope: packed,
+        })
     }
 
     /// Adds an extension header, such as a [`Reth`], or replaces it.
@@ -110,7 +121,7 @@ impl Builder {
     /// # Errors
     ///
     /// If the opcode has no such extension header, or a value is too wide for its field.
-    #[inline]
+    #[inline(always)]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
         if !self.opcode.has::<H>() {
             return Err(Error::new(ErrorKind::NoSuchHeader, H::SLOT.name()));
@@ -142,7 +153,7 @@ impl Builder {
     /// # Errors
     ///
     /// If the packet has no such place, or has already left it out.
-    pub fn starting_at(mut self, link: Link) -> Result<Self> {
+    pub fn starting_at(self, link: Link) -> Result<Self> {
         let (offsets, next) = (self.offsets, EtherType::announcing(self.offsets.framing()));
         let (is_there, header) = match link {
             Link::Bth => return Ok(Self { starts_at_bth: true, ..self }),
@@ -154,10 +165,13 @@ impl Builder {
         if !is_there || self.starts_at_bth {
             return Err(Error::new(ErrorKind::NoSuchHeader, header));
         }
-        if link != Link::Ethernet {
-            self.offsets = HeaderOffsets::new(offsets.kind, 0);
-        }
-        Ok(self)
+        Ok(if link == Link::Ethernet { self } else { self.without_link_header() })
+    }
+
+    pub(super) fn without_link_header(self) -> Self {
+        let mut envelope = [0; size_of::<PackedEnvelope>()];
+        put(&mut envelope, 0, from(&self.envelope, self.offsets.network()));
+        Self { envelope, offsets: HeaderOffsets::new(self.offsets.kind, 0), ..self }
     }
 
     /// Sets one field. A field that would be derived is written as given, even if that is wrong.
@@ -245,29 +259,26 @@ impl Builder {
     }
 
     /// Gives `change` the bytes of one header.
-    #[inline]
+    #[inline(always)]
     fn edit(&mut self, slot: Slot, change: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
-        let (at, skipped) = (self.offsets.require(slot, self.opcode)?, self.skipped());
-        let bytes = from_mut(&mut self.headers, start(self.offsets).wrapping_add(at));
-        change(bytes).map_err(|error| error.at(at.saturating_sub(skipped)))
+        let (offsets, skipped) = (self.offsets, self.skipped());
+        let (at, changed) = if let Some(at) = self.opcode.info().offset(slot) {
+            // Indexing a copy lets the compiler keep the rest of the builder out of memory.
+            let mut extensions = self.extensions;
+            let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
+            self.extensions = extensions;
+            (offsets.bth() + at, changed)
+        } else {
+            let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))?;
+            (at, change(if slot == Slot::Bth { &mut self.bth } else { from_mut(&mut self.envelope, at) }))
+        };
+        changed.map_err(|error| error.at(at.saturating_sub(skipped)))
     }
 
     /// Replaces the first bytes of the extension headers.
     #[cfg(feature = "arbitrary")]
     pub(crate) fn set_extension_bytes(&mut self, bytes: &[u8]) {
-        put(&mut self.headers, BTH_AT + Bth::SIZE, bytes);
-    }
-
-    /// The packed headers from the start of the frame, and then spare bytes.
-    #[inline]
-    pub(super) fn headers(&self, offsets: impl Offsets) -> &[u8] {
-        from(&self.headers, start(*offsets))
-    }
-
-    /// The packed headers from the BTH on.
-    #[inline]
-    pub(super) fn transport(&self) -> &[u8] {
-        from(&self.headers, BTH_AT)
+        put(&mut self.extensions, 0, bytes);
     }
 
     /// The bytes at the start of the frame that the output leaves out.
@@ -283,21 +294,25 @@ impl Builder {
 
     #[inline]
     pub(crate) fn psn(&self) -> u32 {
-        Bth::psn.load(self.transport())
+        Bth::psn.load(&self.bth)
     }
 }
 
-/// Where the frame starts among a builder's headers.
-#[inline]
-const fn start(offsets: HeaderOffsets) -> usize {
-    BTH_AT.saturating_sub(offsets.bth())
-}
-
-fn store_envelope(envelope: &Envelope, headers: &mut [u8; MAX_HEADERS]) -> Result<HeaderOffsets> {
-    with_const_offsets!(envelope.offsets(), |offsets| {
+/// Packs the headers with all that does not depend on the payload filled in.
+fn pack_template(
+    envelope: &Envelope,
+    bth: &Bth,
+    packed: &mut PackedEnvelope,
+    packed_bth: &mut [u8; Bth::SIZE],
+) -> Result<HeaderOffsets> {
+    let offsets = with_const_offsets!(envelope.offsets(), |offsets| {
         envelope.check(offsets, Template).map(|()| {
-            envelope.store(offsets, Template, from_mut(headers, start(*offsets)));
+            envelope.store(offsets, Template, packed);
             *offsets
         })
-    })
+    })?;
+    let mut bth = Bth { pad_count: 0, ..*bth };
+    bth.chain(Slot::Bth, offsets);
+    bth.pack(packed_bth).map_err(|error| error.at(offsets.bth()))?;
+    Ok(offsets)
 }

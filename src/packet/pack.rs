@@ -1,12 +1,12 @@
 //! Writes a builder's packet: whole, or with its headers and trailer apart from its payload.
 
-use super::build::{MAX_HEADERS, Overrides};
+use super::build::{BLOCK, MAX_HEADERS, Overrides};
 use super::const_offsets::{Offsets, with_const_offsets};
-use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_ipv4_checksum, fill_lengths};
+use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
 use super::rules::{check_lengths, pad_len};
 use super::{Builder, from, from_mut, put};
-use crate::checksum::ICRC_SIZE;
-use crate::header::{Bth, ImmDt, Opcode, PayloadRule, Reth, Slot, SlotSet};
+use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
+use crate::header::{Aeth, Bth, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet};
 use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -74,7 +74,7 @@ impl Builder {
     }
 
     /// The most bytes that can follow a payload: the pad, the ICRC and the VCRC.
-    pub const MAX_TRAILER: usize = pad_len(1) + ICRC_SIZE + crate::checksum::VCRC_SIZE;
+    pub const MAX_TRAILER: usize = pad_len(1) + ICRC_SIZE + VCRC_SIZE;
 
     /// The whole packet, in a new vector.
     ///
@@ -249,7 +249,11 @@ impl Builder {
         if buf.len() < offsets.bth() + Bth::SIZE {
             return 0;
         }
-        copy_headers(offsets, self.headers(offsets), len, buf);
+        // The BTH overwrites whatever of the last block is not envelope.
+        let blocks = offsets.bth().next_multiple_of(BLOCK).min(offsets.bth() + Bth::SIZE);
+        put(buf, 0, self.envelope.get(..blocks).unwrap_or_default());
+        let at = put(buf, offsets.bth(), &self.bth);
+        copy_extensions(&self.extensions, buf.get_mut(at..len).unwrap_or_default());
         if let Some(segment) = segment {
             self.write_segment(segment, overrides.pinned, from_mut(buf, offsets.bth()));
         }
@@ -257,8 +261,13 @@ impl Builder {
         if !overrides.pinned.contains(Slot::Bth) {
             Bth::pad_count.store(from_mut(buf, offsets.bth()), pad_len(payload_len) as u8);
         }
-        if !overrides.forced.ipv4_checksum {
-            fill_ipv4_checksum(offsets, buf);
+        // Summed from the builder, since reading back what was just stored would stall.
+        if let Some(ip) = ipv4_header(offsets, &self.envelope)
+            && !overrides.forced.ipv4_checksum
+        {
+            let (at, mut ip) = (offsets.network(), ip.first_chunk().copied().unwrap_or([0; Ipv4::SIZE]));
+            Ipv4::total_length.store(&mut ip, Ipv4::total_length.load(from(buf, at)));
+            Ipv4::checksum.store(from_mut(buf, at), checksum::ipv4_header(&ip));
         }
         len
     }
@@ -278,7 +287,7 @@ impl Builder {
             } else if let Some(new) = info.offset(Slot::ImmDt)
                 && let Some(old) = self.opcode().info().offset(Slot::ImmDt)
             {
-                ImmDt::load(from(self.transport(), old)).store(from_mut(transport, new));
+                ImmDt::load(from(&self.extensions, old.wrapping_sub(Bth::SIZE))).store(from_mut(transport, new));
             }
         }
         if let Some(message_len) = segment.message_len
@@ -294,22 +303,20 @@ impl Builder {
     }
 }
 
-/// Copies `len` bytes of headers. Two copies of fixed sizes, which overlap, cover most opcodes and
-/// cost less than a call to `memcpy`.
-#[inline]
-fn copy_headers(offsets: impl Offsets, source: &[u8], len: usize, buf: &mut [u8]) {
-    const TAIL: usize = Reth::SIZE;
-    let through_bth = offsets.bth() + Bth::SIZE;
-    let (Some(source), Some(buf)) = (source.get(..len), buf.get_mut(..len)) else { return };
-    if let (Some(head), Some(tail)) = (source.get(..through_bth), source.last_chunk::<TAIL>())
-        && let Some(buf_tail) = buf.last_chunk_mut().filter(|_| len <= through_bth + TAIL)
-    {
-        *buf_tail = *tail;
-        put(buf, 0, head);
-    } else {
-        rarely();
-        buf.copy_from_slice(source);
-    }
+/// Fills `target` from the start of `source`. The usual sizes need no call to `memcpy`.
+#[inline(always)]
+fn copy_extensions(source: &[u8], target: &mut [u8]) {
+    let start = |len| source.get(..len).unwrap_or_default();
+    match target.len() {
+        0 => 0,
+        Aeth::SIZE => put(target, 0, start(Aeth::SIZE)),
+        Deth::SIZE => put(target, 0, start(Deth::SIZE)),
+        Reth::SIZE => put(target, 0, start(Reth::SIZE)),
+        len => {
+            rarely();
+            put(target, 0, start(len))
+        }
+    };
 }
 
 /// The first `len` bytes of `buf`, which is called `name`.

@@ -58,7 +58,7 @@ impl Builder {
     }
 
     fn wants_udp_checksum(&self) -> bool {
-        let udp = self.offsets.of(Slot::Udp).map(|at| from(self.headers(&self.offsets), at));
+        let udp = self.offsets.of(Slot::Udp).map(|at| from(&self.envelope, at));
         udp.is_some_and(|udp| Udp::checksum.load(udp) != 0) && !self.overrides.forced.udp_checksum
     }
 }

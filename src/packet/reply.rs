@@ -3,7 +3,6 @@
 use core::mem::swap;
 
 use super::envelope::HOP_LIMIT;
-use super::offsets::HeaderOffsets;
 use super::{Builder, Envelope, Packet};
 use crate::header::{
     Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Syndrome, TrafficClass,
@@ -76,7 +75,7 @@ impl Packet<'_> {
         let bth = Bth { p_key: request.p_key, ..Bth::new(opcode, peer_qp, psn) };
         let mut answer = Builder::new(&self.envelope()?.reply(), bth)?;
         if !offsets.has_eth() {
-            answer.offsets = HeaderOffsets::new(offsets.kind, 0);
+            answer = answer.without_link_header();
         }
         if opcode.has::<Rdeth>() {
             answer = answer.with(self.header::<Rdeth>()?)?;

@@ -136,7 +136,7 @@ impl Builder {
         self.check(message.len() % mtu)?;
         // An empty message still has one packet.
         let count = message.len().div_ceil(mtu).max(1);
-        let written = Bth::opcode.load(self.transport());
+        let written = Bth::opcode.load(&self.bth);
         if count > 1 && written != opcode {
             return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
         }

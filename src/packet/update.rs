@@ -82,6 +82,7 @@ impl Coverage {
 }
 
 /// Replaces the word at `at`, in a whole packet whose ICRC ends at `end`.
+#[inline(always)]
 fn replace_word(
     offsets: HeaderOffsets,
     bytes: &mut [u8],
@@ -120,10 +121,14 @@ fn replace_word(
         && let found @ 1.. = Udp::checksum.load(from(front, udp))
         && (coverage.udp || coverage.icrc)
     {
-        let [old, new] = [(old, old_icrc), (new, new_icrc)].map(|(word, icrc)| {
-            let sum = if coverage.udp { sum_of(&word) } else { Sum::default() };
-            sum.add_at(icrc_at, &icrc.to_le_bytes())
-        });
-        Udp::checksum.store(from_mut(front, udp), never_zero(checksum::updated(found, old, new)));
+        let words = if coverage.udp { [old, new] } else { Default::default() };
+        let sum = udp_checksum(found, words, [old_icrc, new_icrc], icrc_at);
+        Udp::checksum.store(from_mut(front, udp), sum);
     }
+}
+
+/// The UDP checksum after a word and the ICRC have each gone from one value to another.
+fn udp_checksum(found: u16, words: [[u8; WORD]; 2], icrcs: [u32; 2], icrc_at: usize) -> u16 {
+    let sum = |word: [u8; WORD], icrc: u32| Sum::default().add(&word).add_at(icrc_at, &icrc.to_le_bytes());
+    never_zero(checksum::updated(found, sum(words[0], icrcs[0]), sum(words[1], icrcs[1])))
 }
