@@ -3,7 +3,7 @@
 use super::const_offsets::with_const_offsets;
 use super::fill::Forced;
 use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
-use super::rules::{Template, Next, Rules, WORD, is_length};
+use super::rules::{Next, Rules, Template, WORD, is_length};
 use super::{Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
@@ -270,7 +270,14 @@ impl Builder {
             (offsets.bth() + at, changed)
         } else {
             let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))?;
-            (at, change(if slot == Slot::Bth { &mut self.bth } else { from_mut(&mut self.envelope, at) }))
+            (
+                at,
+                change(if slot == Slot::Bth {
+                    &mut self.bth
+                } else {
+                    from_mut(&mut self.envelope, at)
+                }),
+            )
         };
         changed.map_err(|error| error.at(at.saturating_sub(skipped)))
     }

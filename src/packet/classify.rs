@@ -22,7 +22,8 @@ pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
         Link::Bth => return Ok(HeaderOffsets::new(PacketKind::Bare, 0)),
     };
     if !ethertype.is_tag() {
-        return announced(ethertype, at).ok_or(Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype));
+        return announced(ethertype, at)
+            .ok_or(Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype));
     }
     let (mut slot, mut next) = (Slot::Vlan, Vlan::ethertype.get(from(bytes, at)));
     if next.is_ok_and(EtherType::is_tag) {
@@ -43,7 +44,7 @@ fn announced(ethertype: EtherType, network: usize) -> Option<HeaderOffsets> {
 #[inline]
 fn after_lrh(lnh: Lnh) -> PacketKind {
     match lnh.announced() {
-        Some(framing) => PacketKind::Framed(framing),
+        Some(framing) => PacketKind::of(framing),
         None if lnh == Lnh::IPV6 => PacketKind::RawIpv6,
         None => PacketKind::RawRwh,
     }

@@ -5,11 +5,15 @@ use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, Rwh, Slot, Udp, Vlan};
 use crate::{Error, ErrorKind, Result};
 
-/// Which headers a packet has.
+/// Which headers a packet has. The first five are the framings, spelt out because a nested enum
+/// takes longer to test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PacketKind {
-    /// An envelope, a BTH and an ICRC.
-    Framed(Framing),
+    IbLocal,
+    IbGlobal,
+    RoceV1,
+    RoceV2Ipv4,
+    RoceV2Ipv6,
     /// A BTH and an ICRC, whose envelope a socket has taken off.
     Bare,
     /// Raw InfiniBand with an RWH. Raw packets have no BTH and no ICRC.
@@ -17,6 +21,28 @@ pub(super) enum PacketKind {
     /// Raw InfiniBand with an IPv6 header.
     RawIpv6,
 }
+
+macro_rules! framings {
+    ($($Framing:ident),*) => {
+        impl PacketKind {
+            #[inline]
+            pub(super) const fn of(framing: Framing) -> Self {
+                match framing {
+                    $(Framing::$Framing => Self::$Framing,)*
+                }
+            }
+
+            #[inline]
+            const fn framing(self) -> Option<Framing> {
+                match self {
+                    $(Self::$Framing => Some(Framing::$Framing),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+framings!(IbLocal, IbGlobal, RoceV1, RoceV2Ipv4, RoceV2Ipv6);
 
 /// Where a packet's headers are. Nothing says that its bytes reach that far.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,11 +76,11 @@ impl HeaderOffsets {
     /// or both.
     #[inline]
     pub(super) const fn new(kind: PacketKind, network: usize) -> Self {
-        let size = match kind {
-            PacketKind::Framed(framing) => framing.network_size(Ipv4::SIZE),
-            PacketKind::Bare => 0,
-            PacketKind::RawRwh => Lrh::SIZE + Rwh::SIZE,
-            PacketKind::RawIpv6 => Lrh::SIZE + Ipv6::SIZE,
+        let size = match (kind, kind.framing()) {
+            (_, Some(framing)) => framing.network_size(Ipv4::SIZE),
+            (PacketKind::RawRwh, _) => Lrh::SIZE + Rwh::SIZE,
+            (PacketKind::RawIpv6, _) => Lrh::SIZE + Ipv6::SIZE,
+            _ => 0,
         };
         Self::with_size(kind, network, size)
     }
@@ -68,7 +94,7 @@ impl HeaderOffsets {
     /// The same for a packet with an envelope.
     #[inline]
     pub(super) const fn framed(framing: Framing, network: usize) -> Self {
-        Self::new(PacketKind::Framed(framing), network)
+        Self::with_size(PacketKind::of(framing), network, framing.network_size(Ipv4::SIZE))
     }
 
     /// The same offsets, with an IPv4 header of `size` bytes.
@@ -79,24 +105,17 @@ impl HeaderOffsets {
 
     #[inline]
     pub(super) const fn framing(self) -> Option<Framing> {
-        match self.kind {
-            PacketKind::Framed(framing) => Some(framing),
-            _ => None,
-        }
+        self.kind.framing()
     }
 
     #[inline]
     pub(super) const fn has_bth(self) -> bool {
-        matches!(self.kind, PacketKind::Framed(_) | PacketKind::Bare)
+        !matches!(self.kind, PacketKind::RawRwh | PacketKind::RawIpv6)
     }
 
     #[inline]
     pub(super) const fn has_lrh(self) -> bool {
-        match self.kind {
-            PacketKind::Framed(framing) => framing.is_native(),
-            PacketKind::Bare => false,
-            PacketKind::RawRwh | PacketKind::RawIpv6 => true,
-        }
+        matches!(self.kind, PacketKind::IbLocal | PacketKind::IbGlobal) || !self.has_bth()
     }
 
     #[inline]
@@ -163,20 +182,17 @@ impl HeaderOffsets {
     /// Where a header up to the BTH starts, if the packet has it.
     #[inline]
     pub(super) const fn of(self, slot: Slot) -> Option<usize> {
-        use Framing::{IbGlobal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
-        use PacketKind::{Framed, RawIpv6, RawRwh};
+        use PacketKind::{IbGlobal, RawIpv6, RawRwh, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
         Some(match (slot, self.kind) {
             (Slot::Lrh, _) if self.has_lrh() => 0,
             (Slot::Eth, _) if self.has_eth() => 0,
             (Slot::Vlan, _) if self.tags() > 0 => self.first_tag(),
             (Slot::Vlan2, _) if self.tags() > 1 => self.first_tag() + Vlan::SIZE,
-            (Slot::Rwh, RawRwh) | (Slot::Ipv6, RawIpv6) | (Slot::Grh, Framed(IbGlobal)) => {
-                Lrh::SIZE
+            (Slot::Rwh, RawRwh) | (Slot::Ipv6, RawIpv6) | (Slot::Grh, IbGlobal) => Lrh::SIZE,
+            (Slot::Grh, RoceV1) | (Slot::Ipv4, RoceV2Ipv4) | (Slot::Ipv6, RoceV2Ipv6) => {
+                self.network()
             }
-            (Slot::Grh, Framed(RoceV1))
-            | (Slot::Ipv4, Framed(RoceV2Ipv4))
-            | (Slot::Ipv6, Framed(RoceV2Ipv6)) => self.network(),
-            (Slot::Udp, Framed(RoceV2Ipv4 | RoceV2Ipv6)) => self.udp(),
+            (Slot::Udp, RoceV2Ipv4 | RoceV2Ipv6) => self.udp(),
             (Slot::Bth, _) if self.has_bth() => self.bth(),
             _ => return None,
         })

@@ -265,7 +265,8 @@ impl Builder {
         if let Some(ip) = ipv4_header(offsets, &self.envelope)
             && !overrides.forced.ipv4_checksum
         {
-            let (at, mut ip) = (offsets.network(), ip.first_chunk().copied().unwrap_or([0; Ipv4::SIZE]));
+            let (at, mut ip) =
+                (offsets.network(), ip.first_chunk().copied().unwrap_or([0; Ipv4::SIZE]));
             Ipv4::total_length.store(&mut ip, Ipv4::total_length.load(from(buf, at)));
             Ipv4::checksum.store(from_mut(buf, at), checksum::ipv4_header(&ip));
         }
@@ -287,7 +288,8 @@ impl Builder {
             } else if let Some(new) = info.offset(Slot::ImmDt)
                 && let Some(old) = self.opcode().info().offset(Slot::ImmDt)
             {
-                ImmDt::load(from(&self.extensions, old.wrapping_sub(Bth::SIZE))).store(from_mut(transport, new));
+                ImmDt::load(from(&self.extensions, old.wrapping_sub(Bth::SIZE)))
+                    .store(from_mut(transport, new));
             }
         }
         if let Some(message_len) = segment.message_len

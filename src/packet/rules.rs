@@ -297,7 +297,11 @@ pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
 
 /// Requires that every length field but those of the headers in `pinned` can express `end`.
 #[inline(always)]
-pub(super) fn check_lengths<O: Offsets>(offsets: O, end: usize, pinned: SlotSet) -> Result<(), O::Error> {
+pub(super) fn check_lengths<O: Offsets>(
+    offsets: O,
+    end: usize,
+    pinned: SlotSet,
+) -> Result<(), O::Error> {
     for_each_ruled_header!(offsets, |H, at| {
         if let Some(Err(error)) = H::LENGTH.map(|length| length.check(at, end))
             && !pinned.contains(H::SLOT)

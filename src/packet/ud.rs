@@ -6,7 +6,8 @@ use super::fill::{Forced, fill_crcs_in_place};
 use super::offsets::HeaderOffsets;
 use super::pack::require_room;
 use super::rules::{
-    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, end_after, for_each_ruled_header, pad_len,
+    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, end_after, for_each_ruled_header,
+    pad_len,
 };
 use super::{Builder, Envelope, Link, from, from_mut, put};
 use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, SlotSet, Udp};
@@ -86,7 +87,12 @@ impl UdHeader {
     }
 
     #[inline(always)]
-    fn pack_at<O: Offsets>(&self, offsets: O, payload_len: usize, buf: &mut [u8]) -> Result<usize, O::Error> {
+    fn pack_at<O: Offsets>(
+        &self,
+        offsets: O,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> Result<usize, O::Error> {
         let derive = self.check_derived(offsets, payload_len)?;
         let buf = require_room(buf, size(*offsets, self.immdt), &"packet")?;
         self.store(offsets, derive, &self.derived_bth(offsets, payload_len), buf);
@@ -214,7 +220,11 @@ impl UdHeader {
 
     /// Requires that the headers can be packed for this much payload.
     #[inline(always)]
-    fn check_derived<O: Offsets>(&self, offsets: O, payload_len: usize) -> Result<EndingAt, O::Error> {
+    fn check_derived<O: Offsets>(
+        &self,
+        offsets: O,
+        payload_len: usize,
+    ) -> Result<EndingAt, O::Error> {
         require_ud(self.bth.opcode).map_err(|error| error.at(offsets.bth()))?;
         let end = end_after(size(*offsets, self.immdt), payload_len);
         check_lengths(offsets, end, SlotSet::EMPTY)?;
@@ -231,7 +241,12 @@ impl UdHeader {
     }
 
     #[inline(always)]
-    fn check<O: Offsets>(&self, offsets: O, derive: impl Derive, bth: &Bth) -> Result<(), O::Error> {
+    fn check<O: Offsets>(
+        &self,
+        offsets: O,
+        derive: impl Derive,
+        bth: &Bth,
+    ) -> Result<(), O::Error> {
         self.envelope.check(offsets, derive)?;
         bth.check().map_err(|error| error.at(offsets.bth()))?;
         Ok(self.deth.check().map_err(|error| error.at(offsets.bth() + Bth::SIZE))?)

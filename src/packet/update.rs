@@ -129,6 +129,8 @@ fn replace_word(
 
 /// The UDP checksum after a word and the ICRC have each gone from one value to another.
 fn udp_checksum(found: u16, words: [[u8; WORD]; 2], icrcs: [u32; 2], icrc_at: usize) -> u16 {
-    let sum = |word: [u8; WORD], icrc: u32| Sum::default().add(&word).add_at(icrc_at, &icrc.to_le_bytes());
+    let sum = |word: [u8; WORD], icrc: u32| {
+        Sum::default().add(&word).add_at(icrc_at, &icrc.to_le_bytes())
+    };
     never_zero(checksum::updated(found, sum(words[0], icrcs[0]), sum(words[1], icrcs[1])))
 }

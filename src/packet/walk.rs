@@ -68,7 +68,11 @@ impl Envelope {
 
     /// Requires that every value fits its field, apart from those that will be derived.
     #[inline(always)]
-    pub(super) fn check<O: Offsets>(&self, offsets: O, derive: impl Derive) -> Result<(), O::Error> {
+    pub(super) fn check<O: Offsets>(
+        &self,
+        offsets: O,
+        derive: impl Derive,
+    ) -> Result<(), O::Error> {
         for_each_header!(self, |slot, header| offsets.has(slot) => {
             let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
             derive.apply(&mut header, slot, offsets);
