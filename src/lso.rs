@@ -193,7 +193,7 @@ impl<'a> Iterator for Segments<'a> {
         let (index, share) = self.shares.nth(n)?;
         let hlen = self.request.header.len();
         let psn = psn::add(self.ud.psn(), index as u32);
-        let info = SegmentInfo { opcode: Opcode::UD_SEND_ONLY, psn, message_len: None };
+        let info = self.ud.with_psn(psn);
         let mut segment = Segment { ud: self.ud, info, template: [0; MAX_TEMPLATE], hlen, share };
         segment.template.get_mut(..hlen)?.copy_from_slice(self.request.header);
         self.request.adjust(&mut segment.template, index, self.shares.len() == 0, share)?;
@@ -231,7 +231,7 @@ impl Segment<'_> {
     /// If `buf` is short. Nothing is written then.
     pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
         let template = self.template.get(..self.hlen).unwrap_or_default();
-        self.ud.pack_pieces(Some(&self.info), &[template, self.share], buf)
+        self.ud.pack_pieces(self.info, &[template, self.share], buf)
     }
 
     /// The whole packet, in a new vector.

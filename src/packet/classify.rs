@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
 #[inline(always)]
 pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
-    let (ethertype, mut at) = match link {
+    let (ethertype, at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
         Link::After(ethertype) => (ethertype, 0),
         Link::Ip => match Ipv4::version.get(bytes)? {
@@ -21,19 +21,25 @@ pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
         Link::InfiniBand => return Ok(HeaderOffsets::new(after_lrh(Lrh::lnh.get(bytes)?), 0)),
         Link::Bth => return Ok(HeaderOffsets::new(PacketKind::Bare, 0)),
     };
+    if let Some(offsets) = announced(ethertype, at) {
+        return Ok(offsets);
+    }
     if !ethertype.is_tag() {
-        return announced(ethertype, at)
-            .ok_or(Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype));
+        return Err(Eth::ethertype.invalid(ErrorKind::NotRdma, ethertype));
     }
-    let (mut slot, mut next) = (Slot::Vlan, Vlan::ethertype.get(from(bytes, at)));
-    if next.is_ok_and(EtherType::is_tag) {
-        rarely();
-        at += Vlan::SIZE;
-        (slot, next) = (Slot::Vlan2, Vlan::ethertype.get(from(bytes, at)));
+    let after_outer = Vlan::ethertype.get(from(bytes, at)).map_err(|error| error.at(at))?;
+    if let Some(offsets) = announced(after_outer, at + Vlan::SIZE) {
+        return Ok(offsets);
     }
-    let other_traffic = |ethertype| Vlan::ethertype.invalid(ErrorKind::NotRdma, ethertype);
-    next.and_then(|ethertype| announced(ethertype, at + Vlan::SIZE).ok_or(other_traffic(ethertype)))
-        .map_err(|error| error.in_header(slot.name()).at(at))
+    rarely();
+    if !after_outer.is_tag() {
+        return Err(Vlan::ethertype.invalid(ErrorKind::NotRdma, after_outer).at(at));
+    }
+    let at = at + Vlan::SIZE;
+    let in_inner = |error: Error| error.in_header(Slot::Vlan2.name()).at(at);
+    let after_inner = Vlan::ethertype.get(from(bytes, at)).map_err(in_inner)?;
+    announced(after_inner, at + Vlan::SIZE)
+        .ok_or(in_inner(Vlan::ethertype.invalid(ErrorKind::NotRdma, after_inner)))
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use super::build::{BLOCK, MAX_HEADERS, Overrides};
 use super::const_offsets::{Offsets, with_const_offsets};
 use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
-use super::rules::{check_lengths, pad_len};
+use super::rules::{check_lengths, end_after, pad_len};
 use super::{Builder, from, from_mut, put};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Aeth, Bth, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet};
@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct SegmentInfo {
     pub(crate) opcode: Opcode,
     pub(crate) psn: u32,
-    /// The `dma_length`, if it is to be derived.
+    /// The length of the whole message, if the packet is a segment of one.
     pub(crate) message_len: Option<u32>,
 }
 
@@ -40,7 +40,7 @@ impl Builder {
     /// not fit its field, or `buf` is short. Nothing is written then.
     #[inline]
     pub fn pack(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
-        self.pack_segment(None, payload, buf)
+        self.pack_segment(self.with_psn(self.psn()), payload, buf)
     }
 
     /// Writes all but the payload, which stays where it is, in any number of pieces. The packet is
@@ -70,7 +70,7 @@ impl Builder {
         headers: &mut [u8],
         trailer: &mut [u8],
     ) -> Result<(usize, usize)> {
-        self.pack_segment_apart(None, payload, headers, trailer)
+        self.pack_segment_apart(self.with_psn(self.psn()), payload, headers, trailer)
     }
 
     /// The most bytes that can follow a payload: the pad, the ICRC and the VCRC.
@@ -133,7 +133,7 @@ impl Builder {
 
     pub(super) fn pack_segment(
         &self,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload: &[u8],
         buf: &mut [u8],
     ) -> Result<usize> {
@@ -148,17 +148,18 @@ impl Builder {
     fn pack_at<O: Offsets>(
         &self,
         offsets: O,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload: &[u8],
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
-        let opcode = self.opcode_of(segment);
-        let end = offsets.end(opcode, payload.len());
+        let headers_end = offsets.headers_end(segment.opcode);
+        let end = end_after(headers_end, payload.len());
         check_lengths(offsets, end, self.overrides.pinned)?;
         let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
         // Headers first: their small stores are done by the time that the CRC reads them back.
-        let at = self.write_headers(offsets, &self.overrides, segment, payload.len(), frame);
-        let at = put(frame, at, payload);
+        let headers = require_room(frame, headers_end, &"packet")?;
+        self.write_headers(offsets, &self.overrides, segment, payload.len(), headers);
+        let at = put(frame, headers_end, payload);
         // The ICRC overwrites whatever of the three bytes is not pad.
         put(frame, at, &self.overrides.pad);
         fill_crcs_in_place(offsets, frame, end, &self.overrides.forced);
@@ -168,11 +169,11 @@ impl Builder {
     /// Writes a whole packet whose payload lies in pieces.
     pub(crate) fn pack_pieces(
         &self,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload: &[&[u8]],
         buf: &mut [u8],
     ) -> Result<usize> {
-        let (opcode, payload_len) = (self.opcode_of(segment), total_len(payload));
+        let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check(payload_len)?;
         let frame = require_room(buf, self.segment_len(opcode, payload_len), &"packet")?;
         let headers_len = self.offsets.headers_end(opcode).wrapping_sub(self.skipped());
@@ -185,12 +186,12 @@ impl Builder {
 
     pub(crate) fn pack_segment_apart(
         &self,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload: &[&[u8]],
         headers: &mut [u8],
         trailer: &mut [u8],
     ) -> Result<(usize, usize)> {
-        let (opcode, payload_len) = (self.opcode_of(segment), total_len(payload));
+        let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check_payload(payload_len)?;
         // The CRCs need the envelope even where the output leaves it out.
         let mut front = [0; MAX_HEADERS];
@@ -212,7 +213,7 @@ impl Builder {
     /// Writes the headers from the start of the frame, whatever the output leaves out.
     pub(super) fn pack_headers(
         &self,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize> {
@@ -223,102 +224,110 @@ impl Builder {
     fn pack_headers_at<O: Offsets>(
         &self,
         offsets: O,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
-        let opcode = self.opcode_of(segment);
+        let opcode = segment.opcode;
         check_lengths(offsets, offsets.end(opcode, payload_len), self.overrides.pinned)?;
         let buf = require_room(buf, offsets.headers_end(opcode), &"headers")?;
-        Ok(self.write_headers(offsets, &self.overrides, segment, payload_len, buf))
+        self.write_headers(offsets, &self.overrides, segment, payload_len, buf);
+        Ok(buf.len())
     }
 
-    /// Writes the headers to a buffer that is long enough, and returns where they end.
+    /// Writes the headers to a buffer of just their size.
     #[inline(always)]
     pub(super) fn write_headers(
         &self,
         offsets: impl Offsets,
         overrides: &Overrides,
-        segment: Option<&SegmentInfo>,
+        segment: SegmentInfo,
         payload_len: usize,
         buf: &mut [u8],
-    ) -> usize {
-        let opcode = self.opcode_of(segment);
-        let len = offsets.headers_end(opcode);
-        // This always holds, and saying so lets the compiler drop the checks for each header.
-        if buf.len() < offsets.bth() + Bth::SIZE {
-            return 0;
-        }
+    ) {
+        let end = end_after(buf.len(), payload_len);
+        let Some((front, extensions)) = buf.split_at_mut_checked(offsets.bth() + Bth::SIZE) else {
+            return;
+        };
         // The BTH overwrites whatever of the last block is not envelope.
-        let blocks = offsets.bth().next_multiple_of(BLOCK).min(offsets.bth() + Bth::SIZE);
-        put(buf, 0, self.envelope.get(..blocks).unwrap_or_default());
-        let at = put(buf, offsets.bth(), &self.bth);
-        copy_extensions(&self.extensions, buf.get_mut(at..len).unwrap_or_default());
-        if let Some(segment) = segment {
-            self.write_segment(segment, overrides.pinned, from_mut(buf, offsets.bth()));
-        }
-        fill_lengths(offsets, buf, offsets.end(opcode, payload_len), overrides.pinned);
-        if !overrides.pinned.contains(Slot::Bth) {
-            Bth::pad_count.store(from_mut(buf, offsets.bth()), pad_len(payload_len) as u8);
-        }
+        let blocks = offsets.bth().next_multiple_of(BLOCK).min(front.len());
+        put(front, 0, self.envelope.get(..blocks).unwrap_or_default());
+        fill_lengths(offsets, front, end, overrides.pinned);
         // Summed from the builder, since reading back what was just stored would stall.
-        if let Some(ip) = ipv4_header(offsets, &self.envelope)
+        if let Some(Ok(mut ip)) =
+            ipv4_header(offsets, &self.envelope).map(<[u8; Ipv4::SIZE]>::try_from)
             && !overrides.forced.ipv4_checksum
         {
-            let (at, mut ip) =
-                (offsets.network(), ip.first_chunk().copied().unwrap_or([0; Ipv4::SIZE]));
-            Ipv4::total_length.store(&mut ip, Ipv4::total_length.load(from(buf, at)));
-            Ipv4::checksum.store(from_mut(buf, at), checksum::ipv4_header(&ip));
+            let packed = from_mut(front, offsets.network());
+            Ipv4::total_length.store(&mut ip, Ipv4::total_length.load(packed));
+            Ipv4::checksum.store(packed, checksum::ipv4_header(&ip));
         }
-        len
+
+        put(front, offsets.bth(), &self.bth);
+        let bth = from_mut(front, offsets.bth());
+        Bth::psn.store(bth, segment.psn);
+        if !overrides.pinned.contains(Slot::Bth) {
+            Bth::pad_count.store(bth, pad_len(payload_len) as u8);
+        }
+        copy_extensions(&self.extensions, extensions);
+        if let Some(message_len) = segment.message_len {
+            self.write_segment(segment.opcode, message_len, bth, extensions);
+        }
     }
 
-    /// Edits a copy of the transport headers. A segment's are the first few of the whole message's,
-    /// except that the immediate moves up when the RETH is left out.
+    /// Makes a copy of the transport headers right for one packet of a message. Its extension
+    /// headers are the first few of the whole message's, except that the immediate moves up when the
+    /// RETH is left out.
     #[inline]
-    fn write_segment(&self, segment: &SegmentInfo, pinned: SlotSet, transport: &mut [u8]) {
-        let Some(bth) = transport.first_chunk_mut::<{ Bth::SIZE }>() else { return };
-        Bth::psn.store(bth, segment.psn);
-        let info = segment.opcode.info();
-        if segment.opcode != self.opcode() {
-            Bth::opcode.store(bth, segment.opcode);
-            if !segment.opcode.ends_message() {
+    fn write_segment(
+        &self,
+        opcode: Opcode,
+        message_len: u32,
+        bth: &mut [u8],
+        extensions: &mut [u8],
+    ) {
+        let place =
+            |opcode: Opcode, slot| Some(opcode.info().offset(slot)?.wrapping_sub(Bth::SIZE));
+        if opcode != self.opcode() {
+            Bth::opcode.store(bth, opcode);
+            if !opcode.ends_message() {
                 Bth::se.store(bth, false);
                 Bth::ack_req.store(bth, false);
-            } else if let Some(new) = info.offset(Slot::ImmDt)
-                && let Some(old) = self.opcode().info().offset(Slot::ImmDt)
+            } else if let Some((old, new)) =
+                place(self.opcode(), Slot::ImmDt).zip(place(opcode, Slot::ImmDt))
             {
-                ImmDt::load(from(&self.extensions, old.wrapping_sub(Bth::SIZE)))
-                    .store(from_mut(transport, new));
+                ImmDt::load(from(&self.extensions, old)).store(from_mut(extensions, new));
             }
         }
-        if let Some(message_len) = segment.message_len
-            && let Some(at) = info.offset(Slot::Reth).filter(|_| !pinned.contains(Slot::Reth))
+        if let Some(at) = place(opcode, Slot::Reth)
+            && !self.overrides.pinned.contains(Slot::Reth)
         {
-            Reth::dma_length.store(from_mut(transport, at), message_len);
+            Reth::dma_length.store(from_mut(extensions, at), message_len);
         }
     }
 
+    /// The builder's own packet, with this PSN.
     #[inline]
-    fn opcode_of(&self, segment: Option<&SegmentInfo>) -> Opcode {
-        segment.map_or(self.opcode(), |segment| segment.opcode)
+    pub(crate) const fn with_psn(&self, psn: u32) -> SegmentInfo {
+        SegmentInfo { opcode: self.opcode(), psn, message_len: None }
     }
 }
 
 /// Fills `target` from the start of `source`. The usual sizes need no call to `memcpy`.
 #[inline(always)]
 fn copy_extensions(source: &[u8], target: &mut [u8]) {
-    let start = |len| source.get(..len).unwrap_or_default();
-    match target.len() {
-        0 => 0,
-        Aeth::SIZE => put(target, 0, start(Aeth::SIZE)),
-        Deth::SIZE => put(target, 0, start(Deth::SIZE)),
-        Reth::SIZE => put(target, 0, start(Reth::SIZE)),
-        len => {
-            rarely();
-            put(target, 0, start(len))
-        }
-    };
+    let len = target.len();
+    let mut copy = |len| put(target, 0, source.get(..len).unwrap_or_default());
+    if len == Reth::SIZE {
+        copy(Reth::SIZE);
+    } else if len == Deth::SIZE {
+        copy(Deth::SIZE);
+    } else if len == Aeth::SIZE {
+        copy(Aeth::SIZE);
+    } else if len != 0 {
+        rarely();
+        copy(len);
+    }
 }
 
 /// The first `len` bytes of `buf`, which is called `name`.

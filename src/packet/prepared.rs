@@ -103,7 +103,7 @@ impl Prepared {
     /// If `psn` is wider than 24 bits, or as for [`Builder::pack`].
     #[inline]
     pub fn pack(&self, psn: u32, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
-        self.builder.pack_segment(Some(&self.segment(psn)?), payload, buf)
+        self.builder.pack_segment(self.segment(psn)?, payload, buf)
     }
 
     /// Writes all but the payload. See [`Builder::pack_apart`].
@@ -119,7 +119,7 @@ impl Prepared {
         headers: &mut [u8],
         trailer: &mut [u8],
     ) -> Result<(usize, usize)> {
-        self.builder.pack_segment_apart(Some(&self.segment(psn)?), payload, headers, trailer)
+        self.builder.pack_segment_apart(self.segment(psn)?, payload, headers, trailer)
     }
 
     /// Writes the headers for `payload_len` bytes and returns their size, for an adapter that adds
@@ -138,7 +138,8 @@ impl Prepared {
         }
         with_const_offsets!(builder.offsets, |offsets| {
             require_room(buf, offsets.headers_end(builder.opcode()), &"headers").map(|buf| {
-                builder.write_headers(offsets, &Overrides::NONE, Some(&segment), payload_len, buf)
+                builder.write_headers(offsets, &Overrides::NONE, segment, payload_len, buf);
+                buf.len()
             })
         })
     }
@@ -154,7 +155,7 @@ impl Prepared {
         }
         let headers = require_room(buf, builder.headers_len(), &"headers")?;
         let mut front = [0; MAX_HEADERS];
-        let len = builder.pack_headers(Some(&segment), payload_len, &mut front)?;
+        let len = builder.pack_headers(segment, payload_len, &mut front)?;
         Ok(put(headers, 0, front.get(builder.skipped()..len).unwrap_or_default()))
     }
 
@@ -162,6 +163,6 @@ impl Prepared {
     fn segment(&self, psn: u32) -> Result<SegmentInfo> {
         let bth_at = self.builder.offsets.bth().wrapping_sub(self.builder.skipped());
         Bth::psn.check(psn).map_err(|error| error.at(bth_at))?;
-        Ok(SegmentInfo { opcode: self.builder.opcode(), psn, message_len: None })
+        Ok(self.builder.with_psn(psn))
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Segment<'a> {
     /// If `buf` is short. Nothing is written then.
     #[inline]
     pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
-        self.headers.pack_segment(Some(&self.info), self.payload, buf)
+        self.headers.pack_segment(self.info, self.payload, buf)
     }
 
     /// Writes all but the [`payload`](Self::payload). See [`Builder::pack_apart`].
@@ -80,7 +80,7 @@ impl<'a> Segment<'a> {
     /// If a buffer is short. Nothing is written then.
     #[inline]
     pub fn pack_apart(&self, headers: &mut [u8], trailer: &mut [u8]) -> Result<(usize, usize)> {
-        self.headers.pack_segment_apart(Some(&self.info), &[self.payload], headers, trailer)
+        self.headers.pack_segment_apart(self.info, &[self.payload], headers, trailer)
     }
 
     /// The whole packet, in a new vector.
