@@ -123,122 +123,121 @@ impl fmt::Display for FieldValue<'_> {
     }
 }
 
-/// More than the sections of any packet, a management datagram's included.
-const CAPACITY: usize = 24;
-
-/// All the sections of one frame or descriptor.
+/// All the sections of one frame or descriptor. They are found as they are asked for.
 #[derive(Clone, Copy, Debug)]
 pub struct Sections<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) packet: Option<Packet<'a>>,
-    list: [Option<Section<'a>>; CAPACITY],
-    count: usize,
-    /// Where the sections so far end.
-    covered: usize,
+    table: Option<&'static Layout<'static>>,
+}
+
+/// How to find the next section.
+#[derive(Clone, Copy)]
+enum Step {
+    Table {
+        label: Label,
+        layout: &'static Layout<'static>,
+        offset: usize,
+        nested: bool,
+    },
+    /// From where the sections so far end, up to this offset or the end of the bytes.
+    RunTo(&'static str, usize),
+}
+
+impl Step {
+    const fn table(name: &'static str, layout: &'static Layout<'static>, offset: usize) -> Self {
+        Self::Table { label: Label::first(name), layout, offset, nested: false }
+    }
 }
 
 impl<'a> Sections<'a> {
     /// The sections of a frame. One that is not RDMA is a single run of `bytes`.
     pub fn of_frame(link: Link, bytes: &'a [u8]) -> Self {
-        if let Ok(packet) = Packet::parse(link, bytes) {
-            return Self::from(packet);
-        }
-        let mut sections = Self::empty(bytes, None);
-        sections.run_to(UNPARSED, bytes.len());
-        sections
+        Self { bytes, packet: Packet::parse(link, bytes).ok(), table: None }
     }
 
     /// The sections of one table: itself, any tail, and whatever follows as the `trailer`.
     pub fn of_table(layout: &'static Layout<'static>, bytes: &'a [u8]) -> Self {
-        let mut sections = Self::empty(bytes, None);
-        if bytes.len() < layout.size() {
-            sections.run_to(PARTIAL, bytes.len());
-            return sections;
-        }
-        sections.table(Label::first(layout.name()), layout, 0, false);
-        if let Some(tail) = super::tail(layout) {
-            sections.run_to(tail.name(), tail.locate(bytes).map_or(bytes.len(), |tail| tail.end));
-        }
-        sections.run_to(TRAILER, bytes.len());
-        sections
+        Self { bytes, packet: None, table: Some(layout) }
     }
 
     /// The sections in order.
-    pub fn iter(&self) -> impl Iterator<Item = Section<'a>> + Clone + '_ {
-        self.list.iter().map_while(|section| *section)
+    pub fn iter(&self) -> impl Iterator<Item = Section<'a>> + Clone + use<'a> {
+        let Self { bytes, packet, table } = *self;
+        let rest = if packet.is_some() || table.is_some() { TRAILER } else { UNPARSED };
+        let steps = (packet.into_iter().flat_map(packet_steps))
+            .chain(table.into_iter().flat_map(move |layout| table_steps(layout, bytes)))
+            .chain([Step::RunTo(rest, bytes.len())]);
+        let sections = steps.scan(0, move |covered, step| {
+            let (label, layout, range, nested) = match step {
+                Step::Table { label, layout, offset, nested } => {
+                    (label, Some(layout), offset..offset + layout.size(), nested)
+                }
+                Step::RunTo(name, end) => {
+                    (Label::first(name), None, *covered..end.min(bytes.len()), false)
+                }
+            };
+            let (offset, bytes) = (range.start, bytes.get(range).unwrap_or_default());
+            *covered += if nested { 0 } else { bytes.len() };
+            Some(Section { label, layout, offset, bytes, nested })
+        });
+        sections.filter(|section| !section.bytes.is_empty())
     }
 
     pub(super) fn find(&self, label: Label) -> Option<Section<'a>> {
         self.iter().find(|section| section.label == label)
     }
+}
 
-    const fn empty(bytes: &'a [u8], packet: Option<Packet<'a>>) -> Self {
-        Self { bytes, packet, list: [None; CAPACITY], count: 0, covered: 0 }
-    }
+fn table_steps(
+    layout: &'static Layout<'static>,
+    bytes: &[u8],
+) -> impl Iterator<Item = Step> + Clone + use<> {
+    let steps = if bytes.len() < layout.size() {
+        [Some(Step::RunTo(PARTIAL, bytes.len())), None]
+    } else {
+        let tail = super::tail(layout).map(|tail| {
+            Step::RunTo(tail.name(), tail.locate(bytes).map_or(bytes.len(), |tail| tail.end))
+        });
+        [Some(Step::table(layout.name(), layout, 0)), tail]
+    };
+    steps.into_iter().flatten()
+}
 
-    fn table(
-        &mut self,
-        label: Label,
-        layout: &'static Layout<'static>,
-        offset: usize,
-        nested: bool,
-    ) {
-        let bytes = self.bytes.get(offset..offset + layout.size()).unwrap_or_default();
-        self.push(Section { label, layout: Some(layout), offset, bytes, nested });
-    }
+fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
+    let places = Slot::ALL.iter().filter_map(move |&slot| Some((slot, packet.offset_of(slot)?)));
+    let headers = places.flat_map(move |(slot, at)| {
+        let header = packet.as_bytes().get(at..).filter(|_| slot == Slot::Ipv4);
+        let options = header.map(|ip| Step::RunTo(IPV4_OPTIONS, at + Ipv4::size_with_options(ip)));
+        [Step::table(slot.name(), slot.layout(), at)].into_iter().chain(options)
+    });
 
-    fn run_to(&mut self, name: &'static str, end: usize) {
-        let (label, offset) = (Label::first(name), self.covered);
-        let bytes = self.bytes.get(offset..end.min(self.bytes.len())).unwrap_or_default();
-        self.push(Section { label, layout: None, offset, bytes, nested: false });
-    }
-
-    fn push(&mut self, section: Section<'a>) {
-        if let Some(free) = self.list.get_mut(self.count).filter(|_| !section.bytes.is_empty()) {
-            *free = Some(section);
-            self.count += 1;
-            self.covered += if section.nested { 0 } else { section.bytes.len() };
-        }
-    }
+    // Without a usable length, all of these are empty but the first.
+    let (payload, icrc) = (packet.payload_range(), packet.icrc_range());
+    let headers_end = if icrc.is_some() { payload.start } else { packet.headers_end() };
+    let (icrc, wire_len) = (icrc.unwrap_or_default(), packet.wire_len().unwrap_or(0));
+    let tables = core::iter::once(packet).flat_map(|packet| Mad::from_packet(&packet).ok());
+    let tables = tables.flat_map(|mad| mad.tables()).map(move |(layout, index, at)| {
+        let label = Label { name: layout.name(), index };
+        Step::Table { label, layout, offset: payload.start + at, nested: true }
+    });
+    headers
+        .chain([Step::RunTo(PARTIAL, headers_end), Step::RunTo(PAYLOAD, payload.end)])
+        .chain(tables)
+        .chain(
+            [(PAD, icrc.start), (ICRC, icrc.end), (VCRC, wire_len)]
+                .map(|(name, end)| Step::RunTo(name, end)),
+        )
 }
 
 impl<'a> From<Packet<'a>> for Sections<'a> {
     fn from(packet: Packet<'a>) -> Self {
-        let bytes = packet.as_bytes();
-        let mut sections = Self::empty(bytes, Some(packet));
-        for &slot in Slot::ALL {
-            let Some(at) = packet.offset_of(slot) else { continue };
-            sections.table(Label::first(slot.name()), slot.layout(), at, false);
-            if slot == Slot::Ipv4 {
-                let size = Ipv4::size_with_options(bytes.get(at..).unwrap_or_default());
-                sections.run_to(IPV4_OPTIONS, at + size);
-            }
-        }
-        if let Some((icrc, wire_len)) = packet.icrc_range().zip(packet.wire_len()) {
-            let payload = packet.payload_range();
-            sections.run_to(PARTIAL, payload.start);
-            sections.run_to(PAYLOAD, payload.end);
-            for (layout, index, at) in Mad::from_packet(&packet).iter().flat_map(Mad::tables) {
-                sections.table(
-                    Label { name: layout.name(), index },
-                    layout,
-                    payload.start + at,
-                    true,
-                );
-            }
-            sections.run_to(PAD, icrc.start);
-            sections.run_to(ICRC, icrc.end);
-            sections.run_to(VCRC, wire_len);
-        } else {
-            sections.run_to(PARTIAL, packet.headers_end());
-        }
-        sections.run_to(TRAILER, bytes.len());
-        sections
+        Self { bytes: packet.as_bytes(), packet: Some(packet), table: None }
     }
 }
 
 /// Every field of a packet in wire order, and then those of any management datagram in it.
 /// Reserved rows are included.
 pub fn fields<'a>(packet: &Packet<'a>) -> impl Iterator<Item = FieldValue<'a>> + use<'a> {
-    Sections::from(*packet).list.into_iter().flatten().flat_map(|section| section.fields())
+    Sections::from(*packet).iter().flat_map(|section| section.fields())
 }

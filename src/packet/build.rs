@@ -306,6 +306,7 @@ impl Builder {
 }
 
 /// Packs the headers with all that does not depend on the payload filled in.
+#[inline(always)]
 fn pack_template(
     envelope: &Envelope,
     bth: &Bth,

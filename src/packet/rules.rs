@@ -28,7 +28,7 @@ pub(super) const fn pad_len(payload_len: usize) -> usize {
 pub(super) const fn end_after(headers_end: usize, payload_len: usize) -> usize {
     const MOST: usize = isize::MAX.cast_unsigned();
     let payload_len = if payload_len < MOST { payload_len } else { MOST };
-    ((payload_len + WORD - 1) / WORD * WORD).wrapping_add(headers_end).wrapping_add(ICRC_SIZE)
+    ((payload_len + WORD - 1) & !(WORD - 1)).wrapping_add(headers_end).wrapping_add(ICRC_SIZE)
 }
 
 /// The fields of one header that follow from the rest of the packet.

@@ -14,7 +14,15 @@ use ibpack::mad::{
 use ibpack::packet::Packet;
 
 pub fn framing_name(packet: &Packet<'_>) -> &'static str {
-    packet.framing().map_or("ib-raw", |framing| framing.name())
+    match packet.framing() {
+        Some(framing) => framing.name(),
+        None if has_vcrc(packet) => "ib-raw",
+        None => "bth",
+    }
+}
+
+pub fn has_vcrc(packet: &Packet<'_>) -> bool {
+    !packet.header::<Lrh>().is_err_and(|error| error.kind() == ErrorKind::NoSuchHeader)
 }
 
 /// Everything but the frame's number and the verdict.

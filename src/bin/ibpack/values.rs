@@ -5,6 +5,7 @@ use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ibpack::header::{Gid, Mac};
+use ibpack::inspect::FieldName;
 use ibpack::table::{Field, Format, Layout, Value};
 
 use crate::{hex, names};
@@ -13,23 +14,30 @@ use crate::{hex, names};
 const WIDEST_NUMBER: u32 = 32;
 
 /// A value that a user gave, which is known to fit its field.
-pub enum Given {
+pub enum OwnedValue {
     Int(u64),
     Bytes(Vec<u8>),
 }
 
-impl Given {
-    pub fn parse(layout: &Layout<'_>, row: usize, text: &str) -> Result<Self> {
+impl OwnedValue {
+    /// Reads a value for a field of a packet.
+    pub fn of_field(name: FieldName, text: &str) -> Result<Self> {
+        Self::parse(name.field(), text).with_context(|| name.to_string())
+    }
+
+    /// Reads a value for a row of a table that stands alone.
+    pub fn of_row(layout: &Layout<'_>, row: usize, text: &str) -> Result<Self> {
         let field = &layout.fields()[row];
-        let parsed = if field.is_bytes() {
-            bytes(field, text).map(Self::Bytes)
-        } else {
-            integer(field, text).map(Self::Int)
-        };
-        let given = parsed.with_context(|| format!("{}.{field}", layout.name()))?;
-        let fits = layout.set(row, &mut vec![0; layout.size()], given.value());
-        fits.map_err(|error| anyhow!("{}", layout.explain(error)))?;
-        Ok(given)
+        Self::parse(field, text).with_context(|| format!("{}.{field}", layout.name()))
+    }
+
+    fn parse(field: &Field<'_>, text: &str) -> Result<Self> {
+        if field.is_bytes() {
+            return bytes(field, text).map(Self::Bytes);
+        }
+        let (int, width) = (integer(field, text)?, field.width());
+        ensure!(int.unbounded_shr(width) == 0, "{int} ({int:#x}) does not fit in {width} bits");
+        Ok(Self::Int(int))
     }
 
     pub fn value(&self) -> Value<'_> {

@@ -11,7 +11,7 @@ use ibpack::packet::{Packet, Verdict};
 use crate::args::Decode;
 use crate::input::Input;
 use crate::output::{Stdout, write_hex};
-use crate::summary::{Summary, framing_name};
+use crate::summary::{Summary, framing_name, has_vcrc};
 use crate::{Outcome, names, note, values};
 
 const BYTES_PER_LINE: usize = 16;
@@ -96,10 +96,6 @@ fn write_sections(out: &mut Stdout, packet: &Packet<'_>) -> io::Result<()> {
 
 fn crc_word(is_right: Option<bool>) -> &'static str {
     is_right.map_or("unknown", |is_right| if is_right { "good" } else { "bad" })
-}
-
-fn has_vcrc(packet: &Packet<'_>) -> bool {
-    packet.framing().is_none_or(|framing| framing.is_native())
 }
 
 fn write_json(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<()> {

@@ -9,12 +9,12 @@ use ibpack::packet::PacketMut;
 use crate::args::Fix;
 use crate::input::Input;
 use crate::output::{OutputFile, plural, write_hex_line};
-use crate::values::Given;
+use crate::values::OwnedValue;
 use crate::{Outcome, names, note};
 
 struct Setting {
     name: FieldName,
-    value: Given,
+    value: OwnedValue,
     was_used: bool,
 }
 
@@ -62,7 +62,7 @@ impl Setting {
     fn parse(text: &str) -> Result<Self> {
         let (name, value) = names::assignment(text)?;
         let name = names::field(name, &[])?;
-        Ok(Self { name, value: Given::parse(name.layout(), name.row(), value)?, was_used: false })
+        Ok(Self { name, value: OwnedValue::of_field(name, value)?, was_used: false })
     }
 }
 
@@ -75,15 +75,18 @@ fn repair(mut packet: PacketMut<'_>, settings: &mut [Setting]) -> Result<bool> {
     // Every field is found first, since setting one can hide another.
     let places: Vec<_> =
         settings.iter().map(|setting| Some(setting.name.find(&view)?.table_offset())).collect();
-    for (setting, at) in settings.iter_mut().zip(places) {
-        let Some(at) = at else { continue };
-        setting.name.layout().set(
-            setting.name.row(),
-            &mut packet.as_bytes_mut()[at..],
-            setting.value.value(),
-        )?;
-        setting.was_used = true;
-    }
+    let mut apply = |packet: &mut PacketMut<'_>| -> Result<()> {
+        for (setting, at) in settings.iter_mut().zip(&places) {
+            let Some(at) = *at else { continue };
+            let (name, bytes) = (setting.name, &mut packet.as_bytes_mut()[at..]);
+            name.layout().set(name.row(), bytes, setting.value.value())?;
+            setting.was_used = true;
+        }
+        Ok(())
+    };
+    apply(&mut packet)?;
     packet.repair()?;
+    // A checksum that was asked for stands. No CRC covers one, so the rest stays right.
+    apply(&mut packet)?;
     Ok(true)
 }

@@ -7,7 +7,7 @@ use ibpack::table::{Layout, Value};
 
 use crate::args::Pack;
 use crate::output::{Stdout, write_hex_line};
-use crate::values::{self, Given};
+use crate::values::{self, OwnedValue};
 use crate::{Outcome, names};
 
 pub fn run(args: &Pack, out: &mut Stdout) -> Result<Outcome> {
@@ -23,7 +23,7 @@ pub fn run(args: &Pack, out: &mut Stdout) -> Result<Outcome> {
             .unwrap_or(name);
         match layout.row(name) {
             Some(row) => {
-                layout.set(row, &mut bytes, Given::parse(layout, row, value)?.value())?;
+                layout.set(row, &mut bytes, OwnedValue::of_row(layout, row, value)?.value())?;
                 assigned.push(&layout.fields()[row]);
             }
             None if tail.is_some() => after_rows.push((name, value)),

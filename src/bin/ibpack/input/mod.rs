@@ -1,6 +1,6 @@
 //! Opens an INPUT, tells its format from its content, and hands out its frames.
 
-mod census;
+mod counts;
 mod source;
 
 use std::io::Read;
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use ibpack::packet::{Link, Packet};
 use ibpack::table::Layout;
 
-use self::census::Census;
+use self::counts::FrameCounts;
 pub use self::source::Source;
 use crate::capture::{self, Content};
 use crate::guess;
@@ -25,7 +25,7 @@ enum Format {
 pub struct Input {
     name: String,
     format: Format,
-    census: Census,
+    counts: FrameCounts,
 }
 
 /// One block of a capture, or one frame of hex.
@@ -51,7 +51,7 @@ impl Input {
             });
             Format::Hex { link: link.or(recorded.transpose()?), dump, frame: Vec::new() }
         };
-        Ok(Self { name, format, census: Census::default() })
+        Ok(Self { name, format, counts: FrameCounts::default() })
     }
 
     /// The hex, if that is what the input is.
@@ -84,9 +84,9 @@ impl Input {
                 }
             }
             Format::Hex { dump, link, frame } => {
-                let Some(bytes) = dump.packet(self.census.frames as usize) else { return Ok(None) };
+                let Some(bytes) = dump.packet(self.counts.frames as usize) else { return Ok(None) };
                 let Some(link) = link.or_else(|| guess::link(bytes)) else {
-                    let number = self.census.frames + 1;
+                    let number = self.counts.frames + 1;
                     bail!(
                         "{}: frame {number} could start with Ethernet or with an LRH: say which with --link",
                         self.name
@@ -96,7 +96,7 @@ impl Input {
                 (frame.as_mut_slice(), Some(Content::Frame(link, 0..bytes.len())))
             }
         };
-        let packet = content.and_then(|content| self.census.count(content, bytes));
+        let packet = content.and_then(|content| self.counts.count(content, bytes));
         Ok(Some(Item { bytes, packet }))
     }
 
@@ -123,13 +123,13 @@ impl Input {
 
     /// Records so far, RDMA or not.
     pub fn frames(&self) -> u64 {
-        self.census.frames
+        self.counts.frames
     }
 
     /// Fails if there was no RDMA packet, and mentions what was skipped that may have held some.
     pub fn finish(&self) -> Result<()> {
-        if self.census.packets > 0 {
-            self.census
+        if self.counts.packets > 0 {
+            self.counts
                 .doubtful()
                 .for_each(|skipped| crate::note(format_args!("{}: skipped {skipped}", self.name)));
             return Ok(());
@@ -138,6 +138,6 @@ impl Input {
             Format::Hex { link: None, .. } => " (if it does not start with Ethernet, give --link)",
             _ => "",
         };
-        Err(anyhow!("{}: no RDMA packet; it holds {}{hint}", self.name, self.census))
+        Err(anyhow!("{}: no RDMA packet; it holds {}{hint}", self.name, self.counts))
     }
 }

@@ -25,20 +25,20 @@ pub(super) fn builder(
     tags: [bool; 2],
     payload_len: usize,
 ) -> Result<Builder> {
-    let vlans = match tags {
-        [_, true] => Vlans::Two(Vlan::default(), Vlan::default()),
-        [true, _] => Vlans::One(Vlan::default()),
-        _ => Vlans::None,
+    let (vlans, innermost) = match tags {
+        [_, true] => (Vlans::Two(Vlan::default(), Vlan::default()), "vlan2"),
+        [true, _] => (Vlans::One(Vlan::default()), "vlan"),
+        _ => (Vlans::None, ""),
     };
     let envelope = envelope(framing)?
         .with_vlans(vlans)
         .ok()
-        .with_context(|| format!("a packet of {framing} has no vlan header"))?;
+        .with_context(|| format!("a packet of {framing} has no {innermost} header"))?;
     let becn = opcode.transport() == Transport::CNP && !opcode.is_reserved();
-    let bth = Bth { opcode, p_key: p_key::DEFAULT, becn, dest_qp: QPS[1], ..Default::default() };
+    let bth = Bth { becn, ..Bth::new(opcode, QPS[1], 0) };
     let dma_length = payload_len.try_into().context("the payload is too long for any message")?;
 
-    let mut builder = Builder::new(&envelope, bth)?;
+    let mut builder = Builder::new(&envelope, bth)?.with_defaults();
     macro_rules! add {
         ($($Header:ident { $($field:ident: $value:expr),* }),*) => {$(
             if opcode.has::<$Header>() {
@@ -48,8 +48,7 @@ pub(super) fn builder(
     }
     add! {
         Deth { q_key: Q_KEY, src_qp: QPS[0] }, Reth { dma_length: dma_length }, Aeth { syndrome: Syndrome::ACK },
-        Feth { placement: Placement::GLOBAL_VISIBILITY },
-        Rdeth {}, XrcEth {}, AtomicEth {}, AtomicAckEth {}, ImmDt {}, Ieth {}
+        Feth { placement: Placement::GLOBAL_VISIBILITY }
     }
     Ok(builder)
 }

@@ -15,7 +15,7 @@ use ibpack::{ErrorKind, lso};
 use crate::args::Build;
 use crate::capture;
 use crate::output::{OutputFile, Stdout, write_hex_line};
-use crate::values::{self, Given};
+use crate::values::{self, OwnedValue};
 use crate::{Outcome, names, note};
 
 const PARTS: [&str; 3] = ["pad", "icrc", "vcrc"];
@@ -27,7 +27,7 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<Outcome> {
         assignments.into_iter().partition(|(name, _)| PARTS.contains(name));
     let fields = fields.into_iter().map(|(name, value)| {
         let name = names::field(name, &PARTS)?;
-        Ok((name, Given::parse(name.layout(), name.row(), value)?))
+        Ok((name, OwnedValue::of_field(name, value)?))
     });
     let fields = fields.collect::<Result<Vec<_>>>()?;
 
@@ -68,12 +68,12 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<Outcome> {
     Ok(Outcome::Fine)
 }
 
-fn opcode(fields: &[(FieldName, Given)]) -> Result<Opcode> {
+fn opcode(fields: &[(FieldName, OwnedValue)]) -> Result<Opcode> {
     match fields
         .iter()
         .rfind(|(name, _)| name.layout() == Bth::LAYOUT && name.field() == Bth::opcode.field())
     {
-        Some((_, Given::Int(opcode))) => Ok(Opcode((*opcode).try_into()?)),
+        Some((_, OwnedValue::Int(opcode))) => Ok(Opcode((*opcode).try_into()?)),
         _ => Ok(Opcode::UD_SEND_ONLY),
     }
 }

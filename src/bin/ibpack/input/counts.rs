@@ -27,13 +27,13 @@ enum Sort {
 }
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct FrameCounts {
     pub(super) frames: u64,
     pub(super) packets: u64,
     others: BTreeMap<Sort, u64>,
 }
 
-impl Census {
+impl FrameCounts {
     /// Counts a record. If it is RDMA, gives its number, link and place.
     pub(super) fn count(
         &mut self,
@@ -88,7 +88,7 @@ fn describe(sort: &Sort, count: u64) -> String {
     }
 }
 
-impl fmt::Display for Census {
+impl fmt::Display for FrameCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut sorts: Vec<_> = self.others.iter().collect();
         sorts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
