@@ -1,109 +1,23 @@
-//! The receive path of a soft-RoCE RC responder: it carries out RDMA WRITEs and answers them.
+//! Feeds the responder in `receive_path` a WRITE out of order, a duplicate and a stray, and prints
+//! its answers.
 
-use std::cmp::Ordering;
-use std::ops::Range;
+mod receive_path;
 
 use ibpack::Result;
-use ibpack::header::{Aeth, Bth, Framing, Mtu, Opcode, Reth, Syndrome, Transport, p_key, psn};
-use ibpack::packet::{Builder, Envelope, Link, Packet, Segment};
-
-const QP: u32 = 0x11;
-const PEER_QP: u32 = 0x22;
-const R_KEY: u32 = 0x1234;
-const BASE_VA: u64 = 0x1000;
-const MTU: usize = 256;
-
-#[derive(Default)]
-struct Responder {
-    memory: Vec<u8>,
-    expected_psn: u32,
-    msn: u32,
-    /// The memory that the WRITE in progress has yet to fill.
-    unfilled: Option<Range<usize>>,
-    /// A gap gets one NAK, or each packet behind it would restart the requester.
-    nak_sent: bool,
-}
-
-impl Responder {
-    /// Takes one frame, and returns the length of the answer in `out` if one is due.
-    fn receive(&mut self, frame: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
-        let Ok(packet) = Packet::parse(Link::Ethernet, frame) else { return Ok(None) };
-        let (true, Ok(envelope)) = (packet.verify().is_good(), packet.envelope()) else {
-            return Ok(None);
-        };
-        let bth: Bth = packet.header()?;
-        let is_request = bth.opcode.transport() == Transport::RC && !bth.opcode.is_response();
-        if !is_request || bth.dest_qp != QP || !p_key::matches(bth.p_key, p_key::DEFAULT) {
-            return Ok(None);
-        }
-        let (syndrome, psn) = match psn::distance(self.expected_psn, bth.psn).cmp(&0) {
-            // A duplicate means that an ACK was lost: repeat the latest, and write nothing.
-            Ordering::Less => (Syndrome::ACK, psn::sub(self.expected_psn, 1)),
-            Ordering::Greater if self.nak_sent => return Ok(None),
-            Ordering::Greater => (Syndrome::NAK_PSN_SEQUENCE_ERROR, self.expected_psn),
-            Ordering::Equal => match self.write(bth.opcode, &packet) {
-                Ok(()) if !bth.ack_req => return Ok(None),
-                Ok(()) => (Syndrome::ACK, bth.psn),
-                // A full responder would also put the queue pair in the error state.
-                Err(nak) => (nak, bth.psn),
-            },
-        };
-        self.nak_sent |= syndrome != Syndrome::ACK;
-        let opcode = Opcode::RC_ACKNOWLEDGE;
-        let bth =
-            Bth { opcode, dest_qp: PEER_QP, p_key: p_key::DEFAULT, psn, ..Default::default() };
-        let aeth = Aeth { syndrome, msn: self.msn, ..Default::default() };
-        Builder::new(&envelope.reply(), bth)?.with(aeth)?.pack(&[], out).map(Some)
-    }
-
-    /// Carries out the packet with the expected PSN, or gives the NAK that refuses it.
-    fn write(&mut self, opcode: Opcode, packet: &Packet) -> Result<(), Syndrome> {
-        let (target, last) = match (opcode, self.unfilled.take()) {
-            (Opcode::RC_RDMA_WRITE_FIRST, None) => (self.locate(packet), false),
-            (Opcode::RC_RDMA_WRITE_ONLY, None) => (self.locate(packet), true),
-            (Opcode::RC_RDMA_WRITE_MIDDLE, rest @ Some(_)) => (rest, false),
-            (Opcode::RC_RDMA_WRITE_LAST, rest @ Some(_)) => (rest, true),
-            _ => return Err(Syndrome::NAK_INVALID_REQUEST),
-        };
-        let target = target.ok_or(Syndrome::NAK_REMOTE_ACCESS_ERROR)?;
-        // `verify` knows neither the MTU nor how much of the message is left.
-        let len = packet.payload().len();
-        if len != target.len().min(MTU) || last != (len == target.len()) {
-            return Err(Syndrome::NAK_INVALID_REQUEST);
-        }
-        self.memory[target.start..][..len].copy_from_slice(packet.payload());
-        self.unfilled = (!last).then_some(target.start + len..target.end);
-        self.expected_psn = psn::add(self.expected_psn, 1);
-        self.msn = psn::add(self.msn, last.into());
-        self.nak_sent = false;
-        Ok(())
-    }
-
-    /// The memory that a RETH names, if its key is right and the whole message fits.
-    fn locate(&self, packet: &Packet) -> Option<Range<usize>> {
-        let reth: Reth = packet.header().ok()?;
-        let start = usize::try_from(reth.va.checked_sub(BASE_VA)?).ok()?;
-        let end = start.checked_add(usize::try_from(reth.dma_length).ok()?)?;
-        (reth.r_key == R_KEY && end <= self.memory.len()).then_some(start..end)
-    }
-}
+use ibpack::header::{Aeth, Bth, Framing, Mtu, Opcode, Reth, Syndrome};
+use ibpack::packet::{Builder, Envelope, Link, Packet};
+use receive_path::{BASE_VA, MTU, QP, R_KEY, Responder};
 
 /// The requester's side: the frames of one WRITE.
 fn write_frames(psn: u32, va: u64, message: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let (opcode, p_key) = (Opcode::RC_RDMA_WRITE_ONLY, p_key::DEFAULT);
-    let bth = Bth { opcode, dest_qp: QP, p_key, ack_req: true, psn, ..Default::default() };
+    let bth = Bth { ack_req: true, ..Bth::new(Opcode::RC_RDMA_WRITE_ONLY, QP, psn) };
     let reth = Reth { va, r_key: R_KEY, ..Default::default() };
     let write = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
-    let pack = |segment: Segment<'_>| {
-        let mut frame = vec![0; segment.packet_len()];
-        segment.pack(&mut frame).map(|_| frame)
-    };
-    write.segments(message, Mtu::from_bytes(MTU)?)?.map(pack).collect()
+    write.segments(message, Mtu::from_bytes(MTU)?)?.map(|segment| segment.to_vec()).collect()
 }
 
 fn main() -> Result<()> {
-    let mut responder =
-        Responder { memory: vec![0; 1024], expected_psn: 0xff_fffe, ..Default::default() };
+    let mut responder = Responder::new(1024, 0xff_fffe);
     let message: Vec<u8> = (0..=250).cycle().take(601).collect();
     let frames = write_frames(0xff_fffe, BASE_VA + 8, &message)?; // the PSNs wrap
     let stray = write_frames(1, BASE_VA + 1020, b"too far")?;

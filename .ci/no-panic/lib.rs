@@ -4,8 +4,9 @@
 
 use core::hint::black_box;
 
-use ibpack::header::{Aeth, Bth, Framing, Mtu, Reth, Udp};
-use ibpack::packet::{Builder, Envelope, GrhArea, Link, Packet, PacketMut, UdHeader};
+use ibpack::checksum::Icrc;
+use ibpack::header::*;
+use ibpack::packet::{Builder, Envelope, GrhArea, Link, Packet, PacketMut, UdHeader, Vlans};
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
@@ -21,24 +22,55 @@ fn parse_and_verify(link: Link, input: &[u8]) -> ibpack::Result<()> {
     let _ = black_box((packet.header::<Bth>(), packet.header::<Reth>(), packet.envelope()));
     let report = black_box(packet.verify());
     black_box((report.verdict(), report.problems().last()));
+    let envelope =
+        black_box(Envelope::roce_v2(black_box(Gid::default()), black_box(Gid::default()))?);
+    black_box(packet.verify_in(&envelope)?.is_good());
+    let [qp, psn, msn] = black_box([0; 3]);
+    let _ = black_box(packet.acknowledge(qp, psn, black_box(Syndrome::ACK), msn)?);
     Ok(())
 }
 
 fn build(input: &[u8], output: &mut [u8]) -> ibpack::Result<()> {
     let envelope = black_box(Envelope::new(black_box(Framing::RoceV1)));
+    let envelope = black_box(envelope.with_vlans(black_box(Vlans::None))?);
     let builder =
         Builder::new(&envelope, black_box(Bth::default()))?.with(black_box(Aeth::default()))?;
     let builder = black_box(builder.set(Udp::length, black_box(0))?.set_pad(black_box(input))?);
     black_box(builder.pack(input, output)?);
-    for segment in black_box(builder.segments(input, black_box(Mtu::MTU_256))?) {
-        black_box(segment.pack(output)?);
+    let mut segments = black_box(builder.segments(input, black_box(Mtu::MTU_256))?);
+    black_box(segments.nth(black_box(0)));
+    for segment in segments {
+        black_box((segment.pack(output)?, segment.packet_len()));
+        black_box(segment.pack_apart(output, black_box(&mut []))?);
     }
+    send(black_box(builder.with_defaults().starting_at(black_box(Link::Bth))?), input, output)
+}
+
+fn send(builder: Builder, input: &[u8], output: &mut [u8]) -> ibpack::Result<()> {
+    let (pieces, trailer) = (&[input], &mut [0; 0]);
+    let (pieces, trailer): (&[&[u8]], &mut [u8]) = black_box((pieces, trailer));
+    black_box((builder.pack_apart(pieces, output, trailer)?, builder.headers_len()));
+    let mut prepared = black_box(builder.prepare()?);
+    prepared.set(Udp::length, black_box(0))?;
+    prepared.set(Aeth::msn, black_box(0))?;
+    black_box((prepared.pack(black_box(0), input, output)?, prepared.packet_len(black_box(0))));
+    black_box(prepared.pack_headers(black_box(0), black_box(0), output)?);
+    black_box(prepared.pack_apart(black_box(0), pieces, output, trailer)?);
+
+    let mut icrc = black_box(Icrc::new(black_box(Framing::RoceV1)));
+    icrc.update(input);
+    let _ = black_box((icrc.finish(), ack_timeout(black_box(0))));
+    black_box(black_box(Bth::new(Opcode(0), 0, 0)).opcode.operation());
     Ok(())
 }
 
 fn patch(link: Link, frame: &mut [u8]) -> ibpack::Result<()> {
     let mut packet = black_box(PacketMut::parse(link, frame)?);
     packet.set(Reth::r_key, black_box(0))?;
+    packet.update(Bth::psn, black_box(0))?;
+    packet.update(Ipv4::ttl, black_box(0))?;
+    packet.update(Grh::dgid, black_box(Gid::default()))?;
+    packet.update(black_box(Reth::va), black_box(0))?;
     black_box(packet.payload_mut());
     packet.repair()
 }

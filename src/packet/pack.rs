@@ -250,7 +250,7 @@ impl Builder {
             return;
         };
         // The BTH overwrites whatever of the last block is not envelope.
-        let blocks = offsets.bth().next_multiple_of(BLOCK).min(front.len());
+        let blocks = offsets.bth().div_ceil(BLOCK).wrapping_mul(BLOCK).min(front.len());
         put(front, 0, self.envelope.get(..blocks).unwrap_or_default());
         fill_lengths(offsets, front, end, overrides.pinned);
         // Summed from the builder, since reading back what was just stored would stall.

@@ -7,4 +7,5 @@ pub mod differential;
 pub mod lso;
 pub mod mads;
 pub mod packets;
+pub mod sending;
 pub mod tables;

@@ -10,6 +10,12 @@ use crate::oracle::model;
 
 /// Any bytes, on any link, give a result that holds together, before and after a repair.
 pub fn raw_bytes(bytes: &[u8]) {
+    if let Ok(bare) = Packet::parse(Link::Bth, bytes)
+        && !bytes.is_empty()
+    {
+        assert!(!bare.verify().is_good());
+        differences_are_seen(Link::Bth, bytes);
+    }
     for link in [Link::Ethernet, Link::InfiniBand, Link::Ip] {
         if let Ok(header) = UdHeader::unpack(link, bytes) {
             let mut packed = [0; 128];

@@ -25,6 +25,7 @@ mod nic;
 mod packets;
 #[cfg(feature = "arbitrary")]
 mod seeded;
+mod sending;
 mod tables;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod tshark;

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::oracle::model;
-use crate::properties::{descriptors, differential, lso, mads, packets, tables};
+use crate::properties::{descriptors, differential, lso, mads, packets, sending, tables};
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
     let config = Config {
@@ -49,11 +49,30 @@ shared! {
     run_time_layouts_agree_with_the_model: 500, 300, tables::run_time_layout;
     any_bytes_parse_or_are_refused: 500, 200, packets::raw_bytes;
     what_is_built_verifies_and_parses_back: 500, 900, packets::build_parse_build;
+    every_way_of_sending_agrees: 200, 1500, sending::all;
     ud_headers_round_trip: 500, 300, packets::ud_header;
     the_oracles_agree: 200, 64, differential::all_agree;
     lso_segments_have_right_checksums_and_reassemble: 200, 400, lso::segments_reassemble;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
     any_mad_survives: 100, 400, mads::any_mad;
+}
+
+#[test]
+fn every_way_of_sending_agrees_for_every_opcode_on_every_framing() {
+    let mut pairs = Framing::ALL
+        .iter()
+        .flat_map(|&framing| Opcode::defined().map(move |op| (framing, op)))
+        .cycle();
+    for_any_bytes(3 * 5 * 86, 1200, |input| {
+        let (framing, opcode) = pairs.next().unwrap();
+        let (choices, rest) = input.split_at(input.len() / 4);
+        let frame = Generator::new()
+            .framings(&[framing])
+            .opcodes(&[opcode])
+            .max_payload(700)
+            .frame(&mut Unstructured::new(rest));
+        sending::of_frame(&frame.unwrap(), choices);
+    });
 }
 
 #[test]
@@ -140,7 +159,7 @@ fn a_generator_keeps_to_its_lists() {
 
 #[test]
 fn the_mutator_leaves_right_lengths_and_crcs() {
-    for link in [Link::Ethernet, Link::InfiniBand, Link::Ip] {
+    for link in [Link::Ethernet, Link::InfiniBand, Link::Ip, Link::Bth] {
         let (mut data, mut size) = ([0; 400], 0);
         for_any_bytes(500, 4, |edit| {
             size = mutate(link, &mut data, size, 400, |data, size, _| match *edit {

@@ -319,3 +319,33 @@ fn tables_alone() {
     );
     assert_eq!(ibpack("layouts", "").ok().lines().count(), ibpack::inspect::layouts().count());
 }
+
+#[test]
+fn fix_leaves_a_checksum_that_was_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let packet = ibpack("build rocev2-ipv4", "").ok();
+    for (field, value) in [("ipv4.checksum", 4660), ("udp.checksum", 22136)] {
+        ibpack_in(folder.path(), &format!("fix - -o out --set {field}={value}"), &packet).ok();
+        let decoded = ibpack_in(folder.path(), &format!("decode out --fields {field},icrc"), "");
+        assert_eq!(decoded.ok(), format!("{value}\tgood"));
+    }
+}
+
+#[test]
+fn every_syndrome_is_shown_as_what_it_is() {
+    let decode = |syndrome, flags| {
+        let build = format!("build ib-local bth.opcode=RC_ACKNOWLEDGE aeth.syndrome={syndrome}");
+        ibpack(&format!("decode {flags}"), ibpack(&build, "").ok()).ok()
+    };
+    assert!(decode("0x2e", "-v").contains("aeth.syndrome = RNR_NAK_1280_US"));
+    assert!(decode("0x2e", "").contains(" RNR NAK 1.28ms "));
+    assert!(decode("0x9f", "").contains(" syndrome 0x9f "));
+}
+
+#[test]
+fn an_error_names_the_field_as_it_was_typed() {
+    ibpack("build ib-local vlan2.vid=1", "").fails_with("has no vlan2 header");
+    ibpack("build rocev1 vlan2.vid=5000", "").fails_with("vlan2.vid: 5000 (0x1388) does not fit");
+    ibpack("fix - -o unused --set vlan2.vid=x", "").fails_with("vlan2.vid: `x` is not a number");
+    ibpack("fix - -o unused --set path_record[1].sl=16", "").fails_with("path_record[1].sl: 16");
+}
