@@ -63,6 +63,7 @@ pub use error::{Error, ErrorKind, Result};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/packets.md")]
+#[doc = include_str!("../docs/sending.md")]
 #[doc = include_str!("../docs/golden-tests.md")]
 #[doc = include_str!("../docs/nic-descriptors.md")]
 #[doc = include_str!("../docs/management-datagrams.md")]
