@@ -40,7 +40,7 @@ impl Wire {
 
 /// Sends every packet of a message until the last is acknowledged.
 fn send_reliably(segments: &Segments<'_>, wire: &mut Wire) -> Result<()> {
-    let (mut headers, mut trailer) = ([0; 128], [0; Builder::MAX_TRAILER]);
+    let (mut headers, mut trailer) = ([0; Builder::MAX_HEADERS], [0; Builder::MAX_TRAILER]);
     let mut acknowledged = 0;
     for _ in 0..=RETRY_COUNT {
         // Skipping takes constant time, and the payload is never copied.

@@ -7,7 +7,7 @@ use super::rules::{Next, Rules, Template, WORD, is_length};
 use super::{Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
-    Bth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
+    Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
 };
 use crate::table::{Accessor, Field, FieldType, Value};
 use crate::{Error, ErrorKind, Result};
@@ -16,8 +16,6 @@ use crate::{Error, ErrorKind, Result};
 pub(super) const BLOCK: usize = 16;
 type PackedEnvelope = [u8; MAX_ENVELOPE.next_multiple_of(BLOCK)];
 const MAX_EXTENSIONS: usize = OpcodeInfo::MAX_HEADER_LEN - Bth::SIZE;
-/// The longest run of headers that a builder makes.
-pub(super) const MAX_HEADERS: usize = MAX_ENVELOPE + OpcodeInfo::MAX_HEADER_LEN;
 
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
@@ -95,6 +93,9 @@ impl Overrides {
 }
 
 impl Builder {
+    /// The most bytes that can come before a payload. It may grow in a later release.
+    pub const MAX_HEADERS: usize = MAX_ENVELOPE + OpcodeInfo::MAX_HEADER_LEN;
+
     /// Starts a packet. Give each extension header that the opcode needs to [`with`](Self::with).
     ///
     /// # Errors
@@ -121,7 +122,7 @@ impl Builder {
     /// # Errors
     ///
     /// If the opcode has no such extension header, or a value is too wide for its field.
-    #[inline(always)]
+    #[inline]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
         if !self.opcode.has::<H>() {
             return Err(Error::new(ErrorKind::NoSuchHeader, H::SLOT.name()));
@@ -152,7 +153,7 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If the packet has no such place, or has already left it out.
+    /// If the packet has no such place, has already left it out, or has another EtherType.
     pub fn starting_at(self, link: Link) -> Result<Self> {
         let (offsets, next) = (self.offsets, EtherType::announcing(self.offsets.framing()));
         let (is_there, header) = match link {
@@ -160,7 +161,10 @@ impl Builder {
             Link::InfiniBand => (offsets.has_lrh(), Slot::Lrh.name()),
             Link::Ethernet => (offsets.has_eth(), Slot::Eth.name()),
             Link::Ip => (offsets.has(Slot::Udp), &"ip"),
-            Link::After(ethertype) => (next == Some(ethertype), &"ethertype"),
+            Link::After(ethertype) => {
+                next.map_or(Ok(()), |next| Eth::ethertype.require(ethertype, next))?;
+                (next.is_some(), Slot::Eth.name())
+            }
         };
         if !is_there || self.starts_at_bth {
             return Err(Error::new(ErrorKind::NoSuchHeader, header));
@@ -259,7 +263,7 @@ impl Builder {
     }
 
     /// Gives `change` the bytes of one header.
-    #[inline(always)]
+    #[inline]
     fn edit(&mut self, slot: Slot, change: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
         let (at, changed) = if let Some(at) = self.opcode.info().offset(slot) {

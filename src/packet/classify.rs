@@ -8,7 +8,7 @@ use crate::table::{Accessor, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
-#[inline(always)]
+#[inline]
 pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
     let (ethertype, at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
@@ -68,7 +68,16 @@ pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<Head
     .map_err(|error| error.at(offsets.network()))
 }
 
-#[inline(always)]
+/// Blames the field that makes a datagram a fragment.
+#[inline]
+pub(super) fn fragment_error(header: Ipv4) -> Error {
+    match header.fragment_offset {
+        0 => Ipv4::flags.invalid(ErrorKind::Fragment, header.flags),
+        offset => Ipv4::fragment_offset.invalid(ErrorKind::Fragment, offset),
+    }
+}
+
+#[inline]
 fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
@@ -77,18 +86,18 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
     }
     rarely();
     if header.fragment_offset != 0 {
-        return Err(Ipv4::fragment_offset.invalid(ErrorKind::Fragment, header.fragment_offset));
+        return Err(fragment_error(header));
     }
     // A first fragment has a port, which may show that it is not ours.
     let size = Ipv4::size_with_options(ip);
     check_port(ip, size)?;
     if header.is_fragment() {
-        return Err(Ipv4::flags.invalid(ErrorKind::Fragment, header.flags));
+        return Err(fragment_error(header));
     }
     Ok(offsets.with_ipv4_size(size))
 }
 
-#[inline(always)]
+#[inline]
 fn check_ipv6(ip: &[u8]) -> Result<()> {
     let next_header = Ipv6::next_header.get(ip)?;
     if next_header == IpProtocol::FRAGMENT {

@@ -66,8 +66,11 @@ impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWOR
 /// A packet with two tags or IPv4 options, or a raw one, gets its offsets at run time. So does any
 /// packet for which the work fails: it is done again to get the details of the error. **Work that
 /// fails must therefore have changed nothing.**
+///
+/// The run-time case is a call, and a struct that is lent to a call has to live in memory. With
+/// `copying reference`, the call gets a copy instead, and the original can stay in registers.
 macro_rules! with_const_offsets {
-    ($offsets:expr, |$name:ident| $work:expr $(, copy $kept:ident)?) => {
+    ($offsets:expr, $(copying $kept:ident,)? |$name:ident| $work:expr) => {
         with_const_offsets!(@choose $offsets, $name, $work, $($kept)?, [
             IbLocal: 0;
             IbGlobal: 0;
@@ -84,6 +87,7 @@ macro_rules! with_const_offsets {
             // `$offsets` is evaluated again in each arm, where an envelope's variant is known.
             match $offsets.framing() {
                 $(Some(Framing::$framing) => {
+                    // This expands to one chain of `if … else if`, over the sizes of link header.
                     $(if let $name = Const::<{ Framing::$framing as usize }, { $network }>
                         && $offsets == *$name
                     {

@@ -4,7 +4,7 @@ use core::any::Any;
 use core::net::IpAddr;
 
 use super::offsets::{HeaderOffsets, link_size};
-use super::rules::{Chained, Rules};
+use super::rules::{Chained, Rules, usual_tag_type};
 use super::walk::for_each_header;
 use crate::header::{
     Eth, Framing, Gid, Grh, Ipv4, Ipv4Flags, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan, source_port,
@@ -53,7 +53,7 @@ pub(super) const HOP_LIMIT: u8 = 64;
 impl Envelope {
     /// An untagged envelope with zero addresses, a hop limit of 64, don't-fragment set and the
     /// lowest usual UDP source port.
-    #[inline(always)]
+    #[inline]
     pub fn new(framing: Framing) -> Self {
         let (lrh, eth, vlans) = Default::default();
         let grh = Grh { hop_limit: HOP_LIMIT, ..Default::default() };
@@ -153,19 +153,22 @@ impl Envelope {
         Err(absent)
     }
 
-    /// The same envelope with these tags. If their number changes, they get the usual types:
-    /// 0x8100, or 0x88a8 for the outer one of two.
+    /// The same envelope with these tags. The outer tag gets the usual type, which is 0x8100, or
+    /// 0x88a8 for two tags, unless `eth.ethertype` holds a tag's type that was not the usual one.
+    ///
+    /// Assigning to `vlans` instead leaves `eth.ethertype` alone. Packing keeps any tag's type that
+    /// it finds there, since a single 0x88a8 tag may be what you want.
     ///
     /// # Errors
     ///
     /// If there is a tag and the framing is native InfiniBand.
-    #[inline(always)]
+    #[inline]
     pub fn with_vlans(mut self, tags: Vlans) -> Result<Self> {
         match &mut self {
             Self::RoceV1 { eth, vlans, .. }
             | Self::RoceV2Ipv4 { eth, vlans, .. }
             | Self::RoceV2Ipv6 { eth, vlans, .. } => {
-                if vlans.count() != tags.count() {
+                if usual_tag_type(vlans.count()) == Some(eth.ethertype) {
                     eth.ethertype = Default::default();
                 }
                 *vlans = tags;

@@ -1,6 +1,6 @@
 //! Writes a builder's packet: whole, or with its headers and trailer apart from its payload.
 
-use super::build::{BLOCK, MAX_HEADERS, Overrides};
+use super::build::{BLOCK, Overrides};
 use super::const_offsets::{Offsets, with_const_offsets};
 use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
 use super::rules::{check_lengths, end_after, pad_len};
@@ -54,7 +54,7 @@ impl Builder {
     /// use ibpack::packet::{Builder, Envelope};
     ///
     /// let send = Builder::new(&Envelope::new(Framing::IbLocal), Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7))?;
-    /// let (mut headers, mut trailer) = ([0; 128], [0; Builder::MAX_TRAILER]);
+    /// let (mut headers, mut trailer) = ([0; Builder::MAX_HEADERS], [0; Builder::MAX_TRAILER]);
     /// let (front, back) = send.pack_apart(&[b"hel", b"lo"], &mut headers, &mut trailer)?;
     /// assert_eq!([&headers[..front], b"hello", &trailer[..back]].concat(), send.to_vec(b"hello")?);
     /// # Ok::<(), ibpack::Error>(())
@@ -144,7 +144,7 @@ impl Builder {
         with_const_offsets!(self.offsets, |offsets| self.pack_at(offsets, segment, payload, buf))
     }
 
-    #[inline(always)]
+    #[inline]
     fn pack_at<O: Offsets>(
         &self,
         offsets: O,
@@ -194,8 +194,8 @@ impl Builder {
         let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check_payload(payload_len)?;
         // The CRCs need the envelope even where the output leaves it out.
-        let mut front = [0; MAX_HEADERS];
-        let len = self.pack_headers(segment, payload_len, &mut front)?;
+        let mut front = [0; Self::MAX_HEADERS];
+        let len = self.pack_all_headers(segment, payload_len, &mut front)?;
         let front = front.get_mut(..len).unwrap_or_default();
         let headers = require_room(headers, len.wrapping_sub(self.skipped()), &"headers")?;
         let before_trailer = headers.len().wrapping_add(payload_len);
@@ -211,17 +211,22 @@ impl Builder {
     }
 
     /// Writes the headers from the start of the frame, whatever the output leaves out.
-    pub(super) fn pack_headers(
+    pub(super) fn pack_all_headers(
         &self,
         segment: SegmentInfo,
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize> {
-        with_const_offsets!(self.offsets, |at| self.pack_headers_at(at, segment, payload_len, buf))
+        with_const_offsets!(self.offsets, |at| self.pack_all_headers_at(
+            at,
+            segment,
+            payload_len,
+            buf
+        ))
     }
 
     #[inline]
-    fn pack_headers_at<O: Offsets>(
+    fn pack_all_headers_at<O: Offsets>(
         &self,
         offsets: O,
         segment: SegmentInfo,
@@ -314,7 +319,7 @@ impl Builder {
 }
 
 /// Fills `target` from the start of `source`. The usual sizes need no call to `memcpy`.
-#[inline(always)]
+#[inline]
 fn copy_extensions(source: &[u8], target: &mut [u8]) {
     let len = target.len();
     let mut copy = |len| put(target, 0, source.get(..len).unwrap_or_default());

@@ -35,7 +35,7 @@ impl PacketBounds {
         Ok(Self::ending_at(offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn ending_at(offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
         let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
         let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
@@ -84,7 +84,7 @@ impl<'a> Packet<'a> {
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         Ok(Self { bytes, bounds: PacketBounds::of(link, bytes)? })
     }
@@ -102,13 +102,13 @@ impl<'a> Packet<'a> {
     ///
     /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the framing and opcode have none, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
-    #[inline(always)]
+    #[inline]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
         self.header_bytes::<H>().map(|(_, header)| H::load(header))
     }
 
     /// Where a header starts, and its bytes.
-    #[inline(always)]
+    #[inline]
     pub(super) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
         let (bytes, at) = (self.reach(H::SLOT), self.bounds.require(H::SLOT)?);
         match bytes.get(at..at + H::SIZE) {
@@ -132,7 +132,7 @@ impl<'a> Packet<'a> {
     }
 
     /// The payload without its pad, as far as the bytes go.
-    #[inline(always)]
+    #[inline]
     pub fn payload(&self) -> &'a [u8] {
         self.clip(self.payload_range())
     }

@@ -40,7 +40,7 @@ impl<'a> PacketMut<'a> {
     /// # Errors
     ///
     /// As for [`Packet::parse`].
-    #[inline(always)]
+    #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
         Ok(Self { bounds: PacketBounds::of(link, bytes)?, link, bytes })
     }
@@ -120,7 +120,7 @@ impl<'a> PacketMut<'a> {
     }
 
     /// Requires that the bytes reach through the last CRC, and gives the byte after the ICRC.
-    #[inline(always)]
+    #[inline]
     pub(super) fn require_whole(&self) -> Result<usize> {
         let (offsets, len) = (self.bounds.offsets, self.bytes.len());
         let Some(end) = self.bounds.end() else {

@@ -1,6 +1,6 @@
 //! The headers of a queue pair, checked once for all its packets.
 
-use super::build::{MAX_HEADERS, Overrides};
+use super::build::Overrides;
 use super::const_offsets::with_const_offsets;
 use super::pack::require_room;
 use super::rules::{WORD, max_end};
@@ -53,7 +53,8 @@ impl Builder {
         let room = max_end(self.offsets).saturating_sub(self.offsets.end(self.opcode(), 0));
         match self.opcode().payload() {
             PayloadRule::Any => u16::try_from((room / WORD * WORD).saturating_add(1)).unwrap_or(0),
-            PayloadRule::Exactly(len) => (len == 0).into(),
+            PayloadRule::Exactly(0) => 1,
+            PayloadRule::Exactly(_) => 0,
         }
     }
 
@@ -69,13 +70,17 @@ impl Prepared {
     ///
     /// # Errors
     ///
-    /// If the packet has no such header, or the value is too wide. Nothing changes then.
+    /// If the packet has no such header, or the value is too wide. Nothing changes then. The PSN
+    /// is refused too, since it is given with each packet.
     #[inline]
     pub fn set<H: PacketHeader, T: FieldType>(
         &mut self,
         field: Accessor<H, T>,
         value: T,
     ) -> Result<()> {
+        if H::SLOT == Slot::Bth && field.field().offset() == Bth::psn.field().offset() {
+            return Err(field.invalid(ErrorKind::Derived, value));
+        }
         self.builder.set_in_place(field, value)?;
         // No field of an extension header bears on the checks.
         if H::SLOT.extension_index().is_none() {
@@ -104,6 +109,16 @@ impl Prepared {
     #[inline]
     pub fn pack(&self, psn: u32, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
         self.builder.pack_segment(self.segment(psn)?, payload, buf)
+    }
+
+    /// The whole packet, in a new vector.
+    ///
+    /// # Errors
+    ///
+    /// As for [`pack`](Self::pack).
+    #[cfg(feature = "std")]
+    pub fn to_vec(&self, psn: u32, payload: &[u8]) -> Result<Vec<u8>> {
+        super::pack_to_vec(self.packet_len(payload.len()), |buf| self.pack(psn, payload, buf))
     }
 
     /// Writes all but the payload. See [`Builder::pack_apart`].
@@ -154,8 +169,8 @@ impl Prepared {
                 .at(builder.offsets.udp()));
         }
         let headers = require_room(buf, builder.headers_len(), &"headers")?;
-        let mut front = [0; MAX_HEADERS];
-        let len = builder.pack_headers(segment, payload_len, &mut front)?;
+        let mut front = [0; Builder::MAX_HEADERS];
+        let len = builder.pack_all_headers(segment, payload_len, &mut front)?;
         Ok(put(headers, 0, front.get(builder.skipped()..len).unwrap_or_default()))
     }
 

@@ -66,7 +66,7 @@ macro_rules! rules {
                 [$(Some(Length { field: Self::$length, start: $start, unit: $unit }),)? None][0];
             const FIXED: usize = <[&str]>::len(&[$($(stringify!($field)),*)?]);
 
-            #[inline(always)]
+            #[inline]
             fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
                 $($(self.$field = $value;)*)?
                 $(self.$next = self.$next.after(slot, offsets);)?
@@ -163,9 +163,10 @@ macro_rules! for_each_ruled_header {
     })*}};
     ($offsets:expr, |$Header:ident, $at:ident| $body:expr) => {
         for_each_ruled_header!(|$Header| {
+            let slot = <$Header as $crate::header::PacketHeader>::SLOT;
             // The IPv6 header of a raw packet is not ours to judge.
-            if let Some($at) = $offsets.of(<$Header as $crate::header::PacketHeader>::SLOT)
-                && ($offsets.has_bth() || $at == 0)
+            if let Some($at) = $offsets.of(slot)
+                && ($offsets.has_bth() || slot == $crate::header::Slot::Lrh)
             {
                 $body
             }
@@ -189,7 +190,7 @@ pub(super) trait Next: Copy {
     }
 
     /// The right value for the header in `slot`, which now holds `self`.
-    #[inline(always)]
+    #[inline]
     fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
         self.before_tag(slot, offsets).or(Self::announcing(offsets.framing())).unwrap_or(self)
     }
@@ -226,11 +227,21 @@ impl Next for EtherType {
     #[inline]
     fn before_tag(self, slot: Slot, offsets: HeaderOffsets) -> Option<Self> {
         let usual = match (slot, offsets.tags()) {
-            (Slot::Eth, 2) => Self::QINQ,
-            (Slot::Eth, 1) | (Slot::Vlan, 2) => Self::VLAN,
-            _ => return None,
-        };
+            (Slot::Eth, tags) => usual_tag_type(tags),
+            (Slot::Vlan, 2) => usual_tag_type(1),
+            _ => None,
+        }?;
         Some(if self.is_tag() { self } else { usual })
+    }
+}
+
+/// The type that usually comes before this many tags.
+#[inline]
+pub(super) const fn usual_tag_type(tags: usize) -> Option<EtherType> {
+    match tags {
+        1 => Some(EtherType::VLAN),
+        2 => Some(EtherType::QINQ),
+        _ => None,
     }
 }
 
@@ -245,7 +256,7 @@ pub(super) struct Length<H> {
 /// In all of these, the header starts at `at`.
 impl<H: Rules> Length<H> {
     /// The end that the field claims, unless its header is cut.
-    #[inline(always)]
+    #[inline]
     pub(super) fn claimed_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
         Some(self.end_for(at, self.field.get(from(bytes, at)).ok()?))
     }
@@ -279,7 +290,7 @@ impl<H: Rules> Length<H> {
 }
 
 /// The end that the first length field claims, unless its header is cut.
-#[inline(always)]
+#[inline]
 pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> {
     for_each_ruled_header!(offsets, |H, at| return H::LENGTH?.claimed_end(bytes, at));
     // No length comes before a bare BTH, and a socket gives whole datagrams.
@@ -296,7 +307,7 @@ pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
 }
 
 /// Requires that every length field but those of the headers in `pinned` can express `end`.
-#[inline(always)]
+#[inline]
 pub(super) fn check_lengths<O: Offsets>(
     offsets: O,
     end: usize,
@@ -340,7 +351,7 @@ impl Derive for Verbatim {
 pub(super) struct Chained;
 
 impl Derive for Chained {
-    #[inline(always)]
+    #[inline]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
         header.chain(slot, *offsets);
     }
@@ -363,7 +374,7 @@ impl Derive for Template {
 pub(super) struct EndingAt(pub(super) usize);
 
 impl Derive for EndingAt {
-    #[inline(always)]
+    #[inline]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
         header.chain(slot, *offsets);
         header.count(offsets.of(slot).unwrap_or(0), self.0);

@@ -35,8 +35,10 @@ pub struct Segment<'a> {
 impl<'a> Segment<'a> {
     /// The packet's opcode: a FIRST, MIDDLE or LAST, or the ONLY opcode of a short message.
     #[inline]
-    pub const fn opcode(&self) -> Opcode {
-        self.info.opcode
+    pub fn opcode(&self) -> Opcode {
+        // A message's only packet has the byte that `Builder::set` may have changed.
+        let is_only = self.info.opcode == self.headers.opcode();
+        if is_only { Bth::opcode.load(&self.headers.bth) } else { self.info.opcode }
     }
 
     /// The packet's PSN.

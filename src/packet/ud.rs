@@ -1,6 +1,6 @@
 //! All the headers of an unreliable datagram, as one struct.
 
-use super::classify::{check_roce_v2, classify};
+use super::classify::{check_roce_v2, classify, fragment_error};
 use super::const_offsets::{Offsets, with_const_offsets};
 use super::fill::{Forced, fill_crcs_in_place};
 use super::offsets::HeaderOffsets;
@@ -51,7 +51,8 @@ impl UdHeader {
     ///
     /// # Errors
     ///
-    /// If the payload is too long for a length field, or a value in `envelope` is too wide.
+    /// If the payload is too long for a length field, a value in `envelope` is too wide, or its
+    /// IPv4 header is a fragment's.
     #[doc(alias = "ib_ud_header_init")]
     #[inline(always)]
     pub fn new(envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
@@ -61,6 +62,11 @@ impl UdHeader {
         let derive = EndingAt(end_after(size(*offsets, immdt), payload_len));
         check_lengths(offsets, derive.0, SlotSet::EMPTY)?;
         envelope.check(offsets, derive)?;
+        if let Envelope::RoceV2Ipv4 { ipv4, .. } = envelope
+            && ipv4.is_fragment()
+        {
+            return Err(fragment_error(ipv4).at(offsets.network()));
+        }
         Ok(Self { envelope: envelope.derived(derive), bth, deth, immdt })
     }
 
@@ -83,7 +89,9 @@ impl UdHeader {
     #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
         let header = self;
-        with_const_offsets!(header.envelope.offsets(), |at| header.pack_at(at, payload_len, buf), copy header)
+        with_const_offsets!(header.envelope.offsets(), copying header, |offsets| {
+            header.pack_at(offsets, payload_len, buf)
+        })
     }
 
     #[inline(always)]
@@ -140,7 +148,8 @@ impl UdHeader {
         super::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
     }
 
-    /// Writes every field exactly as it stands, right or wrong, and returns the headers' size.
+    /// Writes every field exactly as it stands, right or wrong, and returns the headers' size. That
+    /// includes a UDP checksum that is only a request for one.
     ///
     /// # Errors
     ///
@@ -176,7 +185,7 @@ impl UdHeader {
     }
 
     /// All the checks come before any load, so that the result is built in its place.
-    #[inline(always)]
+    #[inline]
     fn unpack_at<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<Self, O::Error> {
         if let Some(framing) = offsets.framing()
             && bytes.len() >= offsets.bth() + IMMEDIATE_AT
@@ -219,7 +228,7 @@ impl UdHeader {
     }
 
     /// Requires that the headers can be packed for this much payload.
-    #[inline(always)]
+    #[inline]
     fn check_derived<O: Offsets>(
         &self,
         offsets: O,

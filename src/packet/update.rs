@@ -29,7 +29,7 @@ impl PacketMut<'_> {
     ///
     /// If the packet is cut, does not hold the header, or the value is too wide. Nothing changes
     /// then.
-    #[inline(always)]
+    #[inline]
     pub fn update<H: PacketHeader, T: FieldType>(
         &mut self,
         field: Accessor<H, T>,
@@ -65,7 +65,7 @@ struct Coverage {
 }
 
 impl Coverage {
-    #[inline(always)]
+    #[inline]
     fn of(offsets: HeaderOffsets, slot: Slot, field: &Field<'_>) -> Self {
         let is = |other: &Field<'_>| field.offset() == other.offset();
         Self {
@@ -82,7 +82,7 @@ impl Coverage {
 }
 
 /// Replaces the word at `at`, in a whole packet whose ICRC ends at `end`.
-#[inline(always)]
+#[inline]
 fn replace_word(
     offsets: HeaderOffsets,
     bytes: &mut [u8],
@@ -113,6 +113,8 @@ fn replace_word(
 
     if offsets.has_lrh() {
         let of_word = vcrc_difference(flipped, end.wrapping_sub(at));
+        // The ICRC's change is the last word. The inversions cancel the CRC's own, which leaves
+        // the linear part.
         let of_icrc = !checksum::vcrc_after_word(!0, (old_icrc ^ new_icrc).to_le_bytes());
         if let Some(vcrc) = from_mut(crcs, offsets.icrc_size()).first_chunk_mut() {
             *vcrc = (u16::from_le_bytes(*vcrc) ^ of_word ^ of_icrc).to_le_bytes();

@@ -9,7 +9,7 @@ use super::rules::{
 use super::{Envelope, Packet, Problem, ProblemKind as Kind, Report, from, put};
 use crate::Result;
 use crate::checksum::{self, ICRC_SIZE, Sum};
-use crate::header::{Bth, Ipv4, Opcode, PayloadRule, SlotSet, Udp};
+use crate::header::{Bth, Ipv4, Opcode, PayloadRule, Slot, SlotSet, Udp};
 use crate::table::{Accessor, FieldType, Table, rarely};
 
 /// Only the fixed fields can give one kind of problem twice, as the checks below stand: of the
@@ -58,16 +58,17 @@ impl<'a> Packet<'a> {
     }
 
     fn problem_kinds(&self) -> u32 {
-        let kinds: Result<u32, u32> = with_const_offsets!(self.bounds.offsets, |offsets| {
+        struct NotWhole;
+        let kinds: Result<u32, NotWhole> = with_const_offsets!(self.bounds.offsets, |offsets| {
             // Knowing that a packet is whole lets the compiler drop the checks for each header.
             match self.bounds.end() {
                 Some(end) if (offsets.least_end()..=self.bytes.len()).contains(&end) => {
                     Ok(self.run_checks(offsets, None))
                 }
-                _ => Err(0),
+                _ => Err(NotWhole),
             }
         });
-        kinds.unwrap_or_else(|_| self.run_checks(&self.bounds.offsets, None))
+        kinds.unwrap_or_else(|NotWhole| self.run_checks(&self.bounds.offsets, None))
     }
 
     #[inline]
@@ -117,9 +118,9 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     fn fixed_fields<H: Rules>(&mut self, at: usize) {
         let Some(header) = from(self.bytes, at).get(..H::SIZE) else { return };
         H::check_fixed(header, |problem| {
-            let has_options =
-                problem.kind == Kind::LengthTooShort && problem.found > problem.expected;
-            if !has_options {
+            // We never build IPv4 options, but a packet that has them is right.
+            let has_options = H::SLOT == Slot::Ipv4 && Ipv4::ihl.load(header) > Ipv4::MIN_IHL;
+            if !(has_options && problem.kind == Kind::LengthTooShort) {
                 (self.report)(problem);
             }
         });

@@ -144,7 +144,7 @@ impl Envelope {
 }
 
 impl Vlans {
-    #[inline(always)]
+    #[inline]
     fn derived(mut self, offsets: impl Offsets, derive: impl Derive) -> Self {
         if let Self::One(outer) | Self::Two(outer, _) = &mut self {
             derive.apply(outer, Slot::Vlan, offsets);

@@ -68,6 +68,42 @@ fn a_change_in_the_number_of_tags_brings_the_usual_types() {
 }
 
 #[test]
+fn a_tag_type_that_was_chosen_outlasts_a_change_in_the_number_of_tags() {
+    let mut provider = envelope(V4);
+    provider.header_mut::<Eth>().unwrap().ethertype = EtherType::QINQ;
+    let tagged = provider.with_vlans(Vlans::One(Vlan::default())).unwrap();
+    assert_eq!(tagged.header::<Eth>().unwrap().ethertype, EtherType::QINQ);
+}
+
+#[test]
+fn a_datagram_cannot_start_as_a_fragment() {
+    let refusal = |change: fn(&mut Ipv4)| {
+        let mut envelope = envelope(V4);
+        change(envelope.header_mut().unwrap());
+        let error = UdHeader::new(envelope, None, 0).unwrap_err();
+        (error.kind(), error.field())
+    };
+    let fragment = ibpack::ErrorKind::Fragment;
+    assert_eq!(refusal(|ip| ip.flags = Ipv4Flags::MORE_FRAGMENTS), (fragment, Some("flags")));
+    assert_eq!(refusal(|ip| ip.fragment_offset = 60), (fragment, Some("fragment_offset")));
+}
+
+#[test]
+fn nothing_that_is_set_goes_unheeded() {
+    let send = Builder::new(&envelope(V4), Bth::new(Opcode::RC_SEND_ONLY, 1, 2)).unwrap();
+    let mut prepared = send.prepare().unwrap();
+    assert_eq!(prepared.set(Bth::psn, 3).unwrap_err().kind(), ibpack::ErrorKind::Derived);
+    assert_eq!(prepared.to_vec(2, b"x"), send.to_vec(b"x"));
+
+    let relabelled = send.set(Bth::opcode, Opcode::UC_SEND_ONLY).unwrap();
+    let only = relabelled.segments(b"x", Mtu::MTU_256).unwrap().next().unwrap();
+    assert_eq!(only.opcode(), Opcode::UC_SEND_ONLY);
+
+    let error = send.starting_at(Link::After(EtherType::IPV6)).unwrap_err();
+    assert_eq!((error.kind(), error.field()), (ibpack::ErrorKind::WrongValue, Some("ethertype")));
+}
+
+#[test]
 fn errors_about_the_inner_tag_name_it() {
     let (tag, wide) = (Vlan::default(), Vlan { vid: 5000, ..Default::default() });
     let two = envelope(V4).with_vlans(Vlans::Two(tag, wide)).unwrap();
