@@ -111,11 +111,11 @@ fn sending<T: 'static, E: std::fmt::Debug>(
 
 /// Compares two ways to make the same bytes. Each is a list of inputs and what packs one.
 macro_rules! contest {
-    ($name:expr, $label:literal, $target:literal, $goal:literal, $theirs:expr, $by_shifts:expr, $ours:expr, $by_us:expr) => {{
+    ($name:expr, $label:literal, $target:expr, $goal:expr, $theirs:expr, $by_shifts:expr, $ours:expr, $by_us:expr) => {{
         let (work, expected) = sending(Work::new($name), "baseline", $theirs, $by_shifts);
         let (work, written) = sending(work, $label, $ours, $by_us);
         assert!(written == expected, "{} disagrees", work.name);
-        work.compare($label, "baseline", Some($target), Some($goal))
+        work.compare($label, "baseline", $target.into(), $goal.into())
     }};
 }
 
@@ -139,6 +139,22 @@ fn kept<S: Stack>(
         headers().zip(lengths()).collect(),
         |(header, len): &(UdHeader, _), buf| header.pack(*len, buf)
     )];
+
+    // The compiler cannot see the framing here, as it cannot in a stack that keeps address handles.
+    work.push(contest!(
+        format!("start from a kept envelope, {name}"),
+        "new, pack",
+        None,
+        None,
+        stacks().zip(lengths()).collect(),
+        |(stack, len): &(S, _), buf| stack.pack_headers(*len, buf),
+        headers().zip(lengths()).collect(),
+        |(kept, len): &(UdHeader, _), buf| {
+            let mut header = UdHeader::new(kept.envelope, None, *len)?;
+            (header.bth, header.deth) = (kept.bth, kept.deth);
+            header.pack(*len, buf)
+        }
+    ));
 
     let psns = || datagrams().into_iter().map(|datagram| (datagram.psn, datagram.payload_len));
     work.push(contest!(

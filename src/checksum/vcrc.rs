@@ -19,9 +19,9 @@ const TAPS: [usize; 3] = [12, 3, 1];
 const BLOCK: usize = DEGREE * 16;
 /// Below this, dividing first does not pay.
 const LONG: usize = 2 * BLOCK;
-/// Below this, crc-fast is slower than the tables.
+/// Below this, crc-fast is slower than our own code.
 #[cfg(feature = "fast-vcrc")]
-const WORTH_MULTIPLYING: usize = 128;
+const WORTH_MULTIPLYING: usize = 1024;
 
 /// `TABLES[n][byte]` is the register after `byte` and `n` zero bytes.
 static TABLES: [[u16; 256]; 16] = {

@@ -4,6 +4,9 @@
 //! for one framing. So the hot paths are generic over [`Offsets`], and [`with_const_offsets`] picks
 //! the copy that was compiled for a packet. In that copy every offset is a constant, so the steps
 //! for absent headers and all but one bounds check fold away.
+//!
+//! The few `#[inline(always)]` in `packet/` keep a caller's structs in registers on the way to that
+//! copy. Each makes a row of the `ratios` benchmark slower if it is taken away.
 
 use core::ops::Deref;
 

@@ -228,7 +228,7 @@ impl UdHeader {
     }
 
     /// Requires that the headers can be packed for this much payload.
-    #[inline]
+    #[inline(always)]
     fn check_derived<O: Offsets>(
         &self,
         offsets: O,
