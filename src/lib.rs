@@ -22,6 +22,8 @@
 //! |---|---|
 //! | `std` (default) | Run-time CPU detection for the ICRC, and the `to_vec` methods |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
+//! | `text` | `text`: reads pasted hex, source literals and mlx5 logs |
+//! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |
 //! | `golden` | `golden`: regression tests against committed packets |
 //! | `arbitrary` | `interop::arbitrary`: generators and a mutator for fuzzers |
 //! | `nom`, `deku`, `pnet` | The `interop` module of the same name |
@@ -48,8 +50,11 @@ pub mod nic;
 
 pub mod inspect;
 
-#[cfg(feature = "golden")]
-mod hex;
+#[cfg(feature = "text")]
+pub mod text;
+
+#[cfg(feature = "capture")]
+pub mod capture;
 
 #[cfg(feature = "golden")]
 pub mod golden;
@@ -64,6 +69,7 @@ pub use error::{Error, ErrorKind, Result};
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/packets.md")]
 #[doc = include_str!("../docs/sending.md")]
+#[doc = include_str!("../docs/reading.md")]
 #[doc = include_str!("../docs/golden-tests.md")]
 #[doc = include_str!("../docs/nic-descriptors.md")]
 #[doc = include_str!("../docs/management-datagrams.md")]

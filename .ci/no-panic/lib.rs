@@ -21,7 +21,9 @@ fn parse_and_verify(link: Link, input: &[u8]) -> ibpack::Result<()> {
     black_box((packet.payload(), packet.pad(), packet.trailer(), packet.icrc(), packet.vcrc()));
     let _ = black_box((packet.header::<Bth>(), packet.header::<Reth>(), packet.envelope()));
     let report = black_box(packet.verify());
-    black_box((report.verdict(), report.problems().last()));
+    black_box((report.verdict(), report.problems().last(), report.original_source_port()));
+    let strict = black_box(report.strict());
+    black_box((strict.verdict(), strict.problems().last()));
     let envelope =
         black_box(Envelope::roce_v2(black_box(Gid::default()), black_box(Gid::default()))?);
     black_box(packet.verify_in(&envelope)?.is_good());

@@ -6,8 +6,8 @@ use crc::{Algorithm, Crc, Table};
 use ibpack::checksum::{icrc, vcrc};
 use ibpack::header::Framing;
 
-use super::oracle::model;
 use super::{Frames, Work, ud_frames};
+use ibpack_testkit::oracle::model;
 
 const VCRC: Algorithm<u16> = Algorithm {
     width: 16,

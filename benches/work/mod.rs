@@ -5,8 +5,6 @@ mod baseline;
 mod crcs;
 mod deriving;
 mod descriptors;
-#[path = "../../tests/oracle/mod.rs"]
-mod oracle;
 mod packets;
 mod peers;
 mod sending;

@@ -8,8 +8,8 @@ use ibpack::packet::{Link, UdHeader};
 use ibpack::table::{Field, Layout, Order, Value};
 
 use super::baseline::{Native, Refused, Roce};
-use super::oracle::{by_deku, by_nom};
 use super::{Frames, Work, peers, ud_frames};
+use ibpack_testkit::oracle::{by_deku, by_nom};
 
 macro_rules! stack {
     ($Stack:ident, $($part:ident: $Part:ident at $at:literal),*) => {

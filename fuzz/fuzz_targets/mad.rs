@@ -1,4 +1,4 @@
 //! Management datagrams.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_fuzz::properties::mads::any_mad(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::mads::any_mad(data));

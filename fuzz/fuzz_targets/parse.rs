@@ -1,4 +1,4 @@
 //! Parse, verify, compare and repair raw bytes.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_fuzz::properties::packets::raw_bytes(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::packets::raw_bytes(data));

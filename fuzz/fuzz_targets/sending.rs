@@ -1,4 +1,4 @@
 //! Every way of sending or updating a packet gives the same bytes.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_fuzz::properties::sending::all(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::sending::all(data));

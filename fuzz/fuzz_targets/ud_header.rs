@@ -1,4 +1,4 @@
 //! `UdHeader`'s round trip.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_fuzz::properties::packets::ud_header(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::packets::ud_header(data));

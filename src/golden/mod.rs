@@ -20,10 +20,11 @@ use std::{env, fs, io};
 
 pub use produced::Produced;
 
-use crate::hex::{self, Marker, Subject};
+use crate::capture::{Options, Reader};
 use crate::inspect::{Diff, Ignore, Sections};
-use crate::packet::Link;
+use crate::packet::{Link, Packet};
 use crate::table::Layout;
+use crate::text::Marker;
 
 const BLESS: &str = "IBPACK_BLESS";
 
@@ -36,8 +37,8 @@ enum Kind {
 impl Kind {
     fn marker(self) -> Marker {
         match self {
-            Self::Packets(link) => Marker { subject: Subject::Link, name: link.to_string() },
-            Self::Table(layout) => Marker { subject: Subject::Table, name: layout.name().into() },
+            Self::Packets(link) => Marker::Link(link),
+            Self::Table(layout) => Marker::Table(layout.name().into()),
         }
     }
 
@@ -98,7 +99,8 @@ impl Golden {
         self
     }
 
-    /// Compares one packet, or a sequence of them, with the file at `path`.
+    /// Compares one packet, or a sequence of them, with the file at `path`. That is a golden file,
+    /// a capture or any [text](crate::text).
     ///
     /// # Panics
     ///
@@ -112,7 +114,9 @@ impl Golden {
 
     /// Like [`assert`](Self::assert), without the panic.
     ///
-    /// Blessing writes the file unless it already matches, so ignored fields cause no churn.
+    /// Blessing writes the file unless it already matches, so ignored fields cause no churn. It
+    /// writes only a file that is missing, is empty or has the golden marker, and so never replaces
+    /// a capture or a dump from elsewhere.
     ///
     /// # Errors
     ///
@@ -124,8 +128,8 @@ impl Golden {
         produced: &(impl Produced + ?Sized),
     ) -> Result<(), Mismatch> {
         let path = path.as_ref();
-        self.run(path, &produced.records())
-            .map_err(|cause| Mismatch(format!("{}: {cause}", path.display())))
+        let name = path.display().to_string().replace(char::is_control, "?");
+        self.run(path, &produced.records()).map_err(|cause| Mismatch(format!("{name}: {cause}")))
     }
 
     fn run(&self, path: &Path, actual: &[&[u8]]) -> Result<(), String> {
@@ -141,6 +145,9 @@ impl Golden {
             return Err(format!("{} {} is empty", self.kind.noun(), index + 1));
         }
         match self.compare(path, actual, ignore) {
+            Err(cause) if !may_write(path) => Err(format!(
+                "{cause}\nThis file has no golden marker of version 1, so {BLESS}=1 leaves it alone."
+            )),
             Err(_) if self.bless => {
                 self.write(path, actual).map_err(|error| format!("cannot write: {error}"))
             }
@@ -152,22 +159,13 @@ impl Golden {
     }
 
     fn compare(&self, path: &Path, actual: &[&[u8]], ignore: Ignore<'_>) -> Result<(), String> {
-        let text =
-            fs::read(path).map_err(|error| format!("cannot read the golden file: {error}"))?;
-        let dump = hex::read(&text, &|_| false).map_err(|error| error.to_string())?;
-        let ours = self.kind.marker();
-        if let Some(theirs) = dump.marker.as_ref().filter(|theirs| **theirs != ours) {
-            return Err(format!(
-                "the file holds `{}`, and the test has `{}`",
-                theirs.name, ours.name
-            ));
-        }
+        let expected = self.read(path, actual)?;
         let (noun, mut report) = (self.kind.noun(), String::new());
-        let recorded = dump.packets().count();
+        let recorded = expected.len();
         if recorded != actual.len() {
             let _ = writeln!(report, "{noun}s: {recorded} -> {}", actual.len());
         }
-        for (number, (expected, actual)) in (1..).zip(dump.packets().zip(actual)) {
+        for (number, (expected, actual)) in (1..).zip(expected.iter().zip(actual)) {
             let (expected, actual) = (self.kind.sections(expected), self.kind.sections(actual));
             let diff = Diff::new(&expected, &actual, ignore);
             if !diff.is_empty() {
@@ -181,9 +179,69 @@ impl Golden {
         }
     }
 
+    /// The records of the file.
+    fn read(&self, path: &Path, actual: &[&[u8]]) -> Result<Vec<Vec<u8>>, String> {
+        let options = match self.kind {
+            Kind::Packets(link) => Options::default().start(link),
+            Kind::Table(layout) => Options::default().table(layout),
+        };
+        let unreadable = |error| format!("cannot read the golden file: {error}");
+        let mut reader = Reader::open(path, options).map_err(unreadable)?;
+        let (ours, is_capture) = (self.kind.marker(), reader.is_capture());
+        let other =
+            |theirs| Err(format!("the file holds `{theirs}`, and the test has `{}`", name(&ours)));
+        if let Some(theirs) = reader.marker().filter(|theirs| **theirs != ours) {
+            return other(name(theirs));
+        }
+        // Real traffic has ARP and the like mixed in, which counts only if the test makes such frames.
+        let is_rdma = |bytes: &&[u8]| matches!(self.kind, Kind::Packets(link) if Packet::parse(link, bytes).is_ok());
+        let skips_others = is_capture && actual.iter().all(is_rdma);
+        let mut records: Vec<Vec<u8>> = Vec::new();
+        while let Some(frame) = reader.next_frame().map_err(unreadable)? {
+            if skips_others && frame.packet().is_none() {
+                continue;
+            }
+            if is_capture && frame.link.map(Marker::Link).as_ref() != Ok(&ours) {
+                return other(
+                    frame.link.map_or_else(|cause| cause.to_string(), |link| link.to_string()),
+                );
+            }
+            // What was read as a frame of its own is a trailer if the test's packet has one that long.
+            let wanted = actual.get(records.len().wrapping_sub(1)).map_or(0, |bytes| bytes.len());
+            match records.last_mut() {
+                Some(last) if frame.is_adjoining && last.len() + frame.bytes.len() <= wanted => {
+                    last.extend(frame.bytes)
+                }
+                _ => records.push(frame.bytes.into()),
+            }
+        }
+        if is_capture && records.is_empty() {
+            return Err("the capture holds no RDMA packet".into());
+        }
+        Ok(records)
+    }
+
     fn write(&self, path: &Path, actual: &[&[u8]]) -> io::Result<()> {
         fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
         fs::write(path, render::File { kind: self.kind, records: actual }.to_string())
+    }
+}
+
+fn name(marker: &Marker) -> String {
+    match marker {
+        Marker::Link(link) => link.to_string(),
+        Marker::Table(name) => name.clone(),
+    }
+}
+
+/// Whether blessing would destroy nothing that it did not write itself.
+fn may_write(path: &Path) -> bool {
+    match fs::read(path) {
+        Ok(bytes) => {
+            let reader = crate::text::Reader::new(&bytes[..], Options::default());
+            bytes.trim_ascii().is_empty() || reader.is_ok_and(|reader| reader.marker().is_some())
+        }
+        Err(error) => error.kind() == io::ErrorKind::NotFound,
     }
 }
 

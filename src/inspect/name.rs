@@ -52,24 +52,32 @@ impl fmt::Display for Label {
 }
 
 /// A name such as `bth.psn`, `vlan2.vid`, `bth.reserved_34` or `path_record[1].dlid`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub struct FieldName {
     pub(super) label: Label,
     layout: &'static Layout<'static>,
     field: &'static Field<'static>,
     row: usize,
+    /// The header that the label names, if that has been looked up.
+    slot: Option<Slot>,
+}
+
+impl PartialEq for FieldName {
+    fn eq(&self, other: &Self) -> bool {
+        (self.label, self.row, self.layout) == (other.label, other.row, other.layout)
+    }
 }
 
 impl FieldName {
     pub(super) fn new(label: Label, layout: &'static Layout<'static>, row: usize) -> Option<Self> {
-        Some(Self { label, layout, field: layout.fields().get(row)?, row })
+        Some(Self { label, layout, field: layout.fields().get(row)?, row, slot: None })
     }
 
     /// Reads a name, if a packet can have such a field.
     pub fn parse(text: &str) -> Option<Self> {
         let (table, field) = text.split_once('.')?;
         let (label, layout) = Label::parse(table)?;
-        Self::new(label, layout, layout.row(field)?)
+        Some(Self { slot: Slot::named(table), ..Self::new(label, layout, layout.row(field)?)? })
     }
 
     /// Every field that a packet can have, apart from those of later records.
@@ -97,19 +105,23 @@ impl FieldName {
     }
 
     /// This field of a packet, if the packet has it.
+    #[inline]
     pub fn find<'a>(&self, packet: &Packet<'a>) -> Option<FieldValue<'a>> {
-        let at = match Slot::named(self.label.name) {
+        let at = match self.slot.or_else(|| Slot::named(self.label.name)) {
             Some(slot) => packet.offset_of(slot)?,
-            None => {
-                let mut tables = Mad::from_packet(packet).ok()?.tables();
-                let is_ours = |name, index| self.label == Label { name, index };
-                let (.., at) = tables.find(|(layout, index, _)| is_ours(layout.name(), *index))?;
-                packet.payload_range().start + at
-            }
+            None => self.offset_in_mad(packet)?,
         };
         self.read(packet.as_bytes().get(at..)?, at)
     }
 
+    fn offset_in_mad(&self, packet: &Packet<'_>) -> Option<usize> {
+        let mut tables = Mad::from_packet(packet).ok()?.tables();
+        let is_ours = |name, index| self.label == Label { name, index };
+        let (.., at) = tables.find(|(layout, index, _)| is_ours(layout.name(), *index))?;
+        Some(packet.payload_range().start + at)
+    }
+
+    #[inline]
     pub(super) fn read<'a>(self, table: &'a [u8], table_offset: usize) -> Option<FieldValue<'a>> {
         Some(FieldValue { name: self, value: self.layout.get(self.row, table).ok()?, table_offset })
     }

@@ -205,6 +205,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Where a header starts, if the packet holds the whole of it.
+    #[inline]
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
         let at = self.bounds.offsets.locate(slot, self.bounds.opcode)?;
         (at + slot.size() <= self.reach(slot).len()).then_some(at)

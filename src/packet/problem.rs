@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::explain::Mistake;
 use crate::table::{Accessor, FieldType, Table};
 
 macro_rules! problem_kinds {
@@ -59,6 +60,24 @@ problem_kinds! {
     Icrc = "icrc",
     /// The VCRC is wrong. Its bytes are read in wire order.
     Vcrc = "vcrc",
+    /// A length runs past a packet that is whole, as the right ICRC at its end shows.
+    LengthTooLong = "length_too_long",
+    /// Strict: a FIRST or a MIDDLE does not carry exactly an MTU. Nothing is `expected`.
+    NotAnMtu = "not_an_mtu",
+    /// Strict: the payload is above the largest MTU.
+    AboveMtu = "above_mtu",
+    /// Strict: a LAST has no payload.
+    EmptyLast = "empty_last",
+    /// Strict: the `dma_length` of a WRITE Only is not that of its payload.
+    DmaLength = "dma_length",
+    /// Strict: the `dma_length` of a WRITE First leaves nothing for a LAST.
+    DmaLengthTooShort = "dma_length_too_short",
+    /// Strict: a WRITE or a READ is for more than 2 GiB.
+    MessageTooLong = "message_too_long",
+    /// Strict: a connected transport is sent to queue pair 0 or 1. Nothing is `expected`.
+    ManagementQueuePair = "management_queue_pair",
+    /// Strict: a RoCE packet is sent to queue pair 0. Nothing is `expected`.
+    NoQueuePair0 = "no_queue_pair_0",
 }
 
 /// One thing that is wrong with a packet.
@@ -75,6 +94,7 @@ pub struct Problem {
     pub found: u64,
     /// What it should have.
     pub expected: u64,
+    pub(super) mistake: Option<Mistake>,
 }
 
 impl Problem {
@@ -86,7 +106,7 @@ impl Problem {
         expected: u64,
     ) -> Self {
         let (header, field) = (H::LAYOUT.name(), field.field().name());
-        Self { kind, header, field, found: found.to_bits(), expected }
+        Self { kind, header, field, found: found.to_bits(), expected, mistake: None }
     }
 
     #[inline]
@@ -96,7 +116,7 @@ impl Problem {
         found: u64,
         expected: u64,
     ) -> Self {
-        Self { kind, header: part, field: None, found, expected }
+        Self { kind, header: part, field: None, found, expected, mistake: None }
     }
 }
 
@@ -122,7 +142,27 @@ impl fmt::Display for Problem {
             ProblemKind::PayloadSize => {
                 write!(f, " is {found} bytes, expected {expected} for this opcode")
             }
-            ProblemKind::Icrc => write!(f, " is {found:#010x}, expected {expected:#010x}"),
+            ProblemKind::LengthTooLong => {
+                write!(f, " is {found}, expected {expected}: the right ICRC ends the packet there")
+            }
+            ProblemKind::NotAnMtu => {
+                write!(f, " is {found} bytes, but a FIRST or a MIDDLE carries exactly an MTU")
+            }
+            ProblemKind::AboveMtu => {
+                write!(f, " is {found} bytes, but the largest MTU is {expected}")
+            }
+            ProblemKind::EmptyLast => f.write_str(" is empty, but a LAST carries at least a byte"),
+            ProblemKind::DmaLength => write!(f, " is {found}, but the payload is {expected} bytes"),
+            ProblemKind::DmaLengthTooShort => {
+                write!(f, " is {found}, expected at least {expected} since a LAST must follow")
+            }
+            ProblemKind::MessageTooLong => write!(f, " is {found}, but a message is at most 2 GiB"),
+            ProblemKind::ManagementQueuePair => write!(f, " is {found}, which takes only UD"),
+            ProblemKind::NoQueuePair0 => f.write_str(" is 0, which RoCE does not have"),
+            ProblemKind::Icrc => {
+                write!(f, " is {found:#010x}, expected {expected:#010x}")?;
+                self.mistake.map_or(Ok(()), |mistake| write!(f, ": {mistake}"))
+            }
             ProblemKind::Ipv4Checksum | ProblemKind::UdpChecksum | ProblemKind::Vcrc => {
                 write!(f, " is {found:#06x}, expected {expected:#06x}")
             }

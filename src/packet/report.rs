@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::fill::{compute_icrc, no_pieces};
 use super::offsets::PacketKind;
 use super::verify::{Checker, MOST_PROBLEMS};
 use super::{Packet, Problem, ProblemKind as Kind};
@@ -15,7 +16,7 @@ pub enum Verdict {
     Good,
     /// With at least one problem.
     Bad,
-    /// Shorter than its length says, so not checked to the end. An overlong length looks the same.
+    /// Shorter than its length says, so not checked to the end.
     Cut,
     /// Whole and with no problem, but parsed from its BTH on, so that its ICRC could not be
     /// checked. [`Packet::verify_in`] settles it.
@@ -43,9 +44,32 @@ pub struct Report<'a> {
     pub(super) kinds: u32,
     /// What the ICRC of a bare packet should be, if its envelope was given.
     pub(super) right_icrc: Option<[u8; ICRC_SIZE]>,
+    pub(super) is_strict: bool,
 }
 
 impl Report<'_> {
+    /// Also finds what no right sender could send, whatever the state of its connection:
+    ///
+    /// - a FIRST or a MIDDLE that is not an MTU long, an empty LAST, or a payload above 4096 bytes;
+    /// - a WRITE whose `dma_length` does not fit its payload, or a message above 2 GiB;
+    /// - a connected transport to queue pair 0 or 1, or anything to queue pair 0 on RoCE.
+    ///
+    /// ```
+    /// use ibpack::header::{Bth, Framing, Opcode};
+    /// use ibpack::packet::{Builder, Envelope, Link, Packet};
+    ///
+    /// let bth = Bth::new(Opcode::RC_SEND_FIRST, 0x11, 0);
+    /// let frame = Builder::new(&Envelope::new(Framing::RoceV1), bth)?.to_vec(b"short")?;
+    /// let report = Packet::parse(Link::Ethernet, &frame)?.verify();
+    /// assert!(report.is_good() && !report.strict().is_good());
+    /// # Ok::<(), ibpack::Error>(())
+    /// ```
+    pub fn strict(self) -> Self {
+        let problems = self.packet.strict_problems().into_iter().flatten();
+        let kinds = problems.fold(self.kinds, |kinds, problem| kinds | problem.kind.bit());
+        Self { kinds, is_strict: true, ..self }
+    }
+
     /// Whether the packet is whole and has no problem. A cut packet is never good.
     #[inline]
     #[must_use]
@@ -77,13 +101,38 @@ impl Report<'_> {
         self.packet.vcrc().map(|_| !self.has(Kind::Vcrc))
     }
 
+    /// The UDP source port with which a wrong ICRC would be right, if there is one. The ICRC covers
+    /// that port, and some switches rewrite it in the packets that they mirror.
+    pub fn original_source_port(&self) -> Option<u16> {
+        let found = self.packet.icrc().filter(|_| self.has(Kind::Icrc))?;
+        let covered = self.packet.bytes.get(..self.packet.bounds.body_end()?)?;
+        self.packet.source_port_for(
+            found,
+            compute_icrc(&self.packet.bounds.offsets, covered, no_pieces())?,
+        )
+    }
+
     /// Every problem.
     pub fn problems(&self) -> impl Iterator<Item = Problem> + use<> {
         let mut problems = [None; MOST_PROBLEMS];
         if self.kinds != 0 {
             let mut free = problems.iter_mut();
-            let report = |problem| free.next().into_iter().for_each(|slot| *slot = Some(problem));
-            Checker::new(&self.packet.bounds.offsets, &self.packet, report).run(self.right_icrc);
+            let mut report = |mut problem: Problem| {
+                if problem.kind == Kind::Icrc {
+                    problem.mistake =
+                        self.packet.icrc_mistake(problem.found as u32, problem.expected as u32);
+                }
+                free.next().into_iter().for_each(|slot| *slot = Some(problem));
+            };
+            self.packet.overlong().into_iter().for_each(&mut report);
+            Checker::new(&self.packet.bounds.offsets, &self.packet, &mut report)
+                .run(self.right_icrc);
+            self.packet
+                .strict_problems()
+                .into_iter()
+                .flatten()
+                .filter(|_| self.is_strict)
+                .for_each(report);
         }
         problems.into_iter().map_while(|problem| problem)
     }

@@ -7,7 +7,7 @@ use super::{Builder, SegmentInfo};
 use crate::header::{Bth, Mtu, Opcode, Transport, psn};
 use crate::{Error, ErrorKind, Result};
 
-const MAX_MESSAGE: usize = 1 << 31;
+pub(super) const MAX_MESSAGE: usize = 1 << 31;
 
 /// The packets of one message.
 ///

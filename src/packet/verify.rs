@@ -27,7 +27,7 @@ impl<'a> Packet<'a> {
     /// from its BTH on is never good, since its ICRC needs [`verify_in`](Self::verify_in).
     #[inline]
     pub fn verify(&self) -> Report<'a> {
-        Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None }
+        Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None, is_strict: false }
     }
 
     /// Verifies a packet that was parsed from its BTH on, given the envelope that it came in. Any
@@ -54,7 +54,7 @@ impl<'a> Packet<'a> {
         let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
         let right_icrc = compute_icrc(offsets, front.get(..len).unwrap_or_default(), rest);
         let kinds = self.run_checks(&self.bounds.offsets, right_icrc);
-        Ok(Report { packet: *self, kinds, right_icrc })
+        Ok(Report { packet: *self, kinds, right_icrc, is_strict: false })
     }
 
     fn problem_kinds(&self) -> u32 {
@@ -68,7 +68,13 @@ impl<'a> Packet<'a> {
                 _ => Err(NotWhole),
             }
         });
-        kinds.unwrap_or_else(|NotWhole| self.run_checks(&self.bounds.offsets, None))
+        kinds.unwrap_or_else(|NotWhole| self.run_checks_on_a_part())
+    }
+
+    #[cold]
+    fn run_checks_on_a_part(&self) -> u32 {
+        let overlong = self.overlong().map_or(0, |problem| problem.kind.bit());
+        self.run_checks(&self.bounds.offsets, None) | overlong
     }
 
     #[inline]

@@ -104,6 +104,7 @@ impl<'a> Layout<'a> {
     /// # Errors
     ///
     /// If `bytes` is shorter than the table or there is no such row.
+    #[inline]
     pub fn get<'b>(&self, row: usize, bytes: &'b [u8]) -> Result<Value<'b>> {
         let bytes = self.require(bytes)?;
         Ok(load(self.order, self.field(row)?, bytes))

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use ibpack::capture::Writer;
 use ibpack::golden::Golden;
 use ibpack::header::*;
 use ibpack::nic::mlx5::WqeInlineSeg;
@@ -129,4 +130,49 @@ fn a_table_is_compared_by_its_fields() {
             .to_string()
             .contains("data: 0x6869 -> 0x686f")
     );
+}
+
+#[test]
+fn a_capture_is_compared_and_never_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    let (send, golden) =
+        (sample(Framing::RoceV1, Opcode::RC_SEND_ONLY), Golden::packets(Link::Ethernet));
+    let (frame, other) = (pack(&send, b"hello"), pack(&send, b"jello"));
+    let mut writer = Writer::new(Vec::new(), Link::Ethernet).unwrap();
+    let arp = [&[0xff; 12][..], &[8, 6], &[0; 28]].concat();
+    [&arp, &frame].iter().for_each(|frame| writer.write(frame, Default::default()).unwrap());
+
+    let dump = format!("# from the bench\n{}\n", hex(&frame)).into_bytes();
+    for (name, content) in [("a.pcap", writer.into_inner()), ("a.hex", dump)] {
+        let path = folder.path().join(name);
+        fs::write(&path, &content).unwrap();
+        for golden in [golden.clone().bless(false), golden.clone().bless(true)] {
+            golden.assert(&path, &frame);
+            let report = golden.check(&path, &other).unwrap_err().to_string();
+            assert!(report.contains("payload") && report.contains("leaves it alone"), "{report}");
+            let report = golden.check(&path, &Vec::<Vec<u8>>::new()).unwrap_err().to_string();
+            assert!(report.contains("packets: 1 -> 0"), "{report}");
+        }
+        assert_eq!(fs::read(&path).unwrap(), content);
+    }
+
+    let empty = folder.path().join("empty.hex");
+    fs::write(&empty, "\n").unwrap();
+    golden.clone().bless(true).assert(&empty, &frame);
+    golden.bless(false).assert(&empty, &frame);
+}
+
+#[test]
+#[cfg(feature = "cli")]
+fn the_packets_of_a_built_message_read_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let built =
+        crate::cli::ibpack("build rocev1 bth.opcode=4 --mtu 256 --payload-file -", [7; 600]);
+    let frames: Vec<_> = built.text().split_whitespace().map(unhex).collect();
+    assert_eq!(frames.len(), 3);
+    for heading in ["", "# ibpack golden 1\n# link: ethernet\n"] {
+        let path = folder.path().join("message.hex");
+        fs::write(&path, format!("{heading}{}", built.text())).unwrap();
+        Golden::packets(Link::Ethernet).bless(false).assert(&path, &frames);
+    }
 }

@@ -2,11 +2,6 @@
 //!
 //! Those marked `#[ignore]` need tshark, or the folder of public captures in `IBPACK_CAPTURES`.
 
-#[path = "../oracle/mod.rs"]
-mod oracle;
-#[cfg(feature = "arbitrary")]
-#[path = "../properties/mod.rs"]
-mod properties;
 mod support;
 
 #[cfg(all(feature = "cli", feature = "arbitrary"))]

@@ -10,8 +10,10 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::oracle::model;
-use crate::properties::{descriptors, differential, lso, mads, packets, sending, tables};
+use ibpack_testkit::oracle::model;
+use ibpack_testkit::properties::{
+    captures, descriptors, differential, logs, lso, mads, packets, sending, tables, text,
+};
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
     let config = Config {
@@ -53,6 +55,11 @@ shared! {
     ud_headers_round_trip: 500, 300, packets::ud_header;
     the_oracles_agree: 200, 64, differential::all_agree;
     lso_segments_have_right_checksums_and_reassemble: 200, 400, lso::segments_reassemble;
+    any_text_is_read_or_refused_by_its_line: 300, 200, text::any_text;
+    any_bytes_read_back_from_a_dump: 100, 100, text::bytes_read_back;
+    text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
+    captures_read_back: 50, 200, captures::all;
+    no_noise_disturbs_a_log: 100, 200, logs::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
     any_mad_survives: 100, 400, mads::any_mad;
 }

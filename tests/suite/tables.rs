@@ -4,8 +4,8 @@ use ibpack::header::{Bth, Deth, Mac};
 use ibpack::table::{Field, Layout, Order, Table, Value};
 use ibpack::{Error, ErrorKind, codes, flags, inspect, layout};
 
-use crate::oracle::model;
 use crate::support::*;
+use ibpack_testkit::oracle::model;
 
 codes! {
     struct Verb(u8) { NOP = 0, SEND = 10 }

@@ -25,7 +25,7 @@ fn each_problem_says_what_was_found_and_expected() {
     cases! {
         IbLocal, Lrh::lver, 1 => "bad: lrh.lver is 1, expected 0";
         IbLocal, Lrh::pkt_len, 5 => "bad: lrh.pkt_len is 5, expected at least 6";
-        IbLocal, Lrh::pkt_len, 7 => "cut";
+        IbLocal, Lrh::pkt_len, 7 => "bad: lrh.pkt_len is 7, expected 6: the right ICRC ends the packet there";
         IbLocal, Bth::tver, 2 => "bad: bth.tver is 2, expected 0";
         IbLocal, Bth::pad_count, 1 => "bad: bth.pad_count is 1, expected at most 0";
         IbLocal, Bth::opcode, Opcode(0x15) => "bad: bth.opcode is 0x15, which is reserved";
@@ -35,11 +35,13 @@ fn each_problem_says_what_was_found_and_expected() {
         IbGlobal, Grh::pay_len, 20 => "bad: grh.pay_len is 20, expected 16 from the length before it";
         RoceV1, Grh::ip_version, 4 => "bad: grh.ip_version is 4, expected 6";
         RoceV1, Grh::next_header, IpProtocol::UDP => "bad: grh.next_header is 0x11, expected 0x1b";
-        RoceV1, Grh::pay_len, 17 => "bad: grh.pay_len is 17, expected whole words such as 20";
+        RoceV1, Grh::pay_len, 17 => "bad: grh.pay_len is 17, expected 16: the right ICRC ends the packet there; \
+            grh.pay_len is 17, expected whole words such as 20";
         RoceV2Ipv4, Ipv4::version, 5 => "bad: ipv4.version is 5, expected 4";
         RoceV2Ipv4, Ipv4::ihl, 0 => "bad: ipv4.ihl is 0, expected at least 5";
         RoceV2Ipv4, Ipv4::checksum, 1 => "bad: ipv4.checksum is 0x0001, expected 0xb6bd";
-        RoceV2Ipv4, Ipv4::total_length, 0xfffc => "bad: udp.length is 24, expected 65512 from the length before it";
+        RoceV2Ipv4, Ipv4::total_length, 0xfffc => "bad: ipv4.total_length is 65532, expected 44: the right ICRC ends the packet there; \
+            udp.length is 24, expected 65512 from the length before it";
         RoceV2Ipv6, Ipv6::version, 0 => "bad: ipv6.version is 0, expected 6";
     }
     let with_payload = |builder: Builder| builder.set(Bth::opcode, Opcode::RC_ACKNOWLEDGE);

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use ibpack::header::{Framing, Mtu};
 use ibpack::nic::mlx5::SendQueue;
-use ibpack::packet::Link;
+use ibpack::text::{Options, Start};
 
 use crate::values;
 
@@ -42,7 +42,7 @@ Examples:
     Decode(Decode),
     /// List each bad packet and why, then a summary
     #[command(after_help = "Example:\n  ibpack verify trace.pcap --json")]
-    Verify(Report),
+    Verify(Verify),
     /// Set fields, and repair checksums and CRCs
     #[command(after_help = "Example:\n  ibpack fix in.pcap -o out.pcap --set udp.src_port=0xc000")]
     Fix(Fix),
@@ -75,11 +75,32 @@ Examples:
 }
 
 #[derive(Args)]
-pub struct LinkOption {
+pub struct TextOptions {
     /// What hex input starts with, if its bytes leave that in doubt
-    #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip"])
-        .try_map(|name| Link::from_name(&name).ok_or("not a link")))]
-    pub link: Option<Link>,
+    #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip", "bth", "sll", "sll2"])
+        .try_map(|name| Start::from_name(&name).ok_or("not a link")))]
+    pub link: Option<Start>,
+    #[command(flatten)]
+    pub words: WordOrder,
+}
+
+#[derive(Args)]
+pub struct WordOrder {
+    /// Each word of hex is a bus word, whose lowest byte comes first on the wire
+    #[arg(long)]
+    lsb_first: bool,
+}
+
+impl WordOrder {
+    pub fn options(&self) -> Options {
+        Options::default().lsb_first(self.lsb_first)
+    }
+}
+
+impl TextOptions {
+    pub fn options(&self) -> Options {
+        self.link.into_iter().fold(self.words.options(), Options::start)
+    }
 }
 
 #[derive(Args)]
@@ -91,7 +112,16 @@ pub struct Report {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub hex: LinkOption,
+    pub hex: TextOptions,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub report: Report,
+    /// Also fail for a cut packet, a frame that is not RDMA, or a packet that no right sender sends
+    #[arg(long)]
+    pub strict: bool,
 }
 
 #[derive(Args)]
@@ -118,7 +148,7 @@ pub struct Fix {
     #[arg(long, value_name = "HEADER.FIELD=VALUE")]
     pub set: Vec<String>,
     #[command(flatten)]
-    pub hex: LinkOption,
+    pub hex: TextOptions,
 }
 
 #[derive(Args)]
@@ -131,7 +161,7 @@ pub struct Diff {
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub ignore: Vec<String>,
     #[command(flatten)]
-    pub hex: LinkOption,
+    pub hex: TextOptions,
 }
 
 #[derive(Args)]
@@ -146,7 +176,7 @@ pub struct Build {
     /// The payload
     #[arg(long, value_name = "HEX")]
     pub payload: Option<String>,
-    /// A file whose bytes are the payload
+    /// A file whose bytes are the payload, of at most 2 GiB
     #[arg(long, value_name = "FILE", conflicts_with = "payload")]
     pub payload_file: Option<PathBuf>,
     /// Allow a payload that the opcode forbids, or fixes at another size
@@ -189,6 +219,8 @@ pub struct Unpack {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub words: WordOrder,
 }
 
 #[derive(Args)]

@@ -2,16 +2,13 @@
 #![forbid(unsafe_code)]
 
 mod args;
-mod capture;
 mod command;
-mod guess;
-#[path = "../../hex/mod.rs"]
-mod hex;
 mod input;
-mod mlx5_dumps;
 mod names;
 mod output;
+mod output_file;
 mod summary;
+mod terminal;
 mod values;
 
 use std::io::{self, Write};
@@ -21,26 +18,24 @@ use clap::Parser;
 
 use crate::args::{Cli, Command};
 use crate::output::Stdout;
+use crate::terminal::note;
 
-/// How a command that ran to its end came out. An error is exit status 2.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
+/// The exit status. Each is worse than the one before.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    #[default]
     Fine = 0,
     /// A bad packet or a difference.
     Found = 1,
-}
-
-/// Says something on standard error, and carries on if that is closed.
-fn note(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "ibpack: {message}");
+    Failed = 2,
 }
 
 fn main() -> ExitCode {
-    let (cli, mut out) = (Cli::parse(), Stdout::new());
+    let (cli, mut out) = (Cli::try_parse().unwrap_or_else(terminal::exit_for_usage), Stdout::new());
     let result = match &cli.command {
         Command::Decode(args) => command::decode::run(args, &mut out),
         Command::Verify(args) => command::verify::run(args, &mut out),
-        Command::Fix(args) => command::fix::run(args),
+        Command::Fix(args) => command::fix::run(args, &mut out),
         Command::Diff(args) => command::diff::run(args, &mut out),
         Command::Build(args) => command::build::run(args, &mut out),
         Command::Layouts(args) => command::layouts::run(args, &mut out),
@@ -50,16 +45,20 @@ fn main() -> ExitCode {
     };
     // What came before an error is still owed to the reader.
     let flushed = out.flush();
-    match result.and_then(|outcome| Ok(flushed.map(|()| outcome)?)) {
-        Ok(outcome) => ExitCode::from(outcome as u8),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            note(format_args!("{error:#}"));
-            ExitCode::from(2)
-        }
+    // A closed pipe ends the work early, and leaves the status as it was by then.
+    if let Some(error) =
+        result.and_then(|()| Ok(flushed?)).err().filter(|error| !is_closed_pipe(error))
+    {
+        note(format_args!("{error:#}"));
+        out.raise(Status::Failed);
     }
+    ExitCode::from(out.status() as u8)
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let in_library = || error.downcast_ref::<ibpack::capture::Error>()?.io();
+    error
+        .downcast_ref()
+        .or_else(in_library)
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

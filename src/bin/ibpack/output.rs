@@ -1,17 +1,15 @@
-//! Standard output, and files that appear whole or not at all.
+//! Standard output, and the exit status that its results have earned.
 
-use std::fs::{self, File};
+use std::cell::{Cell, RefCell, RefMut};
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result};
 use clap::builder::styling::Style;
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use tempfile::TempPath;
 
-const BUFFER: usize = 64 << 10;
+use crate::{Status, terminal};
+
+pub const BUFFER: usize = 64 << 10;
 
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -28,10 +26,15 @@ pub fn write_hex_line(out: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
     out.write_all(b"\n")
 }
 
+/// A handle to standard output. A live input keeps one, to flush the results before it waits.
+#[derive(Clone)]
 pub struct Stdout {
-    writer: BufWriter<Box<dyn Write>>,
+    writer: Rc<RefCell<BufWriter<Stream>>>,
+    status: Rc<Cell<Status>>,
     colour: bool,
 }
+
+pub struct Stream(Box<dyn Write>);
 
 impl Stdout {
     pub fn new() -> Self {
@@ -42,112 +45,65 @@ impl Stdout {
         } else {
             Box::new(io::stdout().lock())
         };
-        Self { writer: BufWriter::with_capacity(BUFFER, stream), colour }
+        let writer = Rc::new(RefCell::new(BufWriter::with_capacity(BUFFER, Stream(stream))));
+        Self { writer, status: Rc::default(), colour }
     }
 
     pub fn style(&self, style: Style) -> Style {
         if self.colour { style } else { Style::new() }
+    }
+
+    /// The same output, for bytes that are no text and must not be taken for colour codes.
+    pub fn raw(&self) -> Self {
+        self.lock().get_mut().0 = Box::new(io::stdout().lock());
+        self.clone()
+    }
+
+    /// The writer itself, for many small writes.
+    pub fn lock(&self) -> RefMut<'_, BufWriter<Stream>> {
+        self.writer.borrow_mut()
+    }
+
+    /// Call this before writing the result that earns `status`, since the pipe may have closed.
+    pub fn raise(&self, status: Status) {
+        self.status.set(self.status.get().max(status));
+    }
+
+    pub fn status(&self) -> Status {
+        self.status.get()
+    }
+
+    /// Says something on standard error, after the results so far.
+    pub fn note(&self, message: impl std::fmt::Display) {
+        // A failure shows again at the next write.
+        let _ = self.lock().flush();
+        terminal::note(message);
     }
 }
 
 impl Write for Stdout {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
+        self.lock().write(bytes)
     }
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.writer.write_all(bytes)
+        self.lock().write_all(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        self.lock().flush()
     }
 }
 
-enum Encoder {
-    Plain(Box<dyn Write>),
-    Gzip(GzEncoder<Box<dyn Write>>),
-}
-
-impl Write for Encoder {
+impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Plain(out) => out.write(bytes),
-            Self::Gzip(out) => out.write(bytes),
-        }
+        // Standard output holds back the start of a line, so the bar never lands within one.
+        terminal::without_bars(|| self.0.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        match self {
-            Self::Plain(out) => out.flush(),
-            Self::Gzip(out) => out.flush(),
-        }
-    }
-}
-
-/// An OUTPUT. Until [`commit`](Self::commit), a file of that name stays as it was.
-pub struct OutputFile {
-    writer: BufWriter<Encoder>,
-    /// The temporary file and where it goes, unless the output is a pipe or a device.
-    pending: Option<(File, TempPath, PathBuf)>,
-}
-
-impl OutputFile {
-    pub fn create(path: &Path) -> Result<Self> {
-        Self::open(path).with_context(|| format!("cannot write {}", path.display()))
-    }
-
-    fn open(path: &Path) -> io::Result<Self> {
-        let existing = fs::metadata(path).ok();
-        let (out, pending): (Box<dyn Write>, _) = if path == Path::new("-") {
-            (Box::new(io::stdout().lock()), None)
-        } else if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            (Box::new(File::create(path)?), None)
-        } else {
-            // Renaming over a symbolic link would replace the link and not its file.
-            let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-            let folder = target.parent().unwrap_or(&target);
-            let temporary = tempfile::Builder::new()
-                .prefix(".ibpack")
-                .make_in(folder, |path| File::create_new(path))?;
-            let (file, temporary) = temporary.into_parts();
-            if let Some(existing) = existing {
-                file.set_permissions(existing.permissions())?;
-            }
-            (Box::new(file.try_clone()?), Some((file, temporary, target)))
-        };
-        let encoder = match path.extension() {
-            Some(extension) if extension == "gz" => {
-                Encoder::Gzip(GzEncoder::new(out, Compression::default()))
-            }
-            _ => Encoder::Plain(out),
-        };
-        Ok(Self { writer: BufWriter::with_capacity(BUFFER, encoder), pending })
-    }
-
-    pub fn commit(self) -> Result<()> {
-        match self.writer.into_inner().map_err(io::IntoInnerError::into_error)? {
-            Encoder::Plain(mut out) => out.flush()?,
-            Encoder::Gzip(out) => out.finish()?.flush()?,
-        }
-        if let Some((file, temporary, target)) = self.pending {
-            file.sync_all()?;
-            temporary
-                .persist(&target)
-                .with_context(|| format!("cannot write {}", target.display()))?;
-        }
-        Ok(())
-    }
-}
-
-impl Write for OutputFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.writer.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
+        terminal::without_bars(|| self.0.flush())
     }
 }

@@ -11,7 +11,9 @@ use ibpack::mad::{
     Class, CmRej, CmRep, CmReq, CmSidrReq, Mad, MadHeader, NodeDescription, PortSpace, RdmaCm,
     SmpDr,
 };
-use ibpack::packet::Packet;
+use ibpack::packet::{Packet, Report};
+
+use crate::output::Stdout;
 
 pub fn framing_name(packet: &Packet<'_>) -> &'static str {
     match packet.framing() {
@@ -23,6 +25,23 @@ pub fn framing_name(packet: &Packet<'_>) -> &'static str {
 
 pub fn has_vcrc(packet: &Packet<'_>) -> bool {
     !packet.header::<Lrh>().is_err_and(|error| error.kind() == ErrorKind::NoSuchHeader)
+}
+
+/// Says once that a mirror may be the cause of bad ICRCs.
+#[derive(Default)]
+pub struct MirrorNote {
+    was_said: bool,
+}
+
+impl MirrorNote {
+    pub fn say_once(&mut self, out: &Stdout, number: u64, report: &Report<'_>) {
+        if let Some(port) = (!self.was_said).then(|| report.original_source_port()).flatten() {
+            self.was_said = true;
+            out.note(format_args!(
+                "the ICRC of frame {number} is right for UDP source port {port}: a mirror may have rewritten that port, here and in other packets"
+            ));
+        }
+    }
 }
 
 /// Everything but the frame's number and the verdict.

@@ -8,7 +8,7 @@ use ibpack::header::{Gid, Mac};
 use ibpack::inspect::FieldName;
 use ibpack::table::{Field, Format, Layout, Value};
 
-use crate::{hex, names};
+use crate::names;
 
 /// Wider integers are strings in JSON, where not every reader keeps 64 bits.
 const WIDEST_NUMBER: u32 = 32;
@@ -120,9 +120,7 @@ pub fn hex_argument(text: &str) -> Result<Vec<u8>> {
     if hex_digits(text).unwrap_or(text).trim().is_empty() {
         return Ok(Vec::new());
     }
-    let dump = hex::read(text.as_bytes(), &|_| false).map_err(|error| anyhow!(error.message))?;
-    ensure!(dump.packet(0).is_some(), "`{text}` is not hex");
-    Ok(dump.packets().flatten().copied().collect())
+    Ok(ibpack::text::bytes(text)?)
 }
 
 /// Writes a value as JSON has it, between `quote`s if it is a string there.
@@ -134,7 +132,15 @@ pub fn write(
 ) -> io::Result<()> {
     match (value, field.format()) {
         (Value::Int(int), _) if field.width() <= WIDEST_NUMBER => {
-            Ok(serde_json::to_writer(out, &int)?)
+            out.write_all(itoa::Buffer::new().format(int).as_bytes())
+        }
+        // The commonest column, which `Display` would make the slowest.
+        (Value::Bytes(&[a, b, c, d]), Format::Ipv4) => {
+            for (before, octet) in [(quote, a), (".", b), (".", c), (".", d)] {
+                out.write_all(before.as_bytes())?;
+                out.write_all(itoa::Buffer::new().format(octet).as_bytes())?;
+            }
+            out.write_all(quote.as_bytes())
         }
         (_, Format::Mac | Format::Ipv4 | Format::Ipv6) => {
             write!(out, "{quote}{}{quote}", field.display(value))

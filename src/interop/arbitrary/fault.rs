@@ -13,7 +13,7 @@ use crate::table::Accessor;
 #[non_exhaustive]
 pub enum Fault {
     /// One length field is wrong, and the CRCs cover it as it is. Of two lengths it is the second.
-    /// A lone length claims too much, which looks like a cut.
+    /// A lone length claims too much.
     LyingLength,
     /// The pad count is more than the payload. Where the opcode needs a payload, it claims part.
     BadPad,

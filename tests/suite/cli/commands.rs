@@ -130,7 +130,7 @@ fn a_wrong_call_says_why() {
         ("build rocev1 --mtu 1500", "an MTU is"),
         ("decode --fields bth.dest_pq", "did you mean `bth.dest_qp`?"),
         ("decode no-such-file", "cannot read no-such-file"),
-        ("decode", "standard input is empty"),
+        ("decode", "standard input: this is empty"),
         ("layouts btj", "did you mean `bth`?"),
         ("pack deth qkey=1", "did you mean `q_key`?"),
     ];

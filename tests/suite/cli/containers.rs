@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::io::Write;
+use std::time::Duration;
 
+use ibpack::capture::{Options, Reader};
 use ibpack::header::{Bth, Framing, Opcode};
 use ibpack::packet::Link;
 
@@ -201,4 +203,50 @@ fn fix_in_place_keeps_other_traffic_and_cut_packets_and_loses_nothing() {
     ibpack_in(folder.path(), "fix -o b.pcap.gz", &fixed).ok();
     let zipped = fs::read(folder.path().join("b.pcap.gz")).unwrap();
     assert_eq!((zipped[0], ibpack("fix -o -", &zipped).stdout), (0x1f, fixed));
+}
+
+/// The times are worked out from the formats' definitions.
+#[test]
+fn a_frame_has_its_number_and_its_time() {
+    let frame = frame(Framing::RoceV2Ipv4, 7);
+    let times = |file: &[u8]| {
+        let (mut reader, mut times) = (Reader::new(file, Options::default()).unwrap(), Vec::new());
+        while let Some(frame) = reader.next_frame().unwrap() {
+            times.push((frame.number, frame.time));
+        }
+        times
+    };
+    for endian in ENDIANS {
+        let at = |number, seconds, nanos| (number, Some(Duration::new(seconds, nanos)));
+        assert_eq!(times(&endian.pcap(0xa1b2_c3d4, 1, &[&frame])), [at(1, 1234, 5_678_000)]);
+        assert_eq!(times(&endian.pcap(0xa1b2_3c4d, 1, &[&frame])), [at(1, 1234, 5678)]);
+
+        let mut file = endian.pcapng(&[(1, &frame)]);
+        // Nanoseconds, then 1/1024 of a second, each with an offset of 100 s.
+        for (id, resolution) in [(1, 9), (2, 0x8a)] {
+            let offset = if endian.0(1)[0] == 1 { [100, 0] } else { [0, 100] };
+            let options = [
+                endian.words(&[endian.pair(9, 1)]),
+                vec![resolution, 0, 0, 0],
+                endian.words(&[endian.pair(14, 8), offset[0], offset[1], 0]),
+            ];
+            file.extend(endian.block(1, &[endian.pair(1, 0), 0], &options.concat()));
+            let len = frame.len() as u32;
+            file.extend(endian.block(6, &[id, 0, 1536, len, len], &frame));
+        }
+        file.extend(endian.block(3, &[frame.len() as u32], &frame));
+        assert_eq!(
+            times(&file),
+            [at(1, 51539, 607_586_000), at(2, 100, 1536), at(3, 101, 500_000_000), (4, None)]
+        );
+    }
+    assert_eq!(times(hex(&frame).as_bytes()), [(1, None)]);
+}
+
+#[test]
+fn an_erf_record_ends_at_its_wire_length() {
+    let (_, record) = on_every_link(7).swap_remove(5);
+    let file = pcap(197, &[&record]);
+    let mut reader = Reader::new(&file[..], Options::default()).unwrap();
+    assert_eq!(reader.next_frame().unwrap().unwrap().bytes, frame(Framing::IbLocal, 7));
 }

@@ -3,14 +3,13 @@
 mod commands;
 mod containers;
 mod hex_forms;
+mod inputs;
 mod logs;
-
-#[allow(unused, reason = "the program uses more of it than the tests do")]
-#[path = "../../../src/bin/ibpack/capture/mod.rs"]
-mod capture;
+mod pipes;
 
 use std::path::Path;
 
+use ibpack::capture::{Options, Reader, Writer};
 use ibpack::packet::Link;
 
 pub struct Run {
@@ -64,18 +63,17 @@ impl Run {
 
 #[allow(dead_code, reason = "for the tests that need more features")]
 pub fn frames_in(path: &Path) -> Vec<(Link, Vec<u8>)> {
-    let (mut reader, mut frames) =
-        (capture::Reader::new(std::fs::File::open(path).unwrap()), Vec::new());
-    while let Some(block) = reader.next_block().unwrap() {
-        if let Some(capture::Content::Frame(link, range)) = block.content {
-            frames.push((link, block.bytes[range].to_vec()));
-        }
+    let (mut reader, mut frames) = (Reader::open(path, Options::default()).unwrap(), Vec::new());
+    while let Some(frame) = reader.next_frame().unwrap() {
+        frames.extend(frame.link.map(|link| (link, frame.bytes.to_vec())));
     }
     frames
 }
 
 pub fn write_capture(link: Link, frames: &[Vec<u8>]) -> Vec<u8> {
-    let mut writer = capture::Writer::new(Vec::new(), link).unwrap();
-    frames.iter().for_each(|frame| writer.write(frame).unwrap());
+    let mut writer = Writer::new(Vec::new(), link).unwrap();
+    for (micros, frame) in (0..).zip(frames) {
+        writer.write(frame, std::time::Duration::from_micros(micros)).unwrap();
+    }
     writer.into_inner()
 }

@@ -6,44 +6,46 @@ use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use ibpack::header::{Bth, Transport};
 use ibpack::inspect::{self, FieldName, FieldValue, Sections};
-use ibpack::packet::{Packet, Verdict};
+use ibpack::packet::{Packet, Report, Verdict};
 
 use crate::args::Decode;
 use crate::input::Input;
 use crate::output::{Stdout, write_hex};
-use crate::summary::{Summary, framing_name, has_vcrc};
-use crate::{Outcome, names, note, values};
+use crate::summary::{MirrorNote, Summary, framing_name, has_vcrc};
+use crate::{names, values};
 
 const BYTES_PER_LINE: usize = 16;
 /// Room for the eight bytes of the widest integer.
 const BYTES_COLUMN: usize = 23;
 
-pub fn run(args: &Decode, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     let columns =
         args.fields.iter().map(|name| Column::parse(name.trim())).collect::<Result<Vec<_>>>()?;
-    let mut input = Input::open(&args.report.input, args.report.hex.link, true)?;
-    if let Some((layout, dump)) = input.as_table()?.filter(|_| columns.is_empty()) {
-        return super::unpack::write_all(out, layout, dump, args.report.json);
+    let mut input = Input::open(&args.report.input, args.report.hex.options(), out)?;
+    if let Some(layout) = input.table()?.filter(|_| columns.is_empty()) {
+        return super::unpack::write_all(out, layout, &mut input, args.report.json);
     }
-    let mut mentioned_dc = false;
-    input.for_each_packet(|number, packet| {
-        if !mentioned_dc && is_rd_on_roce(&packet) {
+    let (mut mentioned_dc, mut mirror) = (false, MirrorNote::default());
+    input.for_each_frame(|frame, packet| {
+        let (number, Some(packet)) = (frame.number, packet) else { return Ok(()) };
+        if !mentioned_dc && is_rd_on_roce(packet) {
             mentioned_dc = true;
-            note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers would be misread here");
+            out.note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers would be misread here");
         }
+        if !columns.is_empty() {
+            return Ok(write_columns(&mut *out.lock(), &columns, number, packet)?);
+        }
+        let report = packet.verify();
         if args.report.json {
-            write_json(out, number, &packet)?;
-        } else if !columns.is_empty() {
-            write_columns(out, &columns, number, &packet)?;
+            write_json(&mut *out.lock(), number, packet, &report)?;
         } else {
-            write_line(out, number, &packet)?;
-            if args.verbose {
-                write_sections(out, &packet)?;
-            }
+            write_line(out, number, packet, &report)?;
         }
-        Ok(())
-    })?;
-    Ok(Outcome::Fine)
+        if args.verbose && !args.report.json {
+            write_sections(out, packet)?;
+        }
+        Ok(mirror.say_once(out, number, &report))
+    })
 }
 
 fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
@@ -51,8 +53,12 @@ fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
         && packet.header::<Bth>().is_ok_and(|bth| bth.opcode.transport() == Transport::RD)
 }
 
-fn write_line(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<()> {
-    let report = packet.verify();
+fn write_line(
+    out: &mut Stdout,
+    number: u64,
+    packet: &Packet<'_>,
+    report: &Report<'_>,
+) -> io::Result<()> {
     let style = out.style(match report.verdict() {
         Verdict::Good => AnsiColor::Green.on_default(),
         Verdict::Bad => AnsiColor::Red.on_default().bold(),
@@ -98,7 +104,12 @@ fn crc_word(is_right: Option<bool>) -> &'static str {
     is_right.map_or("unknown", |is_right| if is_right { "good" } else { "bad" })
 }
 
-fn write_json(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<()> {
+fn write_json(
+    out: &mut impl Write,
+    number: u64,
+    packet: &Packet<'_>,
+    report: &Report<'_>,
+) -> io::Result<()> {
     write!(out, r#"{{"frame":{number},"framing":"{}","fields":{{"#, framing_name(packet))?;
     for (index, field) in inspect::fields(packet).filter(FieldValue::is_notable).enumerate() {
         write!(out, r#"{}"{}":"#, if index == 0 { "" } else { "," }, field.name())?;
@@ -106,7 +117,6 @@ fn write_json(out: &mut Stdout, number: u64, packet: &Packet<'_>) -> io::Result<
     }
     out.write_all(br#"},"payload":""#)?;
     write_hex(out, packet.payload())?;
-    let report = packet.verify();
     write!(out, r#"","icrc":"{}""#, crc_word(report.icrc_is_right()))?;
     if has_vcrc(packet) {
         write!(out, r#","vcrc":"{}""#, crc_word(report.vcrc_is_right()))?;
@@ -144,7 +154,7 @@ impl Column {
 }
 
 fn write_columns(
-    out: &mut Stdout,
+    out: &mut impl Write,
     columns: &[Column],
     number: u64,
     packet: &Packet<'_>,
@@ -154,7 +164,7 @@ fn write_columns(
             out.write_all(b"\t")?;
         }
         match column {
-            Column::Frame => write!(out, "{number}"),
+            Column::Frame => out.write_all(itoa::Buffer::new().format(number).as_bytes()),
             Column::Framing => out.write_all(framing_name(packet).as_bytes()),
             Column::Payload => write_hex(out, packet.payload()),
             Column::Icrc => out.write_all(crc_word(packet.verify().icrc_is_right()).as_bytes()),

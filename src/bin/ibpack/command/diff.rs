@@ -3,35 +3,35 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ibpack::inspect::{Diff, Ignore, Sections};
 use ibpack::table::Layout;
 
 use crate::input::Input;
 use crate::output::Stdout;
-use crate::{Outcome, args, hex, names};
+use crate::{Status, args, names};
 
-pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
     let stdin = Path::new("-");
     ensure!(
         args.expected != stdin || args.actual != stdin,
         "only one of the two can be standard input"
     );
-    let mut expected = Input::open(&args.expected, args.hex.link, true)?;
-    let mut actual = Input::open(&args.actual, args.hex.link, true)?;
+    let mut expected = Input::open(&args.expected, args.hex.options(), out)?;
+    let table = expected.table()?;
+    let options = table.map_or(args.hex.options(), |layout| args.hex.options().table(layout));
+    let mut actual = Input::open(&args.actual, options, out)?;
     let names: Vec<&str> =
         args.ignore.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-    let (counts, differing) = match expected.as_table()? {
-        Some((layout, dump)) => {
-            let other = actual.as_hex().context("a table can only be compared with hex")?;
-            compare_tables(out, layout, [dump, other], &names)?
-        }
+    let counts = match table {
+        Some(layout) => compare_tables(out, layout, &mut expected, &mut actual, &names)?,
         None => compare_packets(out, &mut expected, &mut actual, &names)?,
     };
     if counts[0] != counts[1] {
+        out.raise(Status::Found);
         writeln!(out, "packet count: {} -> {}", counts[0], counts[1])?;
     }
-    Ok(if differing || counts[0] != counts[1] { Outcome::Found } else { Outcome::Fine })
+    Ok(())
 }
 
 /// Pairs the RDMA packets in order, and passes over other traffic.
@@ -40,57 +40,57 @@ fn compare_packets(
     expected: &mut Input,
     actual: &mut Input,
     names: &[&str],
-) -> Result<([usize; 2], bool)> {
+) -> Result<[u64; 2]> {
     let ignore = Ignore::in_packets(names)
         .map_err(|unknown| names::unknown_field(names[unknown.index], Ignore::PARTS))?;
-    let (mut counts, mut differing) = ([0, 0], false);
-    let mut compare_next = || {
-        expected.with_next_packet(|old_frame, old| {
-            counts[0] += 1;
-            actual.with_next_packet(|new_frame, new| {
-                counts[1] += 1;
-                let heading =
-                    format_args!("packet {} (frames {old_frame} and {new_frame})", counts[0]);
-                differing |= report(out, heading, [old.into(), new.into()], ignore)?;
-                Ok(())
-            })
-        })
-    };
-    while compare_next()?.is_some() {}
-    actual.for_each_packet(|_, _| {
-        counts[1] += 1;
-        Ok(())
-    })?;
-    expected.finish()?;
-    Ok((counts, differing))
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    while let Some((old_frame, old)) = expected.next_packet(&mut old)?
+        && let Some((new_frame, new)) = actual.next_packet(&mut new)?
+    {
+        let heading =
+            format!("packet {} (frames {old_frame} and {new_frame})", actual.counts.packets);
+        report(out, &heading, [old.into(), new.into()], ignore)?;
+    }
+    for input in [&mut *actual, &mut *expected] {
+        input.for_each_frame(|_, _| Ok(()))?;
+    }
+    Ok([expected.counts.packets, actual.counts.packets])
 }
 
 fn compare_tables(
     out: &mut Stdout,
     layout: &'static Layout<'static>,
-    dumps: [&hex::Dump; 2],
+    expected: &mut Input,
+    actual: &mut Input,
     names: &[&str],
-) -> Result<([usize; 2], bool)> {
+) -> Result<[u64; 2]> {
     let ignore = Ignore::in_table(layout, names)
         .map_err(|unknown| names::unknown("field", names[unknown.index], layout.fields()))?;
-    let mut differing = false;
-    for (number, (old, new)) in (1..).zip(dumps[0].packets().zip(dumps[1].packets())) {
-        let sides = [old, new].map(|bytes| Sections::of_table(layout, bytes));
-        differing |= report(out, format_args!("record {number}"), sides, ignore)?;
+    let mut counts = [0, 0];
+    loop {
+        let records = [expected.next_record()?, actual.next_record()?];
+        counts = [0, 1].map(|side| counts[side] + u64::from(records[side].is_some()));
+        match records {
+            [Some(old), Some(new)] => {
+                let sides = [old, new].map(|bytes| Sections::of_table(layout, bytes));
+                report(out, &format!("record {}", counts[0]), sides, ignore)?;
+            }
+            [None, None] => return Ok(counts),
+            _ => {}
+        }
     }
-    Ok((dumps.map(|dump| dump.packets().count()), differing))
 }
 
 fn report(
     out: &mut Stdout,
-    heading: std::fmt::Arguments<'_>,
+    heading: &str,
     [old, new]: [Sections<'_>; 2],
     ignore: Ignore<'_>,
-) -> Result<bool> {
+) -> Result<()> {
     let diff = Diff::new(&old, &new, ignore);
-    let differs = !diff.is_empty();
-    if differs {
+    if !diff.is_empty() {
+        out.raise(Status::Found);
         write!(out, "{heading}:\n{diff}")?;
     }
-    Ok(differs)
+    Ok(())
 }

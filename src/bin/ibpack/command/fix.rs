@@ -1,16 +1,15 @@
 //! `ibpack fix`.
 
-use std::io::Write;
-
 use anyhow::{Context, Result};
 use ibpack::inspect::FieldName;
-use ibpack::packet::PacketMut;
+use ibpack::packet::{Link, PacketMut};
 
 use crate::args::Fix;
-use crate::input::Input;
-use crate::output::{OutputFile, plural, write_hex_line};
+use crate::input::{self, Input};
+use crate::names;
+use crate::output::{Stdout, plural};
+use crate::output_file::OutputFile;
 use crate::values::OwnedValue;
-use crate::{Outcome, names, note};
 
 struct Setting {
     name: FieldName,
@@ -18,44 +17,41 @@ struct Setting {
     was_used: bool,
 }
 
-pub fn run(args: &Fix) -> Result<Outcome> {
+pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {
     let mut settings =
         args.set.iter().map(|text| Setting::parse(text)).collect::<Result<Vec<_>>>()?;
-    let mut input = Input::open(&args.input, args.hex.link, false)?;
-    let is_hex = input.as_hex().is_some();
-    let mut output = OutputFile::create(&args.output)?;
-    let (mut changed, mut left, mut written) = (0, 0, 0_u64);
-    let mut before = Vec::new();
-    let unwritten = || format!("{} was not written", args.output.display());
-    while let Some(item) = input.next_item().with_context(unwritten)? {
-        if let Some((_, link, range)) = item.packet {
-            let frame = &mut item.bytes[range];
-            (*frame).clone_into(&mut before);
-            left += u64::from(!repair(PacketMut::parse(link, frame)?, &mut settings)?);
-            changed += u64::from(*frame != *before);
+    let Input { reader, mut counts, name, .. } = Input::open(&args.input, args.hex.options(), out)?;
+    let mut output = OutputFile::create(&args.output, out)?;
+    let (mut changed, mut left) = (0, 0);
+    let rewritten = reader.rewrite(&mut output, |frame, bytes| {
+        let link = frame.packet().and(frame.link.ok());
+        counts.count(&frame, link.is_some());
+        if let Some(link) = link {
+            anyhow::ensure!(
+                link != Link::Bth,
+                "an ICRC cannot be repaired without the headers before the BTH"
+            );
+            left += u64::from(!repair(PacketMut::parse(link, bytes)?, &mut settings)?);
+            changed += u64::from(*bytes != *frame.bytes);
         }
-        if is_hex {
-            // Blank lines keep a cut packet from being joined to its neighbours when read back.
-            output.write_all(if written > 0 { b"\n" } else { b"" })?;
-            write_hex_line(&mut output, item.bytes)?;
-        } else {
-            output.write_all(item.bytes)?;
-        }
-        written += 1;
-    }
-    input.finish()?;
+        Ok(())
+    });
+    rewritten
+        .context(name.clone())
+        .with_context(|| format!("{} was not written", args.output.display()))?;
+    input::finish(&counts, &name, out)?;
     output.commit()?;
 
     for setting in settings.iter().filter(|setting| !setting.was_used) {
-        note(format_args!("no whole packet has {}", setting.name));
+        out.note(format_args!("no whole packet has {}", setting.name));
     }
     let left = if left == 0 {
         String::new()
     } else {
         format!(", and left {left} that are cut or have no usable length")
     };
-    note(format_args!("changed {}{left}", plural(changed, "packet")));
-    Ok(Outcome::Fine)
+    out.note(format_args!("changed {}{left}", plural(changed, "packet")));
+    Ok(())
 }
 
 impl Setting {

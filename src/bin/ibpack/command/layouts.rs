@@ -7,17 +7,17 @@ use ibpack::inspect;
 use ibpack::table::Order;
 
 use crate::args::Layouts;
+use crate::names;
 use crate::output::Stdout;
-use crate::{Outcome, names};
 
-pub fn run(args: &Layouts, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
     let Some(name) = &args.layout else {
         for layout in inspect::layouts() {
             let tail =
                 inspect::tail(layout).map_or(String::new(), |tail| format!(" + {}", tail.name()));
             writeln!(out, "{:32} {:>4} bytes{tail}", layout.name(), layout.size())?;
         }
-        return Ok(Outcome::Fine);
+        return Ok(());
     };
     let layout = names::layout(name)?;
     let order = match layout.order() {
@@ -34,5 +34,5 @@ pub fn run(args: &Layouts, out: &mut Stdout) -> Result<Outcome> {
         let (offset, name, length) = (layout.size() * 8, tail.name(), tail.length_field());
         writeln!(out, "{offset:>5}         {name}: {length} bytes, padded to a multiple of 16")?;
     }
-    Ok(Outcome::Fine)
+    Ok(())
 }

@@ -3,44 +3,46 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
+use ibpack::capture::Source;
 use ibpack::nic::mlx5::{
     Cqe, Cqe64, CqeOpcode, ErrCqe, Segments, SendOpcode, SendQueue, WqeCtrlSeg,
 };
 use ibpack::table::Value;
+use ibpack::text::mlx5::{Dump, Dumps, Kind};
 
 use super::unpack::write_one;
 use crate::args::Mlx5Log;
-use crate::input::Source;
-use crate::mlx5_dumps::{self, Dump, Kind};
 use crate::output::{Stdout, plural};
-use crate::{Outcome, hex, note};
+use crate::{Status, input};
 
 const INDENT: &str = "  ";
 
-pub fn run(args: &Mlx5Log, out: &mut Stdout) -> Result<Outcome> {
-    let source = Source::open(&args.input, true)?;
-    let name = source.name.clone();
-    let dumps = mlx5_dumps::find(&hex::decode_text(&source.read_text()?));
-    ensure!(!dumps.is_empty(), "{name}: no mlx5 CQE or WQE dump found");
-    let mut damaged = 0;
-    for dump in dumps {
-        let written =
-            dump.map_err(|damage| anyhow::anyhow!("{damage}")).and_then(|dump| match dump.kind {
-                Kind::Cqe => write_cqe(out, &dump, args.json),
-                _ => write_wqe(out, &dump, args).with_context(|| format!("line {}", dump.line)),
-            });
+pub fn run(args: &Mlx5Log, out: &mut Stdout) -> Result<()> {
+    let (name, source) = input::open(&args.input, out)?;
+    let source = Source::new(source).with_context(|| name.clone())?;
+    ensure!(!source.is_capture(), "{name} is a capture, and this command reads text");
+    let (mut found, mut damaged) = (0, 0);
+    for dump in Dumps::new(source) {
+        found += 1;
+        let written = match dump {
+            Err(error) if error.io().is_some() => return Err(error).context(name),
+            Err(damage) => Err(damage.into()),
+            Ok(dump) if dump.kind == Kind::Cqe => write_cqe(out, &dump, args.json),
+            Ok(dump) => write_wqe(out, &dump, args).with_context(|| format!("line {}", dump.line)),
+        };
         match written {
             Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => {
-                out.flush()?;
-                note(format_args!("{name}: {error:#}"));
+                out.raise(Status::Failed);
+                out.note(format_args!("{name}: {error:#}"));
                 damaged += 1;
             }
             Ok(()) => {}
         }
     }
+    ensure!(found != 0, "{name}: no mlx5 CQE or WQE dump found");
     ensure!(damaged == 0, "{name}: could not decode {}", plural(damaged, "dump"));
-    Ok(Outcome::Fine)
+    Ok(())
 }
 
 fn write_cqe(out: &mut Stdout, dump: &Dump, json: bool) -> Result<()> {
@@ -103,7 +105,7 @@ fn write_wqe(out: &mut Stdout, dump: &Dump, args: &Mlx5Log) -> Result<()> {
         // Only a connected queue pair does anything but send.
         (None, _) if !is_send => SendQueue::Connected,
         (None, _) => {
-            note(format_args!(
+            out.note(format_args!(
                 "line {}: to decode the rest of this WQE, name its queue's type with --queue",
                 dump.line
             ));

@@ -6,11 +6,11 @@ use ibpack::nic::Tail;
 use ibpack::table::{Layout, Value};
 
 use crate::args::Pack;
+use crate::names;
 use crate::output::{Stdout, write_hex_line};
 use crate::values::{self, OwnedValue};
-use crate::{Outcome, names};
 
-pub fn run(args: &Pack, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
     let layout = names::layout(&args.layout)?;
     let tail = inspect::tail(layout);
     let mut bytes = vec![0; layout.size()];
@@ -40,7 +40,7 @@ pub fn run(args: &Pack, out: &mut Stdout) -> Result<Outcome> {
         )?;
     }
     write_hex_line(out, &bytes)?;
-    Ok(Outcome::Fine)
+    Ok(())
 }
 
 /// A length that was assigned stays as given, even if it is wrong.

@@ -7,25 +7,25 @@ use ibpack::inspect;
 use ibpack::table::{Layout, Value};
 
 use crate::args::Unpack;
-use crate::input::Source;
+use crate::input::Input;
 use crate::output::Stdout;
-use crate::{Outcome, hex, names, values};
+use crate::{names, values};
 
-pub fn run(args: &Unpack, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {
     let layout = names::layout(&args.layout)?;
-    let is_whole = |bytes: &[u8]| packed_len(layout, bytes).is_ok_and(|len| len == bytes.len());
-    write_all(out, layout, &Source::open(&args.input, true)?.read_hex(&is_whole)?, args.json)
+    let mut input = Input::open(&args.input, args.words.options().table(layout), out)?;
+    write_all(out, layout, &mut input, args.json)
 }
 
 /// Shows each descriptor. A run of bytes can hold several, but no part of one.
 pub fn write_all(
     out: &mut Stdout,
     layout: &Layout<'_>,
-    dump: &hex::Dump,
+    input: &mut Input,
     json: bool,
-) -> Result<Outcome> {
-    let mut separator = "";
-    for run in dump.packets() {
+) -> Result<()> {
+    let (mut separator, mut is_empty) = ("", true);
+    while let Some(run) = input.next_record()? {
         let (mut rest, mut descriptors) = (run, Vec::new());
         while !rest.is_empty() {
             let len = packed_len(layout, rest);
@@ -45,9 +45,11 @@ pub fn write_all(
             out.write_all(separator.as_bytes())?;
             write_one(out, layout, descriptor, json, "")?;
             separator = if json { "" } else { "\n" };
+            is_empty = false;
         }
     }
-    Ok(Outcome::Fine)
+    ensure!(!is_empty, "{} holds no record", input.name);
+    Ok(())
 }
 
 fn packed_len(layout: &Layout<'_>, bytes: &[u8]) -> Result<usize> {

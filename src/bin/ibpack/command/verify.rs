@@ -3,38 +3,77 @@
 use std::io::Write;
 
 use anyhow::Result;
-use ibpack::packet::Verdict;
+use ibpack::capture::Frame;
+use ibpack::packet::{Packet, Report, Verdict};
 
-use crate::Outcome;
-use crate::args::Report;
+use crate::Status;
+use crate::args::Verify;
 use crate::input::Input;
 use crate::output::{Stdout, plural};
+use crate::summary::MirrorNote;
 
-pub fn run(args: &Report, out: &mut Stdout) -> Result<Outcome> {
-    let mut input = Input::open(&args.input, args.hex.link, false)?;
+pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result<()> {
+    let mut input = Input::open(&args.input, args.hex.options(), out)?;
     let (mut good, mut bad, mut unknown) = (0_u64, 0_u64, 0_u64);
-    let read = input.for_each_packet(|number, packet| {
-        let report = packet.verify();
-        match report.verdict() {
-            Verdict::Good => good += 1,
-            Verdict::Bad => bad += 1,
-            _ => unknown += 1,
+    let mut mirror = MirrorNote::default();
+    let read = input.for_each_frame(|frame, packet| {
+        if !strict && packet.is_some_and(|packet| packet.verify().is_good()) {
+            return Ok(good += 1);
         }
-        if !args.json {
-            report.problems().try_for_each(|problem| writeln!(out, "frame {number}: {problem}"))?;
+        let report =
+            packet.map(|packet| if *strict { packet.verify().strict() } else { packet.verify() });
+        let verdict = report.map(|report| report.verdict());
+        match verdict {
+            Some(Verdict::Good) => return Ok(good += 1),
+            Some(Verdict::Bad) => bad += 1,
+            Some(_) => unknown += 1,
+            None => {}
         }
-        Ok(())
+        if verdict == Some(Verdict::Bad) || *strict {
+            out.raise(Status::Found);
+            if !args.json {
+                write_reasons(out, frame, report)?;
+            }
+        }
+        Ok(report.iter().for_each(|report| mirror.say_once(out, frame.number, report)))
     });
     // A capture that ends early still gets the summary of what came before.
-    let (frames, packets) = (input.frames(), good + bad + unknown);
-    if packets > 0 && args.json {
+    let (frames, packets) = (input.counts.frames, good + bad + unknown);
+    let written = if packets > 0 && args.json {
         writeln!(
             out,
             r#"{{"frames":{frames},"packets":{packets},"good":{good},"bad":{bad},"unknown":{unknown}}}"#
-        )?;
+        )
     } else if packets > 0 {
         let (frames, packets) = (plural(frames, "frame"), plural(packets, "RDMA packet"));
-        writeln!(out, "{frames}, {packets}: {good} good, {bad} bad, {unknown} unknown (cut)")?;
+        writeln!(out, "{frames}, {packets}: {good} good, {bad} bad, {unknown} unknown")
+    } else {
+        Ok(())
+    };
+    read.and_then(|()| Ok(written?))
+}
+
+fn write_reasons(
+    out: &mut Stdout,
+    frame: &Frame<'_>,
+    report: Option<Report<'_>>,
+) -> std::io::Result<()> {
+    let (number, len) = (frame.number, frame.bytes.len());
+    match (report, frame.link.map(|link| Packet::parse(link, frame.bytes))) {
+        (Some(report), _) if report.verdict() == Verdict::Bad => {
+            report.problems().try_for_each(|problem| writeln!(out, "frame {number}: {problem}"))
+        }
+        (Some(report), _) if report.verdict() == Verdict::Unchecked => {
+            writeln!(
+                out,
+                "frame {number}: its ICRC cannot be checked without the headers before the BTH"
+            )
+        }
+        (_, Ok(Ok(packet))) => match packet.wire_len() {
+            Some(whole) => writeln!(out, "frame {number}: cut at {len} of {whole} bytes"),
+            None => writeln!(out, "frame {number}: cut at {len} bytes"),
+        },
+        (_, Ok(Err(cause))) => writeln!(out, "frame {number}: no RDMA packet: {cause}"),
+        (_, Err(cause)) => writeln!(out, "frame {number}: no RDMA packet: {cause}"),
     }
-    read.map(|()| if bad == 0 { Outcome::Fine } else { Outcome::Found })
 }

@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 
+use ibpack::capture::{Frame, Unsupported};
 use ibpack::header::{EtherType, IpProtocol};
-use ibpack::packet::{Link, Packet};
+use ibpack::packet::Packet;
 use ibpack::{Error, ErrorKind};
-
-use crate::capture::Content;
 
 /// The most sorts of frame that a message lists.
 const LISTED: usize = 6;
 /// The most sorts that are told apart, since a file can have any number.
 const COUNTED: usize = 256;
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sort {
     EtherType(u16),
     Protocol(u8),
@@ -23,42 +21,41 @@ enum Sort {
     Other,
     Fragment,
     TooShort,
-    Unsupported(String),
+    Unsupported(Unsupported),
 }
 
-#[derive(Default)]
-pub(super) struct FrameCounts {
-    pub(super) frames: u64,
-    pub(super) packets: u64,
+pub struct FrameCounts {
+    pub frames: u64,
+    pub packets: u64,
+    /// Whether the frames are pasted text, in which one that is not RDMA may be a misreading.
+    pub(super) is_text: bool,
     others: BTreeMap<Sort, u64>,
 }
 
 impl FrameCounts {
-    /// Counts a record. If it is RDMA, gives its number, link and place.
-    pub(super) fn count(
-        &mut self,
-        content: Content,
-        record: &[u8],
-    ) -> Option<(u64, Link, Range<usize>)> {
+    pub(super) fn new(is_text: bool) -> Self {
+        Self { frames: 0, packets: 0, is_text, others: BTreeMap::new() }
+    }
+
+    #[inline]
+    pub fn count(&mut self, frame: &Frame<'_>, is_rdma: bool) {
         self.frames += 1;
-        let sort = match content {
-            Content::Frame(link, range) => match Packet::parse(link, &record[range.clone()]) {
-                Ok(_) => {
-                    self.packets += 1;
-                    return Some((self.frames, link, range));
-                }
-                Err(error) => Sort::of(error),
-            },
-            Content::Unsupported(what) => Sort::Unsupported(what),
-        };
+        if is_rdma { self.packets += 1 } else { self.count_other(frame) }
+    }
+
+    fn count_other(&mut self, frame: &Frame<'_>) {
+        let parsed = frame
+            .link
+            .map(|link| Packet::parse(link, frame.bytes).err().map_or(Sort::Other, Sort::of));
+        let sort = parsed.unwrap_or_else(Sort::Unsupported);
         let has_room = self.others.len() < COUNTED || self.others.contains_key(&sort);
         *self.others.entry(if has_room { sort } else { Sort::Other }).or_default() += 1;
-        None
     }
 
     /// The frames that may have been RDMA, in words.
     pub(super) fn doubtful(&self) -> impl Iterator<Item = String> {
-        self.others.range(Sort::Fragment..).map(|(sort, count)| describe(sort, *count))
+        let first = if self.is_text { Sort::EtherType(0) } else { Sort::Fragment };
+        self.others.range(first..).map(|(sort, count)| describe(sort, *count))
     }
 }
 

@@ -2,25 +2,32 @@
 
 mod defaults;
 
-use std::fs;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use ibpack::capture::Writer;
 use ibpack::header::{Bth, Mtu, Opcode, PayloadRule};
 use ibpack::inspect::FieldName;
 use ibpack::packet::Builder;
 use ibpack::{ErrorKind, lso};
 
 use crate::args::Build;
-use crate::capture;
-use crate::output::{OutputFile, Stdout, write_hex_line};
+use crate::names;
+use crate::output::{Stdout, write_hex_line};
+use crate::output_file::OutputFile;
+use crate::terminal::note;
 use crate::values::{self, OwnedValue};
-use crate::{Outcome, names, note};
 
 const PARTS: [&str; 3] = ["pad", "icrc", "vcrc"];
+/// The longest message that there is.
+const MAX_PAYLOAD: u64 = 1 << 31;
+/// Far more than any length field can say, for a packet that is wrong on purpose.
+const MAX_UNSPLIT: u64 = 1 << 20;
 
-pub fn run(args: &Build, out: &mut Stdout) -> Result<Outcome> {
+pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
     let assignments =
         args.assignments.iter().map(|text| names::assignment(text)).collect::<Result<Vec<_>>>()?;
     let (parts, fields): (Vec<_>, Vec<_>) =
@@ -60,12 +67,16 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<Outcome> {
     match &args.output {
         None => each_packet(args, &builder, &payload, |packet| Ok(write_hex_line(out, packet)?))?,
         Some(path) => {
-            let mut writer = capture::Writer::new(OutputFile::create(path)?, args.framing.into())?;
-            each_packet(args, &builder, &payload, |packet| writer.write(packet))?;
+            let mut writer = Writer::new(OutputFile::create(path, out)?, args.framing.into())?;
+            // Packets are a microsecond apart from 1970 on, so that the same call gives the same file.
+            let mut times = (0..).map(Duration::from_micros);
+            each_packet(args, &builder, &payload, |packet| {
+                Ok(writer.write(packet, times.next().unwrap_or_default())?)
+            })?;
             writer.into_inner().commit()?;
         }
     }
-    Ok(Outcome::Fine)
+    Ok(())
 }
 
 fn opcode(fields: &[(FieldName, OwnedValue)]) -> Result<Opcode> {
@@ -81,17 +92,28 @@ fn opcode(fields: &[(FieldName, OwnedValue)]) -> Result<Opcode> {
 fn payload(args: &Build, opcode: Opcode) -> Result<Vec<u8>> {
     match (&args.payload, &args.payload_file, opcode.payload()) {
         (Some(hex), ..) => values::hex_argument(hex).context("--payload"),
-        (_, Some(path), _) if path == Path::new("-") => {
-            let mut payload = Vec::new();
-            io::stdin().read_to_end(&mut payload)?;
-            Ok(payload)
-        }
         (_, Some(path), _) => {
-            fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+            let is_split = args.mtu.is_some() || args.lso_header.is_some();
+            let limit = if is_split { MAX_PAYLOAD } else { MAX_UNSPLIT };
+            read_payload(path, limit).with_context(|| format!("cannot read {}", path.display()))
         }
         (.., PayloadRule::Exactly(len)) => Ok(vec![0; len.into()]),
         _ => Ok(Vec::new()),
     }
+}
+
+fn read_payload(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let (len, input): (_, Box<dyn Read>) = match path == Path::new("-") {
+        true => (0, Box::new(io::stdin())),
+        false => {
+            File::open(path).and_then(|file| Ok((file.metadata()?.len(), Box::new(file) as _)))?
+        }
+    };
+    let mut payload = Vec::new();
+    let is_within =
+        len <= limit && input.take(limit + 1).read_to_end(&mut payload)? as u64 <= limit;
+    ensure!(is_within, "a payload is limited to 2 GiB, and to 1 MiB unless --mtu splits it");
+    Ok(payload)
 }
 
 fn set_part(builder: Builder, part: &str, value: &str, payload_len: usize) -> Result<Builder> {

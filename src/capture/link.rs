@@ -1,0 +1,159 @@
+//! The link types, and the headers that some put before each frame.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::Frame;
+use crate::layout;
+use crate::packet::Link;
+use crate::text::Start;
+
+pub(super) const ETHERNET: u16 = 1;
+pub(super) const RAW_IP: u16 = 101;
+pub(super) const ERF: u16 = 197;
+const SLL: u16 = 113;
+const IPV4: u16 = 228;
+const IPV6: u16 = 229;
+const INFINIBAND: u16 = 247;
+const SLL2: u16 = 276;
+/// What some systems write for raw IP.
+const RAW_ALIASES: [u16; 2] = [12, 14];
+
+pub(super) const ERF_INFINIBAND: u8 = 21;
+const ERF_ETHERNET: [u8; 4] = [2, 11, 16, 20];
+const ERF_ETHERNET_PAD: usize = 2;
+
+layout! {
+    /// The header of an ERF record, as ibdump writes it.
+    pub(super) struct Erf: 16 bytes, Network {
+        /// Seconds in the upper half and a binary fraction in the lower, little-endian.
+        timestamp: [u8; 8] = 0, 64;
+        extended: bool     = 64, 1;
+        kind: u8           = 65, 7;
+        flags: u8          = 72, 8;
+        rlen: u16          = 80, 16;
+        _                  = 96, 16;
+        wlen: u16          = 112, 16;
+    }
+
+    struct ErfExtension: 8 bytes, Network {
+        more: bool = 0, 1;
+        _          = 1, 63;
+    }
+}
+
+/// Why a frame's bytes cannot be RDMA. It displays as those words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// The capture has this link type.
+    LinkType(u16),
+    /// It is an ERF record of this type.
+    ErfType(u8),
+    /// It is a pcapng block of this type, which holds no packet.
+    Block(u32),
+    /// It ends within the header that its link type puts first.
+    TooShort,
+    /// It is a record of a table.
+    Table,
+}
+
+impl fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LinkType(number) => write!(f, "unsupported link type {number}"),
+            Self::ErfType(number) => write!(f, "unsupported ERF type {number}"),
+            Self::Block(number) => write!(f, "pcapng block {number:#x}, which holds no packet"),
+            Self::TooShort => f.write_str("too short for its link type"),
+            Self::Table => f.write_str("a table, and no packet"),
+        }
+    }
+}
+
+/// What a block of a capture holds.
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    link: Result<Link, Unsupported>,
+    /// Where the frame is in the block.
+    pub(super) range: Range<usize>,
+    pub(super) time: Option<Duration>,
+    /// Whether the capture says that the frame ends with its FCS.
+    pub(super) has_fcs: bool,
+}
+
+impl Record {
+    pub(super) const fn without_frame(cause: Unsupported) -> Self {
+        Self { link: Err(cause), range: 0..0, time: None, has_fcs: false }
+    }
+
+    /// Finds the frame in the `data` of a block.
+    #[inline]
+    pub(super) fn of(
+        link_type: u16,
+        block: &[u8],
+        data: Range<usize>,
+        time: Option<Duration>,
+        has_fcs: bool,
+    ) -> Self {
+        let whole = Self { link: Ok(Link::Ethernet), range: data, time, has_fcs };
+        if link_type == ETHERNET { whole } else { whole.behind_header(link_type, block) }
+    }
+
+    fn behind_header(self, link_type: u16, block: &[u8]) -> Self {
+        let data = &block[self.range.clone()];
+        let start = match link_type {
+            INFINIBAND => Link::InfiniBand.into(),
+            RAW_IP | IPV4 | IPV6 => Link::Ip.into(),
+            _ if RAW_ALIASES.contains(&link_type) => Link::Ip.into(),
+            SLL => Start::Sll,
+            SLL2 => Start::Sll2,
+            ERF => {
+                return self
+                    .in_erf(data)
+                    .unwrap_or(Self { link: Err(Unsupported::TooShort), ..self });
+            }
+            _ => return Self { link: Err(Unsupported::LinkType(link_type)), ..self },
+        };
+        match start.locate(data) {
+            Some((link, at)) => {
+                Self { link: Ok(link), range: self.range.start + at..self.range.end, ..self }
+            }
+            None => Self { link: Err(Unsupported::TooShort), ..self },
+        }
+    }
+
+    fn in_erf(&self, data: &[u8]) -> crate::Result<Self> {
+        let header = Erf::unpack(data)?;
+        let (mut start, mut more) = (Erf::SIZE, header.extended);
+        while more {
+            more = ErfExtension::more.get(&data[start..])?;
+            start += ErfExtension::SIZE;
+        }
+        let (link, start) = match header.kind {
+            ERF_INFINIBAND => (Ok(Link::InfiniBand), start),
+            kind if ERF_ETHERNET.contains(&kind) => (Ok(Link::Ethernet), start + ERF_ETHERNET_PAD),
+            kind => (Err(Unsupported::ErfType(kind)), start),
+        };
+        // `rlen` can exceed what was stored, and what was stored can end with filler.
+        let end = data.len().min(start + usize::from(header.wlen));
+        let range = self.range.start + start.min(end)..self.range.start + end;
+        let stamp = u64::from_le_bytes(header.timestamp);
+        let nanos = ((stamp & u64::from(u32::MAX)) * 1_000_000_000 + (1 << 31)) >> 32;
+        let time =
+            if stamp == 0 { self.time } else { Some(Duration::new(stamp >> 32, nanos as u32)) };
+        // An ERF record of Ethernet keeps the FCS.
+        Ok(Self { link, has_fcs: range.len() == usize::from(header.wlen), range, time })
+    }
+
+    #[inline]
+    pub(super) fn frame<'a>(&self, number: u64, block: &'a [u8]) -> Frame<'a> {
+        Frame {
+            number,
+            time: self.time,
+            link: self.link,
+            bytes: &block[self.range.clone()],
+            is_adjoining: false,
+        }
+    }
+}

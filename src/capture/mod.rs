@@ -1,0 +1,168 @@
+//! Reads the frames of a capture or of pasted text, and writes captures.
+//!
+//! ```
+//! use ibpack::capture::{Options, Reader, Writer};
+//! use ibpack::header::{Bth, Framing, Opcode};
+//! use ibpack::packet::{Builder, Envelope, Link};
+//!
+//! let send = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7))?;
+//! let mut writer = Writer::new(Vec::new(), Link::Ethernet)?;
+//! writer.write(&send.to_vec(b"hello")?, std::time::Duration::from_secs(5))?;
+//! let file = writer.into_inner();
+//!
+//! let mut reader = Reader::new(&file[..], Options::default())?;
+//! while let Some(frame) = reader.next_frame()? {
+//!     let packet = frame.packet().expect("it is RDMA");
+//!     assert_eq!((frame.number, packet.payload()), (1, &b"hello"[..]));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The format is told from the content: pcap, pcapng or [text](crate::text), gzipped or not. Frames
+//! are read one at a time, so memory does not grow with the input and a live pipe is answered at once.
+
+mod blocks;
+mod link;
+mod pcap;
+mod pcapng;
+mod rewrite;
+mod source;
+mod write;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+pub use link::Unsupported;
+pub use source::Source;
+pub use write::Writer;
+
+pub use crate::text::{Error, Options};
+
+use self::blocks::Blocks;
+use crate::packet::{Link, Packet};
+use crate::text::{self, Marker};
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// One frame of an input, whether or not it is RDMA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame<'a> {
+    /// Its place among all the frames, counted from 1 as Wireshark does.
+    pub number: u64,
+    /// When it was captured, since 1970. Text has no times.
+    pub time: Option<Duration>,
+    /// What its bytes start with, or why they cannot be RDMA.
+    pub link: Result<Link, Unsupported>,
+    /// Its bytes, without any header that the capture put before them.
+    pub bytes: &'a [u8],
+    /// Whether only a length field set it apart from the frame before it.
+    pub(crate) is_adjoining: bool,
+}
+
+impl<'a> Frame<'a> {
+    /// The RDMA packet, if the frame is one. [`Packet::parse`] says why it is not.
+    #[inline]
+    pub fn packet(&self) -> Option<Packet<'a>> {
+        Packet::parse(self.link.ok()?, self.bytes).ok()
+    }
+}
+
+/// The frames of a capture or of text.
+#[derive(Debug)]
+pub struct Reader<R> {
+    format: Format<R>,
+    frames: u64,
+}
+
+#[derive(Debug)]
+enum Format<R> {
+    Capture(Blocks<Source<R>>),
+    Text(Box<text::Reader<Source<R>>>),
+}
+
+impl Reader<File> {
+    /// Opens a file.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self> {
+        Self::new(File::open(path)?, options)
+    }
+}
+
+impl<R: Read> Reader<R> {
+    /// Reads as far as it takes to tell the format. The options bear on text alone.
+    ///
+    /// # Errors
+    ///
+    /// If reading fails, or the input is compressed with something other than gzip.
+    pub fn new(input: R, options: Options) -> Result<Self> {
+        let source = Source::new(input)?;
+        let format = match source.is_capture() {
+            true => Format::Capture(Blocks::new(source)),
+            false => Format::Text(Box::new(text::Reader::new(source, options)?)),
+        };
+        Ok(Self { format, frames: 0 })
+    }
+
+    /// Whether the input is pcap or pcapng, and not text.
+    pub const fn is_capture(&self) -> bool {
+        matches!(self.format, Format::Capture(_))
+    }
+
+    /// What the input holds, if it is a golden file.
+    pub fn marker(&self) -> Option<&Marker> {
+        match &self.format {
+            Format::Capture(_) => None,
+            Format::Text(reader) => reader.marker(),
+        }
+    }
+
+    /// The next frame, or `None` at the end.
+    ///
+    /// # Errors
+    ///
+    /// If reading fails, a capture is corrupt or ends within a record, or text is
+    /// [refused](text::Reader::next_record).
+    #[inline]
+    pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>> {
+        let number = self.frames + 1;
+        let frame = match &mut self.format {
+            Format::Capture(blocks) => match blocks.next_plain_record() {
+                Some((range, time)) => {
+                    self.frames = number;
+                    let (link, bytes) = (Ok(Link::Ethernet), &blocks.buffer[range]);
+                    return Ok(Some(Frame { number, time, link, bytes, is_adjoining: false }));
+                }
+                None => blocks.next_record()?.map(|(record, block)| record.frame(number, block)),
+            },
+            Format::Text(reader) => text_frame(reader, number)?.map(|(frame, _)| frame),
+        };
+        self.frames += u64::from(frame.is_some());
+        Ok(frame)
+    }
+}
+
+/// The next frame of text, and all the bytes of its record.
+fn text_frame(
+    reader: &mut text::Reader<impl Read>,
+    number: u64,
+) -> Result<Option<(Frame<'_>, &[u8])>> {
+    let (holds_tables, start) = (reader.holds_tables(), reader.start());
+    let Some(record) = reader.next_record()? else { return Ok(None) };
+    let place = match start {
+        _ if holds_tables => Err(Unsupported::Table),
+        Some(start) => start.locate(record.bytes).ok_or(Unsupported::TooShort),
+        None => text::guess_start(&record)?.locate(record.bytes).ok_or(Unsupported::TooShort),
+    };
+    let (link, bytes) =
+        (place.map(|(link, _)| link), &record.bytes[place.map_or(0, |(_, at)| at)..]);
+    Ok(Some((
+        Frame { number, time: None, link, bytes, is_adjoining: record.is_adjoining },
+        record.bytes,
+    )))
+}

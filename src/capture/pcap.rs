@@ -1,0 +1,74 @@
+//! The pcap format: one header, and then a record for each frame.
+
+use std::time::Duration;
+
+use super::blocks::{Endian, Parsed, Stop};
+use super::link::Record;
+
+pub(super) const HEADER_SIZE: usize = 24;
+pub(super) const MICROSECONDS: u32 = 0xa1b2_c3d4;
+pub(super) const NANOSECONDS: u32 = 0xa1b2_3c4d;
+/// Each magic number, with the nanoseconds in its unit of time and the size of a record's header.
+/// The last is that of a patched libpcap, which some routers still write.
+const VARIANTS: [(u32, u32, usize); 3] =
+    [(MICROSECONDS, 1000, 16), (NANOSECONDS, 1, 16), (0xa1b2_cd34, 1000, 24)];
+
+const LINK_TYPE_AT: usize = 20;
+/// The upper half of the link type can say that frames keep their FCS, and how long it is.
+const HAS_FCS_LENGTH: u32 = 1 << 26;
+const FCS_LENGTH: u32 = 0xf << 28;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Header {
+    endian: Endian,
+    nanos_per_tick: u32,
+    record_header: usize,
+    pub(super) link_type: u16,
+    has_fcs: bool,
+}
+
+impl Header {
+    pub(super) fn is_at(start: &[u8]) -> bool {
+        start.len() >= size_of::<u32>() && Self::parse(start).err() != Some(Stop::Corrupt)
+    }
+
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Stop> {
+        for endian in Endian::BOTH {
+            let found = endian.u32(bytes, 0)?;
+            if let Some(&(_, nanos_per_tick, record_header)) =
+                VARIANTS.iter().find(|(magic, ..)| *magic == found)
+            {
+                let word = endian.u32(bytes, LINK_TYPE_AT)?;
+                let has_fcs = word & HAS_FCS_LENGTH != 0 && word & FCS_LENGTH != 0;
+                return Ok(Self {
+                    endian,
+                    nanos_per_tick,
+                    record_header,
+                    link_type: word as u16,
+                    has_fcs,
+                });
+            }
+        }
+        Err(Stop::Corrupt)
+    }
+
+    #[inline(always)]
+    pub(super) fn parse_record(&self, bytes: &[u8]) -> Parsed {
+        let header = bytes.first_chunk::<16>().ok_or(Stop::Needs(self.record_header))?;
+        let word = |at| self.endian.u32(header, at);
+        let (seconds, ticks, captured, original) = (word(0)?, word(4)?, word(8)?, word(12)?);
+        let len = self.record_header.saturating_add(captured as usize);
+        let block = bytes.get(..len).ok_or(Stop::Needs(len))?;
+        let nanos =
+            u64::from(seconds) * 1_000_000_000 + u64::from(ticks) * u64::from(self.nanos_per_tick);
+        let has_fcs = self.has_fcs && captured == original;
+        let record = Record::of(
+            self.link_type,
+            block,
+            self.record_header..len,
+            Some(Duration::from_nanos(nanos)),
+            has_fcs,
+        );
+        Ok((len, Some(record)))
+    }
+}

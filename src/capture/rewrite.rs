@@ -1,0 +1,157 @@
+//! Copies an input with some of its frames changed.
+
+use std::collections::VecDeque;
+use std::io::{Read, Write};
+
+use super::blocks::{Blocks, Container};
+use super::{Error, Format, Frame, Reader, Result, text_frame};
+use crate::inspect;
+use crate::packet::{Link, Packet};
+use crate::text::{self, has_right_fcs};
+
+const FCS_SIZE: usize = 4;
+/// The least size of an Ethernet frame with its FCS. A shorter one has none.
+const SHORTEST_WITH_FCS: usize = 64;
+
+impl<R: Read> Reader<R> {
+    /// Copies the whole input to `out`. `edit` gets each frame, and a copy of its bytes to change.
+    ///
+    /// A capture keeps its format and every other byte, and a golden file keeps its comments. Other
+    /// text becomes a line of hex for each frame. In a frame that has changed, the Ethernet FCS and
+    /// pcapng's hash are made true again.
+    ///
+    /// # Errors
+    ///
+    /// If a frame has been read already, or if reading, writing or `edit` fails.
+    pub fn rewrite<E: From<Error>>(
+        self,
+        mut out: impl Write,
+        mut edit: impl FnMut(Frame<'_>, &mut [u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.frames != 0 {
+            return Err(Error::new("an input is rewritten from its start").into());
+        }
+        let edit = |frame: Frame<'_>, has_fcs: bool, new: &mut [u8]| {
+            edit(frame, new).map(|()| keep_fcs(frame, has_fcs, new))
+        };
+        match self.format {
+            Format::Capture(blocks) => rewrite_capture(blocks, &mut out, edit),
+            Format::Text(reader) => rewrite_text(*reader, &mut out, edit),
+        }
+    }
+}
+
+/// An FCS is known by the capture's word, or else by having been right.
+fn keep_fcs(old: Frame<'_>, is_declared: bool, new: &mut [u8]) {
+    if old.link != Ok(Link::Ethernet) || old.bytes == new {
+        return;
+    }
+    let has_room = old.packet().is_none_or(|packet| packet.trailer().len() >= FCS_SIZE);
+    let has_fcs = (is_declared && new.len() >= SHORTEST_WITH_FCS) || has_right_fcs(old.bytes);
+    if let Some((covered, fcs)) = new.split_last_chunk_mut().filter(|_| has_room && has_fcs) {
+        *fcs = crc32fast::hash(covered).to_le_bytes();
+    }
+}
+
+fn rewrite_capture<E: From<Error>>(
+    mut blocks: Blocks<impl Read>,
+    out: &mut impl Write,
+    mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let (mut new, mut number) = (Vec::new(), 0);
+    while let Some((range, record)) = blocks.next_block()? {
+        let old = &blocks.buffer[range];
+        old.clone_into(&mut new);
+        if let Some(record) = record {
+            number += 1;
+            edit(record.frame(number, old), record.has_fcs, &mut new[record.range.clone()])?;
+        }
+        if let Container::PcapNg(section) = &blocks.container
+            && new != old
+        {
+            section.rehash(&mut new, old);
+        }
+        out.write_all(&new).map_err(Error::from)?;
+    }
+    Ok(())
+}
+
+fn rewrite_text<E: From<Error>>(
+    mut reader: text::Reader<impl Read>,
+    out: &mut impl Write,
+    mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
+) -> Result<(), E> {
+    let is_golden = reader.marker().is_some();
+    reader.kept = is_golden.then(VecDeque::new);
+    for number in 1.. {
+        let Some((frame, record)) = text_frame(&mut reader, number)? else { break };
+        let (mut new, start) = (record.to_vec(), record.len() - frame.bytes.len());
+        edit(frame, false, &mut new[start..])?;
+        if is_golden {
+            let changed = frame.link.ok().and_then(|link| Packet::parse(link, &new[start..]).ok());
+            let remarks = frame.packet().zip(changed).map(changed_remarks).unwrap_or_default();
+            let (old, new) = (hex(record), hex(&new));
+            replace_digits(&mut reader, out, [&old, &new], &remarks)?;
+        } else {
+            // Blank lines keep a cut packet from being joined to its neighbours when read back.
+            writeln!(out, "{}{}", if number > 1 { "\n" } else { "" }, hex(&new))
+                .map_err(Error::from)?;
+        }
+    }
+    let mut rest = reader.kept.iter().flatten();
+    Ok(rest.try_for_each(|line| writeln!(out, "{}", line.text)).map_err(Error::from)?)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// What blessing wrote in the comments of the old packet, beside what it would write for the new.
+fn changed_remarks((old, new): (Packet<'_>, Packet<'_>)) -> Vec<[String; 2]> {
+    let mut remarks = vec![[old, new].map(|packet| format!(", {}\n", packet.verify()))];
+    for fields in inspect::fields(&old).zip(inspect::fields(&new)).map(<[_; 2]>::from) {
+        if fields[0].name() == fields[1].name() && fields[0].value() != fields[1].value() {
+            let shown = fields
+                .map(|field| (field.field(), field.field().display(field.value()).to_string()));
+            let endings = [" ", "\n"]
+                .map(|end| shown.each_ref().map(|(row, value)| format!(" {row}={value}{end}")));
+            remarks.extend(endings.into_iter().chain([fields.map(|field| format!(" {field}\n"))]));
+        }
+    }
+    remarks
+}
+
+/// Writes a golden file's lines through the end of one record, whose digits change from `old` to `new`.
+fn replace_digits(
+    reader: &mut text::Reader<impl Read>,
+    out: &mut impl Write,
+    [old, new]: [&str; 2],
+    remarks: &[[String; 2]],
+) -> Result<()> {
+    let mut digits = old.chars().zip(new.chars()).peekable();
+    while digits.peek().is_some() {
+        let not_plain =
+            || Error::new("only a golden file of plain pairs of digits can be rewritten");
+        let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
+        let (code, comment) =
+            line.text.split_at(line.text.find(['#', '/']).unwrap_or(line.text.len()));
+        let is_data = code.chars().all(|c| c.is_ascii_hexdigit() || c.is_whitespace());
+        let replace = |c: char| match c.is_ascii_hexdigit() && is_data {
+            true => digits
+                .next()
+                .filter(|(old, _)| old.eq_ignore_ascii_case(&c))
+                .map(|(old, new)| if old == new { c } else { new }),
+            false => Some(c),
+        };
+        let new_code =
+            code.chars().map(replace).collect::<Option<String>>().ok_or_else(not_plain)?;
+        let mut comment = format!("{comment}{}", if line.goes_on { "" } else { "\n" });
+        if new_code != code || code.is_empty() {
+            comment =
+                remarks.iter().fold(comment, |comment, [old, new]| comment.replacen(old, new, 1));
+        }
+        write!(out, "{new_code}{comment}")?;
+    }
+    Ok(())
+}

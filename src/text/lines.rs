@@ -1,0 +1,90 @@
+//! Turns bytes into lines of plain text, holding one at a time.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+/// A line that is longer than this comes in pieces.
+pub(super) const PIECE: usize = 1 << 20;
+
+/// A line without its line end, or a piece of a long one.
+#[derive(Clone, Debug)]
+pub(crate) struct Line {
+    /// Counted from 1.
+    pub(crate) number: u64,
+    pub(crate) text: String,
+    /// Whether more of the line follows.
+    pub(crate) goes_on: bool,
+    /// Whether it held a zero byte, as no text does.
+    pub(super) is_binary: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Lines<R> {
+    source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    /// Lines that were looked at and put back.
+    pub(super) ahead: VecDeque<Line>,
+    ended: u64,
+    after_return: bool,
+}
+
+impl<R: Read> Lines<R> {
+    /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
+    pub(super) fn new(source: R) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let source = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(source);
+        Self {
+            source: BufReader::new(source),
+            ahead: VecDeque::new(),
+            ended: 0,
+            after_return: false,
+        }
+    }
+
+    pub(super) fn next(&mut self) -> io::Result<Option<Line>> {
+        self.ahead.pop_front().map_or_else(|| self.read(), |line| Ok(Some(line)))
+    }
+
+    /// The next line after those that were put back.
+    pub(super) fn read(&mut self) -> io::Result<Option<Line>> {
+        let (mut bytes, number) = (Vec::new(), self.ended + 1);
+        while bytes.len() < PIECE {
+            let unread = self.source.fill_buf()?;
+            if unread.is_empty() && bytes.is_empty() {
+                return Ok(None);
+            }
+            // Waiting for what follows a carriage return would hold up a live pipe.
+            if std::mem::take(&mut self.after_return) && unread.starts_with(b"\n") {
+                self.source.consume(1);
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', unread);
+            bytes.extend_from_slice(&unread[..end.unwrap_or(unread.len())]);
+            self.after_return = end.is_some_and(|end| unread[end] == b'\r');
+            let (used, is_last) = (end.map_or(unread.len(), |end| end + 1), unread.is_empty());
+            self.source.consume(used);
+            if end.is_some() || is_last {
+                self.ended = number;
+                break;
+            }
+        }
+        let (goes_on, is_binary) = (self.ended != number, bytes.contains(&0));
+        Ok(Some(Line { number, text: plain(bytes), goes_on, is_binary }))
+    }
+}
+
+/// Takes out colour codes, controls and the byte-order marks of joined files.
+fn plain(bytes: Vec<u8>) -> String {
+    let is_plain = bytes.iter().fold(true, |all, byte| all & matches!(byte, b'\t' | b' '..=b'~'));
+    let text = String::from_utf8(bytes)
+        .unwrap_or_else(|split| String::from_utf8_lossy(split.as_bytes()).into_owned());
+    if is_plain {
+        return text;
+    }
+    let chars = anstream::adapter::strip_str(&text).flat_map(str::chars);
+    chars
+        .filter(|&c| c != '\u{feff}')
+        .map(|c| if c.is_whitespace() && c != '\t' { ' ' } else { c })
+        .collect()
+}

@@ -1,0 +1,331 @@
+//! One run of hex on a line, with what stands around it: a prefix, an address, and a text column or
+//! a remark.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use super::word::{self, has_words, is_decimal, is_hex, unsized_digits, word_end};
+use super::{Error, Result};
+
+/// The most bytes in a row that has a text column. It is xxd's limit.
+const WIDEST_ROW: usize = 256;
+/// A row with this much data is more than a number in a sentence.
+pub(super) const SUBSTANTIAL: usize = 4;
+
+/// The number before a row's data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Address<'t> {
+    pub(super) digits: &'t str,
+    /// Whether it could as well be the first word of the data.
+    pub(super) is_doubtful: bool,
+}
+
+/// What the rows so far say about the next one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Style {
+    /// The digits of the last address, or 0 if the rows have none.
+    pub(super) address_len: usize,
+    /// Whether a decimal number, such as a time, comes first.
+    pub(super) is_numbered: bool,
+    pub(super) has_text: bool,
+    /// The characters and the bytes in the first word.
+    pub(super) word_size: (usize, usize),
+}
+
+#[derive(Debug)]
+pub(super) struct Row<'t> {
+    pub(super) prefix: &'t str,
+    pub(super) address: Option<Address<'t>>,
+    pub(super) bytes: Vec<u8>,
+    pub(super) words: usize,
+    /// All that follows the data, unless that is a text column.
+    pub(super) remark: &'t str,
+    pub(super) style: Style,
+}
+
+/// A word of a run: its place on the line, and how many bytes the run has up to its end.
+#[derive(Clone, Copy)]
+struct Word {
+    start: usize,
+    end: usize,
+    filled: usize,
+}
+
+/// Words of hex with only separators between them.
+pub(super) struct Run<'t> {
+    line: &'t str,
+    words: Vec<Word>,
+    bytes: Vec<u8>,
+}
+
+impl<'t> Run<'t> {
+    /// The run whose first word starts at `start`, if that word is hex.
+    pub(super) fn at(line: &'t str, mut start: usize, lsb_first: bool) -> Option<Self> {
+        let mut run = Self { line, words: Vec::new(), bytes: Vec::new() };
+        loop {
+            let end = word_end(line, start);
+            // A word with a colon after it is a label, unless a line of pairs was wrapped there.
+            let is_label = (line[end..].starts_with(':') && !line[start..end].contains(':'))
+                || (line[start..].starts_with("0x") && is_symbol(&line[end..]));
+            if is_label || !word::decode(&line[start..end], lsb_first, &mut run.bytes) {
+                return (!run.words.is_empty()).then_some(run);
+            }
+            run.words.push(Word { start, end, filled: run.bytes.len() });
+            start = next_word(line, end);
+            // Two strings with a comma between them are two things.
+            if line[end..start].contains(',') && line[end..start].contains(['"', '\'']) {
+                return Some(run);
+            }
+        }
+    }
+
+    pub(super) fn end(&self) -> usize {
+        self.words.last().map_or(0, |word| word.end)
+    }
+
+    fn text(&self, index: usize) -> &'t str {
+        self.words.get(index).map_or("", |word| &self.line[word.start..word.end])
+    }
+
+    /// The width of the space before a word.
+    fn gap(&self, index: usize) -> usize {
+        let Some([before, word]) = self.words.get(index.wrapping_sub(1)..=index) else { return 0 };
+        self.line[before.end..word.start].chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
+    }
+
+    fn drop_first_word(&mut self) {
+        let filled = self.words.remove(0).filled;
+        self.bytes.drain(..filled);
+        self.words.iter_mut().for_each(|word| word.filled -= filled);
+    }
+
+    /// Sorts out the run and the text from `from` up to it. `open` is the style of the rows before.
+    pub(super) fn into_row(
+        mut self,
+        from: usize,
+        open: Option<Style>,
+        number: u64,
+        lsb_first: bool,
+    ) -> Result<Row<'t>> {
+        let mut style = Style::default();
+        let (mut prefix, mut address) = split_address(&self.line[from..self.words[0].start], open);
+        if address.is_none() && self.words.len() > 1 {
+            address = self.first_word_as_address(open);
+            style.is_numbered = address.is_none() && self.starts_with_a_number(prefix, open);
+            if address.is_some() || style.is_numbered {
+                self.drop_first_word();
+            }
+            if style.is_numbered {
+                prefix = &self.line[from..self.words[0].start];
+            }
+        }
+        // No tool gives an address to a whole packet in one word.
+        if address.is_some() && self.words.len() == 1 && self.bytes.len() > 32 {
+            (prefix, address) = (&self.line[from..self.words[0].start], None);
+        }
+
+        let text = self.text_column(open.is_some_and(|open| open.has_text), &self.bytes);
+        let count = text.or_else(|| address.and(self.wide_gap())).unwrap_or(self.words.len());
+        style.has_text = text.is_some() || count < self.words.len();
+        if text.is_none() && self.text_column(false, &self.swapped()).is_some() {
+            let advice = if lsb_first { "leave out" } else { "dump single bytes, or give" };
+            let cause = "the text column shows the bytes of each word in the other order";
+            return Err(Error::at(number, format!("{cause}: {advice} --lsb-first")));
+        }
+        self.words.truncate(count);
+        self.bytes.truncate(self.words[count - 1].filled);
+        let remark = if style.has_text { "" } else { &self.line[self.end()..] };
+        self.check(address, remark, number, lsb_first)?;
+
+        style.address_len = address.map_or(0, |address| address.digits.len());
+        style.is_numbered = has_words(prefix) && is_decimal(prefix.trim());
+        style.word_size = (self.text(0).len(), self.words[0].filled);
+        let is_doubtful = !style.has_text && address.is_some_and(|address| address.is_doubtful);
+        let address = address.map(|address| Address { is_doubtful, ..address });
+        Ok(Row { prefix, address, bytes: self.bytes, words: count, remark, style })
+    }
+
+    /// An address without a colon stands out by its width, or by the space after it.
+    fn first_word_as_address(&self, open: Option<Style>) -> Option<Address<'t>> {
+        let digits = unsized_digits(self.text(0)).unwrap_or(self.text(0));
+        let singles = (1..).take_while(|&index| self.text(index).len() == 2).take(8).count();
+        let is_apart = self.gap(1) > self.gap(2) && self.words.len() > 2;
+        let is_zero = digits.bytes().all(|digit| digit == b'0');
+        let goes_on = open.is_some_and(|open| open.address_len == digits.len());
+        let starts = (4..=16).contains(&digits.len())
+            && looks_like_an_address(self.text(0))
+            && (singles == 8 || (is_zero && (singles > 0 || is_apart)));
+        let is_doubtful = !goes_on && singles < 8 && !is_apart;
+        (is_hex(digits) && (goes_on || starts)).then_some(Address { digits, is_doubtful })
+    }
+
+    /// Whether the first word is a time or a count, as in `1200 02 00 00 ...`.
+    fn starts_with_a_number(&self, prefix: &str, open: Option<Style>) -> bool {
+        let (first, len) = (self.text(0), self.bytes.len() - self.words[0].filled);
+        let is_uniform = (2..self.words.len()).all(|at| self.text(at).len() == self.text(1).len());
+        let stands_out = first.len() != self.text(1).len() && first.len() < 16 && is_uniform;
+        is_decimal(first)
+            && !first.starts_with('0')
+            && match open {
+                Some(open) if open.is_numbered => true,
+                Some(open) if open.address_len == 0 && !has_words(prefix) => false,
+                _ => stands_out && len >= 8,
+            }
+    }
+
+    /// How many words come before a column that shows `bytes` as characters, if there is one. Its
+    /// own start can look like hex, and pasting can squeeze away the space before it.
+    fn text_column(&self, is_expected: bool, bytes: &[u8]) -> Option<usize> {
+        let is_likely = is_expected || !self.line[self.end()..].trim().is_empty();
+        let words = (1..).zip(&self.words).take_while(|(_, word)| word.filled <= WIDEST_ROW);
+        let mut borders =
+            words.filter(|(count, _)| is_likely || self.gap(*count) > self.gap(1).min(4));
+        let rest = |word: &Word| after_spelling(&bytes[..word.filled], &self.line[word.end..]);
+        // A logger may close its own string after the column, with `\n"`.
+        let is_all = |rest: &str| !has_words(rest.split('\\').next().unwrap_or(rest));
+        let before_a_remark = |(count, word): &(usize, &Word)| {
+            is_expected && self.gap(*count) > self.gap(1) && word.filled > 8 && rest(word).is_some()
+        };
+        let whole = borders.clone().find(|(_, word)| rest(word).is_some_and(is_all));
+        whole.or_else(|| borders.find(before_a_remark)).map(|(count, _)| count)
+    }
+
+    /// How many words come before a gap that is too wide to be between groups.
+    fn wide_gap(&self) -> Option<usize> {
+        // Some dumps widen the gap a little after every four or eight single bytes.
+        let is_grouping = |at: usize| at.is_multiple_of(4) && self.text(at).len() == 2;
+        let widest = |at| self.gap(1) * if is_grouping(at) { 3 } else { 1 };
+        (2..self.words.len()).find(|&at| self.gap(at) > widest(at))
+    }
+
+    fn swapped(&self) -> Vec<u8> {
+        let (mut bytes, mut start) =
+            (self.bytes[..self.bytes.len().min(2 * WIDEST_ROW)].to_vec(), 0);
+        for word in self.words.iter().take_while(|word| word.filled <= WIDEST_ROW) {
+            bytes[std::mem::replace(&mut start, word.filled)..word.filled].reverse();
+        }
+        bytes
+    }
+
+    /// Refuses a row that is damaged, or that can be read in two ways.
+    fn check(
+        &self,
+        address: Option<Address<'_>>,
+        remark: &str,
+        number: u64,
+        lsb_first: bool,
+    ) -> Result<()> {
+        let start = next_word(self.line, self.end());
+        let next = &self.line[start..word_end(self.line, start)];
+        let last = self.text(self.words.len() - 1);
+        if (address.is_some() || self.words.len() > 2)
+            && remark.len() == self.line.len() - self.end()
+            && start - self.end() <= self.gap(1).max(1)
+            && next.len().abs_diff(last.len()) <= 1
+            && word::is_nearly_hex(next)
+        {
+            return Err(word::not_hex(number, next));
+        }
+        // hexdump, od and debuggers show words in the order of the machine's memory.
+        let is_wide = self.words[0].filled > 1;
+        let shows_memory = |address: Address<'_>| {
+            address.digits.len() == 7 || unsized_digits(self.text(0)).is_some()
+        };
+        if is_wide && !lsb_first && self.words.len() > 1 && address.is_some_and(shows_memory) {
+            let advice = "use `hexdump -C`, `od -Ax -tx1` or `x/xb`, or give --lsb-first";
+            return Err(Error::at(
+                number,
+                format!("this dump shows words, whose bytes may be swapped: {advice}"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether some words are numbers such as `0x0` and `0x11223344`, which leave out their zeros.
+    pub(super) fn has_mixed_widths(&self) -> bool {
+        let widths = (0..self.words.len()).filter_map(|at| unsized_digits(self.text(at)));
+        let mut widths =
+            widths.filter(|digits| !digits.contains(['x', 'X'])).map(|digits| digits.len().max(2));
+        widths.next().is_some_and(|first| widths.any(|width| width != first))
+    }
+}
+
+/// Where the next word of a run would start, after one that ends at `end`.
+fn next_word(line: &str, end: usize) -> usize {
+    let is_separator = |at: &usize| b" \t,;+\"'".contains(&line.as_bytes()[*at]);
+    (end..line.len())
+        .take_while(|at| is_separator(at) && word_end(line, *at) == *at)
+        .last()
+        .map_or(end, |at| at + 1)
+}
+
+/// Whether `text` starts as a debugger's name for an address does, as in ` <buf+8>:`.
+fn is_symbol(text: &str) -> bool {
+    let near = &text.as_bytes()[..text.len().min(WIDEST_ROW)];
+    text.starts_with(" <") && near.windows(2).any(|pair| pair == b">:")
+}
+
+/// A time, a line number or a process id is a decimal number without zeros before it.
+fn looks_like_an_address(word: &str) -> bool {
+    word.starts_with('0') || !is_decimal(word) || word.len() >= 8
+}
+
+/// Finds an address at the end of a prefix, as in `[5.3] 00000010: `, `0x4028 <buf+8>: ` or `0000020 `.
+fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>>) {
+    let marked = prefix.trim_end_matches([' ', '\t', ':', '|', '-', ']']);
+    let marked = match marked.strip_suffix('>').and_then(|rest| rest.rsplit_once(" <")) {
+        Some((before_symbol, _)) => before_symbol,
+        None => marked,
+    };
+    let before = marked.trim_end_matches(|c: char| c.is_ascii_alphanumeric());
+    let label = &marked[before.len()..];
+    let digits = unsized_digits(label).unwrap_or(label);
+    let has_colon = prefix[marked.len()..].contains(':');
+    let stands_alone = has_colon && !has_words(before);
+    let goes_on = open.is_some_and(|open| {
+        open.address_len == digits.len() || (stands_alone && (1..4).contains(&open.address_len))
+    });
+    let starts = match digits.len() {
+        1..4 => stands_alone && digits.bytes().all(|digit| digit == b'0'),
+        _ => looks_like_an_address(label),
+    };
+    // The end of a time, as in `5.000010`, is no address.
+    let is_a_word = !before.ends_with(['.', ',', '_', '-']) && (1..=16).contains(&digits.len());
+    if is_a_word && is_hex(digits) && (goes_on || starts) {
+        return (before, Some(Address { digits, is_doubtful: false }));
+    }
+    (prefix, None)
+}
+
+/// What follows in `text`, if it starts by showing `bytes` as characters, as a dump does.
+fn after_spelling<'t>(bytes: &[u8], text: &'t str) -> Option<&'t str> {
+    let text = Some(text.trim_start()).filter(|text| !text.is_empty())?;
+    let read = |text: &'t str, spaces_as_dots: bool| {
+        let mut shown = text.chars();
+        let mut bytes = bytes.iter().filter(|&&byte| byte != b' ' || spaces_as_dots);
+        let agrees = bytes.all(|&byte| match shown.find(|c| !c.is_whitespace()) {
+            Some(c) if byte.is_ascii_graphic() => c.eq_ignore_ascii_case(&byte.into()),
+            shown => shown.is_some_and(|c| c == '.' || !c.is_ascii()),
+        });
+        agrees.then_some(shown.as_str())
+    };
+    let starts = text.strip_prefix(['|', '>']).into_iter().chain([text]);
+    starts
+        .flat_map(|text| [read(text, false), read(text, true)])
+        .flatten()
+        .min_by_key(|it| it.len())
+}
+
+/// What the prefixes of one dump have in common: their words without the numbers, and their last
+/// mark. It is 0 for a prefix without words.
+pub(super) fn shape(prefix: &str) -> u64 {
+    if !has_words(prefix) {
+        return 0;
+    }
+    let mut hasher = DefaultHasher::new();
+    let is_number = |word: &&str| is_hex(word) || word.contains(|c: char| c.is_ascii_digit());
+    let words = prefix.split(|c: char| !c.is_ascii_alphanumeric());
+    words.filter(|word| !is_number(word)).for_each(|word| hasher.write(word.as_bytes()));
+    // This tells `tap.cc:88] ` from `tap.cc:`, which is followed by a number and not by data.
+    hasher.write_u8(prefix.trim_end().bytes().last().filter(u8::is_ascii_punctuation).unwrap_or(0));
+    hasher.finish() | 1
+}

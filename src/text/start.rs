@@ -1,0 +1,223 @@
+//! What pasted bytes start with, and how long the frame is that they start.
+
+use std::fmt;
+
+use crate::header::{Bth, Eth, EtherType, Grh, IpProtocol, Ipv4, Ipv6, Lrh, p_key};
+use crate::layout;
+use crate::packet::{Link, Packet, Verdict};
+
+layout! {
+    struct Sll as "sll": 16 bytes, Network {
+        _                   = 0, 112;
+        protocol: EtherType = 112, 16;
+    }
+
+    struct Sll2 as "sll2": 20 bytes, Network {
+        protocol: EtherType = 0, 16;
+        _                   = 16, 144;
+    }
+}
+
+/// What the bytes of each frame start with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Start {
+    /// What [`Packet::parse`] takes.
+    Link(Link),
+    /// The header of a Linux cooked capture.
+    Sll,
+    /// Version 2 of that header, which `tcpdump -i any` prints.
+    Sll2,
+}
+
+impl From<Link> for Start {
+    fn from(link: Link) -> Self {
+        Self::Link(link)
+    }
+}
+
+/// The name that `--link` takes.
+impl fmt::Display for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Link(link) => link.fmt(f),
+            Self::Sll => f.write_str(Sll::LAYOUT.name()),
+            Self::Sll2 => f.write_str(Sll2::LAYOUT.name()),
+        }
+    }
+}
+
+impl Start {
+    /// The start that displays as `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let cooked = [Self::Sll, Self::Sll2].into_iter().find(|start| start.to_string() == name);
+        cooked.or_else(|| Link::from_name(name).map(Self::Link))
+    }
+
+    /// The link of the frame in `bytes`, and where the frame starts, unless the bytes are too few.
+    #[inline]
+    pub(crate) fn locate(self, bytes: &[u8]) -> Option<(Link, usize)> {
+        match self {
+            Self::Link(link) => Some((link, 0)),
+            Self::Sll => Some((Link::After(Sll::protocol.get(bytes).ok()?), Sll::SIZE)),
+            Self::Sll2 => Some((Link::After(Sll2::protocol.get(bytes).ok()?), Sll2::SIZE)),
+        }
+    }
+}
+
+/// The links that bytes can be told to start with.
+const GUESSED: [Start; 3] =
+    [Start::Link(Link::Ethernet), Start::Link(Link::Ip), Start::Link(Link::InfiniBand)];
+const ARP_SIZE: usize = 28;
+
+/// How well some bytes fit a link, from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    None,
+    /// Any bytes have an LRH, so one with the right versions is only a hint.
+    Possible,
+    /// Ethernet with a known EtherType that is not RDMA.
+    OtherTraffic,
+    /// Several fields agree, or the length is exactly that of the bytes.
+    Likely,
+    RightCrc,
+}
+
+/// One way to read the start of some bytes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reading {
+    pub(super) start: Start,
+    pub(super) fit: Fit,
+    /// The length that the frame claims, if it has a length field.
+    pub(super) len: Option<usize>,
+}
+
+impl Reading {
+    fn of(start: Start, bytes: &[u8]) -> Self {
+        let Some((link, skip)) = start.locate(bytes) else {
+            return Self { start, fit: Fit::None, len: None };
+        };
+        let (fit, len) = match Packet::parse(link, &bytes[skip..]) {
+            Ok(_) if link == Link::Bth => (Fit::Possible, None),
+            Ok(packet) => (fit(link, &packet), packet.wire_len()),
+            Err(_) => other_traffic(link, &bytes[skip..]),
+        };
+        Self { start, fit, len: len.map(|len| skip + len) }
+    }
+
+    /// The reading that fits best, and whether another fits as well. Bytes that fit none count as
+    /// Ethernet.
+    pub(super) fn best(given: Option<Start>, bytes: &[u8]) -> (Self, bool) {
+        let mut best = (Self::of(given.unwrap_or(GUESSED[0]), bytes), false);
+        if given.is_none() && best.0.fit != Fit::RightCrc {
+            for other in GUESSED[1..].iter().map(|&start| Self::of(start, bytes)) {
+                if other.fit >= best.0.fit && other.fit != Fit::None {
+                    best = if other.fit > best.0.fit { (other, false) } else { (best.0, true) };
+                }
+            }
+        }
+        best
+    }
+
+    /// The fewest bytes that an RDMA packet takes on this link.
+    pub(super) fn least_len(&self) -> usize {
+        let transport = Bth::SIZE + crate::checksum::ICRC_SIZE;
+        match self.start {
+            Start::Link(Link::Bth) => transport,
+            Start::Link(Link::InfiniBand) => super::SMALLEST_PACKET,
+            Start::Link(Link::Ethernet) => {
+                Eth::SIZE + Ipv4::SIZE + crate::header::Udp::SIZE + transport
+            }
+            _ => Ipv4::SIZE + crate::header::Udp::SIZE + transport,
+        }
+    }
+
+    /// Whether `bytes` surely start an RDMA packet that could follow this frame.
+    pub(super) fn is_followed_by(&self, given: Option<Start>, bytes: &[u8]) -> bool {
+        // Every Ethernet frame holds what would pass for the start of an IP frame.
+        let is_wanted = |start: &Start| *start != Link::Ip.into() || *start == self.start;
+        match given {
+            Some(start) => is_sure_start(start, bytes),
+            None => GUESSED.into_iter().filter(is_wanted).any(|start| is_sure_start(start, bytes)),
+        }
+    }
+}
+
+fn fit(link: Link, packet: &Packet<'_>) -> Fit {
+    let versions_fit = packet.header::<Lrh>().is_ok_and(|lrh| lrh.lver == 0)
+        && packet.header::<Bth>().map_or(true, |bth| bth.tver == 0);
+    let (has_bth, is_exact) =
+        (packet.framing().is_some(), packet.wire_len() == Some(packet.as_bytes().len()));
+    let report = packet.verify();
+    if report.icrc_is_right() == Some(true) || report.vcrc_is_right() == Some(true) {
+        Fit::RightCrc
+    } else if link != Link::InfiniBand || (has_bth && is_exact) || is_usual_native(packet) {
+        Fit::Likely
+    } else if versions_fit && (has_bth || is_exact) {
+        Fit::Possible
+    } else {
+        Fit::None
+    }
+}
+
+/// Whether a native packet is whole, with nothing in its headers that a sender would not write.
+fn is_usual_native(packet: &Packet<'_>) -> bool {
+    let (Ok(lrh), Ok(bth)) = (packet.header::<Lrh>(), packet.header::<Bth>()) else { return false };
+    let Lrh { vl, sl, lnh, dlid, pkt_len, slid, .. } = lrh;
+    lrh == Lrh { vl, sl, lnh, dlid, pkt_len, slid, ..Lrh::default() }
+        && is_usual_bth(&bth)
+        && has_usual_grh(packet)
+        && packet.vcrc().is_some()
+}
+
+fn is_usual_bth(bth: &Bth) -> bool {
+    bth.tver == 0
+        && bth.opcode.operation().is_some()
+        && p_key::matches(bth.p_key, bth.p_key | 0x8000)
+}
+
+fn has_usual_grh(packet: &Packet<'_>) -> bool {
+    let is_usual = |grh: Grh| grh.ip_version == Grh::VERSION && grh.next_header == IpProtocol::BTH;
+    packet.header().map_or(true, is_usual)
+}
+
+fn is_sure_start(start: Start, bytes: &[u8]) -> bool {
+    let Some((link, skip)) = start.locate(bytes) else { return false };
+    let Ok(packet) = Packet::parse(link, &bytes[skip..]) else { return false };
+    match link {
+        Link::InfiniBand => {
+            let is_plausible = packet.header::<Lrh>().is_ok_and(|lrh| lrh.lver == 0)
+                && packet.header::<Bth>().is_ok_and(|bth| bth.tver == 0);
+            is_usual_native(&packet)
+                || (is_plausible && packet.verify().icrc_is_right() == Some(true))
+        }
+        Link::Bth => {
+            packet.header().is_ok_and(|bth| is_usual_bth(&bth))
+                && packet.verify().verdict() == Verdict::Unchecked
+        }
+        _ => has_usual_grh(&packet) && packet.wire_len().is_some(),
+    }
+}
+
+fn other_traffic(link: Link, bytes: &[u8]) -> (Fit, Option<usize>) {
+    let (ethertype, skip) = match link {
+        Link::Ethernet => (Eth::ethertype.get(bytes).unwrap_or_default(), Eth::SIZE),
+        Link::After(ethertype) => (ethertype, 0),
+        _ => return (Fit::None, None),
+    };
+    let body = bytes.get(skip..).unwrap_or_default();
+    let len = match ethertype {
+        EtherType::IPV4 => {
+            Ipv4::total_length.get(body).ok().map(usize::from).filter(|&len| len >= Ipv4::SIZE)
+        }
+        EtherType::IPV6 => {
+            Ipv6::payload_length.get(body).ok().map(|len| Ipv6::SIZE + usize::from(len))
+        }
+        EtherType::ARP => Some(ARP_SIZE),
+        _ => None,
+    };
+    (
+        if ethertype.name().is_some() { Fit::OtherTraffic } else { Fit::None },
+        len.map(|len| skip + len),
+    )
+}
