@@ -1,24 +1,28 @@
 #!/usr/bin/env python3
-"""Times the command line beside tshark, and measures its memory. Exits non-zero on a miss.
+"""Times the command line on captures and on text, and measures its memory. Exits non-zero on a miss.
 
 Needs tshark and GNU time. It builds ibpack and makes its own captures.
 """
 
+import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-IBPACK = str(ROOT / "target/release/ibpack")
+IBPACK = str(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release/ibpack")
 PACKETS = 200_000
 PAYLOAD = 256
-ROUNDS = 3
+ROUNDS = 5
 PCAP_HEADER = 24
 MEMORY_LIMIT_MIB = 32
+TEXT_BYTES = 50_000_000
+GROWTH_LIMIT = 12
 FIELDS = {
     "ipv4.src": "ip.src",
     "udp.src_port": "udp.srcport",
@@ -50,8 +54,7 @@ def peak_mib(command: list[str]) -> float:
     return int(run.stderr.split()[-1]) / 1024
 
 
-def main(folder: Path) -> bool:
-    subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
+def captures(folder: Path) -> bool:
     capture, larger = folder / "capture.pcap", folder / "larger.pcap"
     write_capture(capture)
     data = capture.read_bytes()
@@ -59,7 +62,7 @@ def main(folder: Path) -> bool:
         out.writelines([data] + [data[PCAP_HEADER:]] * 9)
 
     tshark = ["tshark", "-n", "-r", str(capture), "-T", "fields", *(f"-e{name}" for name in FIELDS.values())]
-    ours = {150: [IBPACK, "verify"], 50: [IBPACK, "decode", "--fields", ",".join(FIELDS)]}
+    ours = {200: [IBPACK, "verify"], 100: [IBPACK, "decode", "--fields", ",".join(FIELDS)]}
     rounds = [[seconds(tshark), *(seconds([*command, str(capture)]) for command in ours.values())] for _ in range(ROUNDS)]
     theirs, *times = (statistics.median(column) for column in zip(*rounds))
     print(f"{PACKETS} packets, {len(data) / 1e6:.0f} MB; tshark takes {theirs:.2f} s")
@@ -75,6 +78,58 @@ def main(folder: Path) -> bool:
     return all_met
 
 
+def rows(frame: bytes, width: int, row: Callable[[int, bytes], str]) -> str:
+    return "".join(row(at, frame[at : at + width]) + "\n" for at in range(0, len(frame), width))
+
+
+def text_forms(frame: bytes) -> dict[str, str]:
+    """One packet in each kind of text. Those without a line end make one long line when repeated."""
+
+    def shown(row: bytes) -> str:
+        return "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
+
+    return {
+        "a packet a line": frame.hex() + "\n",
+        "one endless word": frame.hex(),
+        "xxd -p": rows(frame, 30, lambda _, row: row.hex()),
+        "xxd": rows(frame, 16, lambda at, row: f"{at:08x}: {row.hex(' ', -2):40} {shown(row)}"),
+        "dmesg": rows(frame, 16, lambda at, row: f"[   5.{at:06}] rx: {at:08x}: {row.hex(' ')}"),
+        "prefixed rows": rows(frame, 16, lambda at, row: f"UVM_INFO @ {at}: [PKT] {row.hex(' ')}"),
+        "arrays on one line": f"{list(frame)}, ",
+        "an element a line": "[\n" + rows(frame, 1, lambda _, row: f"    {row[0]:#04x},") + "]\n",
+        "strings on one line": f"{frame!r}, ",
+        "$readmemh of bytes": rows(frame, 1, lambda _, row: row.hex()),
+        "$readmemh of words": rows(frame, 8, lambda _, row: row.ljust(8, b"\0").hex()),
+    }
+
+
+def text(folder: Path) -> bool:
+    build = [IBPACK, "build", "rocev2-ipv4", "--payload", random.Random(1).randbytes(PAYLOAD).hex()]
+    frame = bytes.fromhex(subprocess.run(build, capture_output=True, text=True, check=True).stdout)
+    small, large = folder / "small.txt", folder / "large.txt"
+    all_met = True
+    for name, one in text_forms(frame).items():
+        count = TEXT_BYTES // 10 // len(one)
+        small.write_text(one * count)
+        large.write_text(one * count * 10)
+        verify = [IBPACK, "verify", "--strict"]
+        summary = subprocess.run([*verify, str(small)], capture_output=True, text=True, check=True).stdout
+        assert f" {count} good" in summary, summary
+        # Ten short runs meet as much noise as one long one.
+        rounds = [
+            (sum(seconds([*verify, str(small)]) for _ in range(10)) / 10, seconds([*verify, str(large)]))
+            for _ in range(ROUNDS)
+        ]
+        growth = statistics.median(long / short for short, long in rounds)
+        speed, memory = TEXT_BYTES / 1e6 / min(long for _, long in rounds), peak_mib([*verify, str(large)])
+        all_met &= growth <= GROWTH_LIMIT and memory < MEMORY_LIMIT_MIB
+        print(f"{name}: {speed:.0f} MB/s, {memory:.1f} MiB; ten times the text takes {growth:.1f} times as long")
+    return all_met
+
+
 if __name__ == "__main__":
+    subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
+    parts = [part for part in (captures, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(0 if main(Path(scratch)) else 1)
+        results = [part(Path(scratch)) for part in parts]
+    sys.exit(0 if all(results) else 1)
