@@ -74,7 +74,7 @@ impl Dump {
             && (shape == 0 || (is_substantial && !has_remark));
         self.origins.is_empty()
             && ((shape == self.shape && (is_substantial || is_set_off))
-                || (is_alike && wants_more()))
+                || ((is_alike || shape == self.shape) && wants_more()))
     }
 
     fn push(&mut self, row: &Row<'_>, line: u64) {
@@ -97,6 +97,8 @@ pub(super) struct Dumps {
     open: Option<Dump>,
     /// Rows among prose, with their lines, until they come to `least` bytes.
     held: Option<(Dump, Vec<(u64, Vec<u8>)>)>,
+    /// A short string among prose, until it is seen whether another goes on from it.
+    held_string: Option<Vec<u8>>,
     /// Whether prose has come since the last row of the open dump.
     is_interrupted: bool,
     /// The last `@address` of a `$readmemh` file, and the words since.
@@ -106,7 +108,18 @@ pub(super) struct Dumps {
 impl Dumps {
     pub(super) const fn new(splitter: Splitter, least: usize) -> Self {
         let (passed_over, open, held, next_word) = (None, None, None, None);
-        Self { splitter, line: 0, least, passed_over, open, held, is_interrupted: false, next_word }
+        let (line, held_string, is_interrupted) = (0, None, false);
+        Self {
+            splitter,
+            line,
+            least,
+            passed_over,
+            open,
+            held,
+            held_string,
+            is_interrupted,
+            next_word,
+        }
     }
 
     pub(super) fn style(&self) -> Option<Style> {
@@ -141,6 +154,7 @@ impl Dumps {
         }
         if let Some(digits) = content.strip_prefix('@').map(|rest| &rest[..word_end(rest, 0)])
             && let Ok(address) = u64::from_str_radix(&digits.replace('_', ""), 16)
+            && !is_a_sentence(&content[1 + digits.len()..])
         {
             if self.next_word.replace(address) != Some(address) {
                 self.close()?;
@@ -156,6 +170,9 @@ impl Dumps {
             (mark == "*" || is_offset) && is_alone && shape(prefix) == dump.shape
         };
         let Some(dump) = self.open.as_mut().filter(|dump| is_mark(dump)) else { return Ok(0) };
+        if mark == "*" && !is_addressed && self.splitter.is_whole() {
+            return Ok(0);
+        }
         if mark == "*" {
             let cause = "no offset follows this `*`, so the rows that it stands for are not known";
             (dump.unsettled, dump.is_folded) = (Some(Error::at(line, cause)), true);
@@ -194,6 +211,15 @@ impl Dumps {
             return self.append(line, &row.bytes);
         }
         self.check_gap(&row, shape)?;
+        let is_addressed = self.open.as_ref().is_some_and(|dump| !dump.origins.is_empty());
+        let is_stray = is_bare && row.address.is_none() && row.bytes.len() < SUBSTANTIAL;
+        if is_addressed && is_stray && !self.splitter.is_whole() {
+            return Err(Error::at(line, "this hex has no offset, and stands within a dump"));
+        }
+        // In an argument, one row alone does not show that its first word is an offset.
+        if let Some(address) = row.address.as_mut().filter(|_| self.splitter.wants_only_bytes()) {
+            address.is_doubtful |= address.is_unmarked && !row.style.has_text;
+        }
 
         let is_sure = is_bare || (row.address.is_some() && row.bytes.len() >= 2 * SUBSTANTIAL);
         let (dump, mut rows) = match held {
@@ -212,9 +238,7 @@ impl Dumps {
             self.held = Some((dump, rows));
             return self.add_prose();
         }
-        if !dump.origins.is_empty()
-            || self.open.as_ref().is_some_and(|open| !open.origins.is_empty())
-        {
+        if !dump.origins.is_empty() || is_addressed {
             self.close()?;
         }
         (self.open, self.held, self.is_interrupted) = (Some(dump), None, true);
@@ -228,15 +252,17 @@ impl Dumps {
         goes_on: bool,
         is_sure: bool,
     ) -> Result<()> {
+        let held = self.held_string.take().filter(|_| goes_on);
         if !goes_on && !is_sure && bytes.len() < self.least {
             self.pass_over(self.line, bytes.len());
+            self.held_string = Some(bytes);
             return self.add_prose();
         }
-        if !goes_on {
+        if !goes_on || held.is_some() {
             self.end_dump()?;
             self.is_interrupted = true;
         }
-        self.append(self.line, &bytes)
+        self.append(self.line, &[held.unwrap_or_default(), bytes].concat())
     }
 
     pub(super) fn add_elements(&mut self, line: u64, bytes: &[u8], is_start: bool) -> Result<()> {
@@ -328,4 +354,10 @@ impl Dumps {
         };
         Error::at(self.line, format!("a gap in the offsets: found {found}, expected {expected}"))
     }
+}
+
+/// Whether the words after an `@` and a number make that a time, and no address of `$readmemh`.
+fn is_a_sentence(after: &str) -> bool {
+    let first = after.split_whitespace().next().unwrap_or_default();
+    first.starts_with(char::is_alphabetic) && !is_hex(&first.replace('_', ""))
 }

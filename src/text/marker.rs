@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Read;
 
 use super::lines::Lines;
+use super::word::{is_hex, is_nearly_hex};
 use super::{Error, Result, quote};
 use crate::packet::Link;
 
@@ -34,7 +35,8 @@ impl fmt::Display for Marker {
 }
 
 /// Looks for the marker among the comments before the first byte, so that a licence can go above
-/// it. It also says whether there is nothing but such lines and no marker.
+/// it. It also says whether the text is a transcript: one with no marker, whose numbers are all on
+/// lines that start with `#`.
 pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marker>, bool)> {
     let (mut len, mut magic_line, mut has_ended) = (0, None, false);
     while len < LONGEST_HEADING
@@ -59,7 +61,7 @@ pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marke
         }
         // An empty line costs memory too.
         len += text.len() + size_of_val(&line);
-        has_ended = !text.is_empty() && !text.starts_with('#');
+        has_ended = !text.is_empty() && !text.starts_with('#') && may_hold_data(text);
         lines.ahead.push_back(line);
         if marker.is_some() {
             return Ok((marker, false));
@@ -71,4 +73,9 @@ pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marke
         }
         None => Ok((None, !has_ended)),
     }
+}
+
+fn may_hold_data(line: &str) -> bool {
+    let mut words = line.split(|c: char| c.is_whitespace() || ",=:[({\"'".contains(c));
+    words.any(|word| !word.is_empty() && (is_hex(word) || is_nearly_hex(word)))
 }

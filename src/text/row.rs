@@ -2,12 +2,14 @@
 //! a remark.
 
 use std::hash::{DefaultHasher, Hasher};
+use std::ops::Range;
 
 use super::word::{self, has_words, is_decimal, is_hex, unsized_digits, word_end};
 use super::{Error, Result};
 
 /// The most bytes in a row that has a text column. It is xxd's limit.
 const WIDEST_ROW: usize = 256;
+const LONGEST_ADDRESS: usize = "0x0000000000000000".len();
 /// A row with this much data is more than a number in a sentence.
 pub(super) const SUBSTANTIAL: usize = 4;
 
@@ -17,6 +19,8 @@ pub(super) struct Address<'t> {
     pub(super) digits: &'t str,
     /// Whether it could as well be the first word of the data.
     pub(super) is_doubtful: bool,
+    /// Whether only its width or the space after it sets it apart from the data.
+    pub(super) is_unmarked: bool,
 }
 
 /// What the rows so far say about the next one.
@@ -37,6 +41,8 @@ pub(super) struct Row<'t> {
     pub(super) address: Option<Address<'t>>,
     pub(super) bytes: Vec<u8>,
     pub(super) words: usize,
+    /// Where the data is on the line.
+    pub(super) span: Range<usize>,
     /// All that follows the data, unless that is a text column.
     pub(super) remark: &'t str,
     pub(super) style: Style,
@@ -66,6 +72,7 @@ impl<'t> Run<'t> {
             // A word with a colon after it is a label, unless a line of pairs was wrapped there.
             let is_label = (line[end..].starts_with(':') && !line[start..end].contains(':'))
                 || (line[start..].starts_with("0x") && is_symbol(&line[end..]));
+            let is_label = is_label && end - start <= LONGEST_ADDRESS;
             if is_label || !word::decode(&line[start..end], lsb_first, &mut run.bytes) {
                 return (!run.words.is_empty()).then_some(run);
             }
@@ -141,7 +148,8 @@ impl<'t> Run<'t> {
         style.word_size = (self.text(0).len(), self.words[0].filled);
         let is_doubtful = !style.has_text && address.is_some_and(|address| address.is_doubtful);
         let address = address.map(|address| Address { is_doubtful, ..address });
-        Ok(Row { prefix, address, bytes: self.bytes, words: count, remark, style })
+        let span = self.words[0].start..self.end();
+        Ok(Row { prefix, address, bytes: self.bytes, words: count, span, remark, style })
     }
 
     /// An address without a colon stands out by its width, or by the space after it.
@@ -155,7 +163,11 @@ impl<'t> Run<'t> {
             && looks_like_an_address(self.text(0))
             && (singles == 8 || (is_zero && (singles > 0 || is_apart)));
         let is_doubtful = !goes_on && singles < 8 && !is_apart;
-        (is_hex(digits) && (goes_on || starts)).then_some(Address { digits, is_doubtful })
+        (is_hex(digits) && (goes_on || starts)).then_some(Address {
+            digits,
+            is_doubtful,
+            is_unmarked: true,
+        })
     }
 
     /// Whether the first word is a time or a count, as in `1200 02 00 00 ...`.
@@ -291,7 +303,7 @@ fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>
     // The end of a time, as in `5.000010`, is no address.
     let is_a_word = !before.ends_with(['.', ',', '_', '-']) && (1..=16).contains(&digits.len());
     if is_a_word && is_hex(digits) && (goes_on || starts) {
-        return (before, Some(Address { digits, is_doubtful: false }));
+        return (before, Some(Address { digits, is_doubtful: false, is_unmarked: false }));
     }
     (prefix, None)
 }

@@ -5,10 +5,12 @@ use super::lines::{Line, PIECE};
 use super::literal::{self, Array, Step};
 use super::row::{Row, Run, SUBSTANTIAL};
 use super::word::{self, has_words, is_decimal, word_end};
-use super::{Error, Result, quote};
+use super::{Error, Result, SMALLEST_PACKET, quote};
 
 /// A word this long that is nearly hex is damaged data, wherever it stands.
 const LONG_WORD: usize = 48;
+/// The most numbers, such as a time and a length, that stand in columns before a packet.
+const MOST_COLUMNS: usize = 6;
 /// The most of a line that counts as the prefix of what follows it.
 const LONGEST_PREFIX: usize = 512;
 
@@ -33,6 +35,8 @@ struct Stretch<'t> {
     in_prose: bool,
     /// The first word that is neither prose nor hex.
     damaged: Option<&'t str>,
+    /// Whether a dissector has shown the start of a long field, which is no packet.
+    has_elision: bool,
 }
 
 impl<'t> Stretch<'t> {
@@ -67,12 +71,16 @@ impl Scanner {
                 let from = at + if self.comment.is_some() { 0 } else { 2 };
                 let end = text[from..].find("*/").map(|end| from + end + 2);
                 self.comment = self.comment.or(Some(line.number)).filter(|_| end.is_none());
-                self.end_stretch(&mut stretch, at, end.unwrap_or(text.len()))?
-            } else if may_comment && (byte == b'#' || rest.starts_with(b"//")) {
+                self.end_stretch(text, &mut stretch, at, end.unwrap_or(text.len()))?
+            } else if may_comment && starts_a_comment(text, at, stretch.has_prose) {
                 if line.goes_on {
                     return Err(self.too_long("comment"));
                 }
-                self.end_stretch(&mut stretch, at, text.len())?
+                // Among prose, the mark may be no more than part of a prefix.
+                if stretch.has_prose {
+                    self.require_no_data(&text[at..])?;
+                }
+                self.end_stretch(text, &mut stretch, at, text.len())?
             } else if let Some(array) = self.array.take() {
                 self.read_array(array, text, at, &mut stretch)?
             } else if word_end(text, at) > at && !is_byte_string(text, at) {
@@ -86,7 +94,7 @@ impl Scanner {
                     Some(inside) => self.read_string(inside, text, at, &mut stretch)?,
                     // The rest of the string is in the next piece of the line.
                     None if line.goes_on && at > 0 => {
-                        return self.end_stretch(&mut stretch, at, at);
+                        return self.end_stretch(text, &mut stretch, at, at);
                     }
                     None if line.goes_on => return Err(self.too_long("string")),
                     None if literal::has_byte_escapes(&text[at..]) && rest.len() > LONG_WORD => {
@@ -101,7 +109,7 @@ impl Scanner {
                 at + if is_escape { 2 } else { text[at..].chars().next().map_or(1, char::len_utf8) }
             };
         }
-        self.end_stretch(&mut stretch, at, at)
+        self.end_stretch(text, &mut stretch, at, at)
     }
 
     /// Requires that nothing is left open at the end of the input.
@@ -118,6 +126,23 @@ impl Scanner {
         Error::at(self.dumps.line, format!("a {what} is limited to {} MiB", PIECE >> 20))
     }
 
+    /// Refuses to skip text that holds enough numbers to be a packet.
+    fn require_no_data(&self, skipped: &str) -> Result<()> {
+        let Some(data) = word::find_data(skipped, SMALLEST_PACKET) else { return Ok(()) };
+        let cause = "looks like data, but is not spelt or placed so that it can be read";
+        Err(Error::at(self.dumps.line, format!("{} {cause}", quote(data))))
+    }
+
+    /// Whether `after` holds a whole frame in one word, behind no more than a few decimal columns.
+    fn has_frame_after_columns(&self, after: &str) -> bool {
+        let columns = after.split([' ', '\t', ',', ';', '"']).filter(|word| !word.is_empty());
+        let word = columns.take(MOST_COLUMNS).find(|word| word.len() >= 16 || !is_decimal(word));
+        let mut bytes = Vec::new();
+        word.is_some_and(|word| {
+            word.len() >= 2 * SMALLEST_PACKET && word::decode(word, self.lsb_first, &mut bytes)
+        }) && self.dumps.starts_a_frame(&bytes)
+    }
+
     /// Reads a word, or the whole run that it starts.
     fn read_word<'t>(
         &mut self,
@@ -131,12 +156,19 @@ impl Scanner {
         let is_number = is_decimal(word) && word.len() < 16;
         let is_bracketed =
             is_number && is_first && after.starts_with([']', ')', '>']) && has_words(after);
+        if is_number && self.has_frame_after_columns(after) {
+            stretch.add_prose();
+            return Ok(end);
+        }
         // The `b` of `b"..."` belongs to its string.
         if after.starts_with(['"', '\'']) && starts_a_string(&text[..end]) {
             return Ok(end);
         }
         let Some(run) = Run::at(text, at, self.lsb_first).filter(|_| !is_bracketed) else {
-            let is_numbering = is_number && is_first && !word.starts_with('0') && has_words(after);
+            let is_numbering = is_number
+                && is_first
+                && (word == "0" || !word.starts_with('0'))
+                && has_words(after);
             let is_elided = stretch.has_prose && is_elision(after);
             if !word::is_nearly_hex(word)
                 || after.starts_with(':')
@@ -145,6 +177,7 @@ impl Scanner {
                 || is_elided
                 || (is_numbering && !self.dumps.is_in_bare_rows())
             {
+                stretch.has_elision |= is_elided;
                 stretch.add_prose();
             } else if word.len() >= LONG_WORD {
                 return Err(word::not_hex(line, word));
@@ -168,13 +201,21 @@ impl Scanner {
         let is_plain =
             row.bytes.len() >= SUBSTANTIAL || (row.style.has_text && row.address.is_some());
         if is_dump && (is_plain || self.dumps.is_next(&row)) {
+            let column = if row.style.has_text { row.bytes.len() } else { 0 };
+            let after = text[row.span.end..].trim_start();
+            self.require_no_data(&text[stretch.start..row.span.start])?;
+            self.require_no_data(
+                &after[after.char_indices().nth(column).map_or(after.len(), |(at, _)| at)..],
+            )?;
             *stretch = Stretch { start: text.len(), ..Stretch::default() };
             self.in_strings = false;
             return self.dumps.add_row(row, false).map(|()| text.len());
         }
         stretch.damaged = stretch.damaged.filter(|_| row.address.is_none());
         // A dissector shows the first bytes of a long field, and those are no packet.
-        if !(stretch.has_prose && is_elision(row.remark)) || self.dumps.starts_a_frame(&row.bytes) {
+        if stretch.has_prose && is_elision(row.remark) && !self.dumps.starts_a_frame(&row.bytes) {
+            stretch.has_elision = true;
+        } else {
             check_operator(row.remark, line)?;
             stretch.rows.push(row);
         }
@@ -195,7 +236,7 @@ impl Scanner {
         match step {
             Step::Paused => {
                 // Data before the bracket, if there is any, comes first.
-                self.end_stretch(stretch, from, at)?;
+                self.end_stretch(text, stretch, from, at)?;
                 if array.len() >= PIECE / 8 {
                     self.add_elements(&mut array)?;
                 }
@@ -204,7 +245,7 @@ impl Scanner {
             }
             Step::Closed if array.is_data(least, rest) => {
                 check_operator(rest, line)?;
-                self.end_stretch(stretch, from, at)?;
+                self.end_stretch(text, stretch, from, at)?;
                 self.add_elements(&mut array)?;
                 self.dumps.close().map(|()| at)
             }
@@ -242,17 +283,27 @@ impl Scanner {
         }
         let (bytes, after) = (literal::unescape(inside, line)?, &text[end..]);
         check_operator(after, line)?;
+        // A debugger abbreviates a string with `'\000' <repeats 12 times>` and the like.
+        if after.trim_start_matches([',', ' ']).starts_with('<') && after.contains('>') {
+            return Err(Error::at(line, format!("{} is not hex", quote(after))));
+        }
         let prefix = &text[stretch.prefix_start(text, at)..at];
         let is_sure = !stretch.has_prose || literal::is_assignment(prefix);
-        self.end_stretch(stretch, at, end)?;
+        self.end_stretch(text, stretch, at, end)?;
         self.dumps.add_string(bytes, goes_on, is_sure)?;
         self.in_strings = !after.trim_start().starts_with([',', ')', ';']);
         Ok(end)
     }
 
     /// Hands on the rows of a stretch that ends at `end`, and starts the next one at `next`.
-    fn end_stretch(&mut self, stretch: &mut Stretch<'_>, end: usize, next: usize) -> Result<usize> {
-        let Stretch { mut rows, has_prose, damaged, start, .. } =
+    fn end_stretch(
+        &mut self,
+        text: &str,
+        stretch: &mut Stretch<'_>,
+        end: usize,
+        next: usize,
+    ) -> Result<usize> {
+        let Stretch { mut rows, has_prose, damaged, start, has_elision, .. } =
             std::mem::replace(stretch, Stretch { start: next, ..Stretch::default() });
         if let Some(word) = damaged.filter(|_| !has_prose) {
             return Err(word::not_hex(self.dumps.line, word));
@@ -264,12 +315,28 @@ impl Scanner {
         } else if has_prose {
             rows = Vec::from_iter(rows.into_iter().rfind(|row| row.bytes.len() == longest));
         }
+        if has_prose && !has_elision {
+            let mut from = start;
+            for span in rows.iter().map(|row| row.span.clone()).chain(std::iter::once(end..end)) {
+                self.require_no_data(text.get(from..span.start).unwrap_or_default())?;
+                from = span.end;
+            }
+        }
         if has_prose && rows.is_empty() && end > start {
             self.dumps.add_prose()?;
         }
         self.in_strings &= rows.is_empty() && !has_prose;
         rows.into_iter().try_for_each(|row| self.dumps.add_row(row, !has_prose))?;
         Ok(next)
+    }
+}
+
+/// In `port 10 #2` and in rsyslog's `#012`, the mark belongs to its number.
+fn starts_a_comment(text: &str, at: usize, has_prose: bool) -> bool {
+    match text.as_bytes()[at..] {
+        [b'#', b'0'..=b'9', ..] => !has_prose && !text[..at].ends_with(char::is_alphanumeric),
+        [b'#', ..] | [b'/', b'/', ..] => true,
+        _ => false,
     }
 }
 

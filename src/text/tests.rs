@@ -72,3 +72,52 @@ fn a_remark_can_follow_a_text_column_that_looks_like_hex() {
                 000a: 6465 6164 2062 6565 6620  dead beef  <- here\n0014: 21  !\n";
     assert_eq!(read(text), Ok(vec![b"0123456789dead beef !".to_vec()]));
 }
+
+#[test]
+fn no_packet_is_taken_for_a_label_a_comment_or_a_remark() {
+    let (frame, hex, spaced) = (frame(), spell(&frame(), "", ""), spell(&frame(), "", " "));
+    for line in [
+        format!("{hex}: ICRC mismatch"),
+        format!("port 10 #2: {hex}"),
+        format!("10,86,{hex}"),
+        format!("0 {hex}"),
+        format!("*\n{hex}"),
+        format!(
+            "{{'rx': b'{}'\n b'{}'}}",
+            spell(&frame[..2], "\\x", ""),
+            spell(&frame[2..], "\\x", "")
+        ),
+        frame.chunks(4).map(|word| format!("data={} last=0\n", spell(word, "", ""))).collect(),
+    ] {
+        assert_eq!(read(&format!("{hex}\n{line}\n")), Ok(vec![frame.clone(); 2]), "{line}");
+    }
+    let decimal: Vec<_> = frame.iter().map(u8::to_string).collect();
+    let dotted: Vec<_> = frame.chunks(2).map(|pair| spell(pair, "", "")).collect();
+    for line in [
+        format!("rx:{hex}:bad"),
+        format!("psn 000002: {spaced} != {spaced}"),
+        format!("qp 0012: deadbeef mismatch in {hex}"),
+        format!("rx 86 // {hex}"),
+        format!("{hex}#012{hex}"),
+        format!("rx {}", decimal.join(",")),
+        format!("rx {}", dotted.join(".")),
+    ] {
+        assert!(read(&format!("{hex}\n{line}\n")).unwrap_err().starts_with("line 2: "), "{line}");
+    }
+}
+
+#[test]
+fn a_stray_line_does_not_split_a_dump() {
+    let rows = (0..)
+        .step_by(16)
+        .zip(frame().chunks(16).map(|row| spell(row, " ", "")).collect::<Vec<_>>());
+    let rows: Vec<_> = rows.map(|(at, row)| format!("{at:08x}:{row}\n")).collect();
+    assert_eq!(read(&rows.join("@1200 reset done\n")), Ok(vec![frame()]));
+    assert!(read(&rows.join("42\n")).unwrap_err().starts_with("line 2: "));
+}
+
+#[test]
+fn a_transcript_can_start_with_a_line_that_has_no_mark() {
+    let text = format!("Reading /opt/sim_2.1/pref.tcl\n# run\n# rx {}\n", spell(&frame(), "", ""));
+    assert_eq!(read(&text), Ok(vec![frame()]));
+}

@@ -129,7 +129,27 @@ fn separate_bytes(word: &str, bytes: &mut Vec<u8>) -> bool {
         })
 }
 
-fn is_date_or_time(word: &str) -> bool {
+/// The first stretch of `text` that has `least` bytes' worth of numbers with the same mark between
+/// them. That is data in some spelling, whether or not it is one that can be read.
+pub(super) fn find_data(text: &str, least: usize) -> Option<&str> {
+    let (mut start, mut end, mut mark, mut len) = (0, 0, None, 0);
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    for word in words.take_while(|_| text.len() >= 2 * least) {
+        let at = word.as_ptr().addr() - text.as_ptr().addr();
+        let (between, digits) = (text[end..at].trim(), unsized_digits(word).unwrap_or(word));
+        if len == 0 || *mark.get_or_insert(between) != between {
+            (start, mark, len) = (at, None, 0);
+        }
+        len = if is_hex(digits) { len + (digits.len() / 2).max(1) } else { 0 };
+        end = at + word.len();
+        if len >= least {
+            return Some(&text[start..]);
+        }
+    }
+    None
+}
+
+pub(super) fn is_date_or_time(word: &str) -> bool {
     let shape = word.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
     ["00:00:00", "0000-00-00"].iter().any(|known| known.bytes().eq(shape.clone()))
 }

@@ -100,7 +100,8 @@ impl OutputFile {
 impl Pending {
     fn beside(path: &Path, existing: Option<&Metadata>) -> Result<Self> {
         // Renaming over a symbolic link would replace the link and not its file.
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let new = || fs::read_link(path).map_or(path.into(), |to| path.with_file_name("").join(to));
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(new()))?;
         ctrlc::set_handler(|| {
             let mut held = temporary();
             held.take();

@@ -121,8 +121,9 @@ fn an_argument_is_all_data() {
         built.status.success().then(|| ibpack("decode --fields payload", built.stdout).ok())
     };
     assert_eq!(payload("0x11, 0x22").as_deref(), Some("1122"));
+    assert_eq!(payload("12:34:56").as_deref(), Some("123456"));
     assert_eq!(payload("0000: 11 22").as_deref(), Some("1122"));
-    for unclear in ["0000 11 22", "11 22 and 33", "112"] {
+    for unclear in ["0000 11 22", "0001 02 03 04 05 06 07 08 09", "11 22 and 33", "112"] {
         assert_eq!(payload(unclear), None, "{unclear}");
     }
 }

@@ -72,6 +72,7 @@ fn a_closed_pipe_hides_no_failure() {
         ("many", bad_capture(5000)),
         ("good", write_capture(Link::Ethernet, &[frame()])),
         ("cut", bad_capture(2)[..150].to_vec()),
+        ("late", bad_capture(5000)[..400_001].to_vec()),
         ("log", b"dump error cqe\n00000000 00000000 00000000 00000000\n".to_vec()),
     ];
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
@@ -84,6 +85,7 @@ fn a_closed_pipe_hides_no_failure() {
         ("diff good one", 1),
         ("decode many", 0),
         ("decode cut", 2),
+        ("decode late", 2),
         ("mlx5-log log", 2),
     ] {
         let (reader, writer) = std::io::pipe().unwrap();

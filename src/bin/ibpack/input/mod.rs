@@ -20,6 +20,7 @@ pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
     pub counts: FrameCounts,
     pub name: String,
+    is_file: bool,
     out: Stdout,
 }
 
@@ -28,7 +29,7 @@ impl Input {
         let (name, source) = open(path, out)?;
         let reader = Reader::new(source, options).with_context(|| name.clone())?;
         let counts = FrameCounts::new(!reader.is_capture() && reader.marker().is_none());
-        Ok(Self { reader, counts, name, out: out.clone() })
+        Ok(Self { reader, counts, name, is_file: path.is_file(), out: out.clone() })
     }
 
     /// The table, if the input is a golden file that holds a table and not packets.
@@ -88,8 +89,18 @@ impl Input {
         &mut self,
         mut visit: impl FnMut(&Frame<'_>, Option<&Packet<'_>>) -> Result<()>,
     ) -> Result<()> {
-        while self.with_next_frame(&mut visit)?.is_some() {}
-        self.finish()
+        loop {
+            match self.with_next_frame(&mut visit) {
+                Ok(Some(())) => {}
+                Ok(None) => return self.finish(),
+                // The rest of a file may still be unreadable. A pipe may have no end.
+                Err(error) if self.is_file && crate::is_closed_pipe(&error) => {
+                    while self.with_next_frame(|_, _| Ok(()))?.is_some() {}
+                    return Err(error);
+                }
+                Err(error) => return Err(error),
+            }
+        }
     }
 
     pub fn finish(&self) -> Result<()> {
