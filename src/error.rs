@@ -59,6 +59,10 @@ pub enum ErrorKind {
     WrongIpVersion,
     /// The packet starts at its BTH, and this operation needs the headers before that.
     NoEnvelope,
+    /// The signed value `found`, read as an `i64`, is above `expected` or below `-expected - 1`.
+    OutOfRange,
+    /// A `u128` needs `found` bits, and its field has `expected`.
+    TooManyBits,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -169,6 +173,13 @@ impl Error {
             ErrorKind::TooWide => {
                 let bits = u64::BITS - expected.leading_zeros();
                 write!(f, "{found} ({found:#x}) does not fit in {bits} bits")
+            }
+            ErrorKind::OutOfRange => {
+                let (found, most) = (found.cast_signed(), expected.cast_signed());
+                write!(f, "{found} is not in the range from {} to {most}", !most)
+            }
+            ErrorKind::TooManyBits => {
+                write!(f, "a value of {found} bits does not fit in {expected} bits")
             }
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
             ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),

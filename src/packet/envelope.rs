@@ -103,11 +103,11 @@ impl Envelope {
             (Self::RoceV2Ipv6 { ipv6, .. }, V6(src), V6(dst)) => (ipv6.src, ipv6.dst) = (src, dst),
             (Self::RoceV2Ipv4 { .. }, src, _) => {
                 let field = if src.is_ipv4() { Ipv4::dst } else { Ipv4::src };
-                return Err(field.invalid(ErrorKind::WrongIpVersion, FieldType::ZERO));
+                return Err(field.invalid(ErrorKind::WrongIpVersion, FieldType::CLEARED));
             }
             (Self::RoceV2Ipv6 { .. }, src, _) => {
                 let field = if src.is_ipv6() { Ipv6::dst } else { Ipv6::src };
-                return Err(field.invalid(ErrorKind::WrongIpVersion, FieldType::ZERO));
+                return Err(field.invalid(ErrorKind::WrongIpVersion, FieldType::CLEARED));
             }
             _ => {
                 let grh: &mut Grh = self.header_mut()?;

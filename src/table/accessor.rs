@@ -4,6 +4,9 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::bits::{Place, max_value};
+use super::field_type::Misfit;
+use super::shape::{Declared, Part, Shape};
+use super::writer::Writer;
 use super::{Field, FieldType, Table};
 use crate::{Error, ErrorKind, Result};
 
@@ -14,27 +17,54 @@ use crate::{Error, ErrorKind, Result};
 pub struct Accessor<H, T> {
     field: &'static Field<'static>,
     place: Place,
+    /// The second row of a value in two parts.
+    rest: Option<(Part, Place)>,
     types: PhantomData<fn(H) -> T>,
 }
 
 impl<H: Table, T: FieldType> Accessor<H, T> {
-    /// The row of `H` that starts at bit `offset`.
+    /// The one of the declared `rows` of `H` that starts at bit `offset`.
     #[doc(hidden)]
-    pub const fn at(offset: u32) -> Self {
-        let (layout, rows) = (H::LAYOUT, H::LAYOUT.fields());
-        let mut row = 0;
-        while row + 1 < rows.len() && rows[row].offset() != offset {
-            row += 1;
+    pub const fn at(rows: &'static [Declared], offset: u32) -> Self {
+        const fn place<H: Table>(row: &Declared) -> Place {
+            Place::new(H::LAYOUT.order(), H::SIZE, row.field.offset(), row.field.width())
+                .holding_elements(matches!(row.shape, Shape::Array(..)))
         }
-        let field = &rows[row];
-        let place = Place::new(layout.order(), layout.size(), offset, field.width());
-        Self { field, place, types: PhantomData }
+        let mut index = 0;
+        while index + 1 < rows.len() && rows[index].field.offset() != offset {
+            index += 1;
+        }
+        let row = &rows[index];
+        let rest = match row.partner(rows) {
+            Some(rest @ Declared { part: Some(part), .. }) => Some((*part, place::<H>(rest))),
+            _ => None,
+        };
+        Self { field: &row.field, place: place::<H>(row), rest, types: PhantomData }
     }
 
-    /// The field's row in its table.
+    /// The field's row in its table. For an array or a nested table, whose rows the layout lists one
+    /// by one, this is a row of bytes that spans them all.
     #[inline(always)]
     pub const fn field(&self) -> &'static Field<'static> {
         self.field
+    }
+
+    /// The places of the upper and the lower part, if the value has two.
+    #[inline(always)]
+    const fn parts(&self) -> Option<[&Place; 2]> {
+        match &self.rest {
+            Some((Part::hi, rest)) => Some([rest, &self.place]),
+            Some((Part::lo, rest)) => Some([&self.place, rest]),
+            None => None,
+        }
+    }
+
+    #[inline(always)]
+    const fn width(&self) -> u32 {
+        match self.parts() {
+            Some([high, low]) => high.width().wrapping_add(low.width()),
+            None => self.place.width(),
+        }
     }
 
     /// Reads the field from a packed table at the start of `bytes`.
@@ -65,19 +95,53 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn load(&self, bytes: &[u8]) -> T {
-        T::load(&self.place, bytes)
+        let Some([high, low]) = self.parts() else { return T::from_place(&self.place, bytes) };
+        let upper = u128::from(high.load(bytes)).wrapping_shl(low.width());
+        T::from_wide_bits(upper | u128::from(low.load(bytes)), self.width())
     }
 
     /// Writes a value known to fit.
     #[inline(always)]
     pub(crate) fn store(&self, buf: &mut [u8], value: T) {
-        value.replace(&self.place, buf);
+        let Some(parts @ [high, low]) = self.parts() else {
+            return value.replace_at(&self.place, buf);
+        };
+        high.replace(buf, share(value, Part::hi, parts));
+        low.replace(buf, share(value, Part::lo, parts));
+    }
+
+    /// Appends the row that declares the field, or else its second row.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn append(&self, value: T, is_second: bool, writer: &mut Writer<'_>) {
+        match (self.parts(), &self.rest) {
+            (Some(parts @ [high, low]), Some((second, _))) => {
+                match (*second == Part::hi) == is_second {
+                    true => writer.int(share(value, Part::hi, parts), high.width()),
+                    false => writer.int(share(value, Part::lo, parts), low.width()),
+                }
+            }
+            _ if self.place.holds_elements() => value.append_elements_to(self.width(), writer),
+            _ => value.append_to(self.width(), writer),
+        }
     }
 
     #[doc(hidden)]
     #[inline(always)]
     pub fn check(&self, value: T) -> Result<()> {
-        self.check_bits(value.to_bits())
+        let Some(Misfit { bit, kind, found, expected }) = value.misfit(self.width()) else {
+            return Ok(());
+        };
+        let is_single = matches!(T::SHAPE, Shape::Single(_)) && !self.place.holds_elements();
+        let field = if is_single { self.field } else { self.row_at(bit) };
+        Err(H::LAYOUT.error(field, kind, found, expected))
+    }
+
+    /// The layout's row that lies this many bits into an array or a nested table.
+    #[cold]
+    fn row_at(&self, bit: u32) -> &'static Field<'static> {
+        let offset = self.field.offset().wrapping_add(bit);
+        H::LAYOUT.fields().iter().find(|row| row.offset() == offset).unwrap_or(self.field)
     }
 
     #[inline(always)]
@@ -95,7 +159,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
         T: TryFrom<usize>,
     {
         self.check_bits(count as u64)?;
-        Ok(T::try_from(count).unwrap_or(T::ZERO))
+        Ok(T::try_from(count).unwrap_or(T::CLEARED))
     }
 
     /// Requires that the field holds the one value that the format allows.
@@ -121,6 +185,15 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     #[inline(always)]
     pub(crate) fn error(&self, kind: ErrorKind, found: u64, expected: u64) -> Error {
         H::LAYOUT.error(self.field, kind, found, expected)
+    }
+}
+
+/// The bits of a value that go in one of its two parts.
+#[inline(always)]
+fn share(value: impl FieldType, part: Part, [high, low]: [&Place; 2]) -> u64 {
+    match part {
+        Part::hi => value.to_wide_bits().wrapping_shr(low.width()) as u64 & max_value(high.width()),
+        Part::lo => value.to_bits() & max_value(low.width()),
     }
 }
 

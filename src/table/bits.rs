@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use super::Table;
+
 /// How a table numbers its bits. Rows keep the numbering of the document that they come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -163,12 +165,13 @@ pub struct Place {
     /// 1, 2, 4 or 8 bytes, or 0 if no single load covers the row.
     window_len: usize,
     shift: u32,
+    holds_elements: bool,
 }
 
 impl Place {
     /// Chooses the smallest load within a table of `size` bytes.
     pub const fn new(order: Order, size: usize, offset: u32, width: u32) -> Self {
-        let mut place = Self { order, offset, width, window_start: 0, window_len: 0, shift: 0 };
+        let mut place = Self::without_window(order, offset, width);
         let span = order.span(offset, width);
         let mut len = match order {
             Order::DwordLsbFirst => 4,
@@ -195,8 +198,79 @@ impl Place {
     }
 
     #[inline(always)]
+    const fn without_window(order: Order, offset: u32, width: u32) -> Self {
+        Self {
+            order,
+            offset,
+            width,
+            window_start: 0,
+            window_len: 0,
+            shift: 0,
+            holds_elements: false,
+        }
+    }
+
+    /// The place of `width` bits that lie `skipped` bits into this one. Unlike [`Self::new`], it is
+    /// cheap enough to work out in a loop.
+    #[inline(always)]
+    const fn part(&self, skipped: u32, width: u32) -> Self {
+        let (order, offset) = (self.order, self.offset.wrapping_add(skipped));
+        let (place, alignment) = (Self::without_window(order, offset, width), order.alignment());
+        let below = offset % alignment;
+        let window = if width > alignment { width } else { alignment };
+        if !window.is_power_of_two() || window > 64 || below.wrapping_add(width) > window {
+            return place;
+        }
+        let above = window.wrapping_sub(below).wrapping_sub(width);
+        Self {
+            window_start: offset.wrapping_sub(below) as usize / 8,
+            window_len: window as usize / 8,
+            shift: if matches!(order, Order::Network) { above } else { below },
+            ..place
+        }
+    }
+
+    /// The place of one element of an array.
+    #[inline(always)]
+    pub(super) const fn element(&self, index: usize, width: u32) -> Self {
+        self.part(width.wrapping_mul(index as u32), width)
+    }
+
+    /// The places of the upper bits and of the low 64, if there are more than 64.
+    #[inline(always)]
+    pub(super) const fn halves(&self) -> Option<[Self; 2]> {
+        let Some(upper @ 1..) = self.width.checked_sub(64) else { return None };
+        Some(match self.order {
+            Order::Network => [self.part(0, upper), self.part(upper, 64)],
+            _ => [self.part(64, upper), self.part(0, 64)],
+        })
+    }
+
+    pub(super) const fn holding_elements(self, holds_elements: bool) -> Self {
+        Self { holds_elements, ..self }
+    }
+
+    /// Whether the row is declared as an array, and not as a string of bytes.
+    #[inline(always)]
+    pub(super) const fn holds_elements(&self) -> bool {
+        self.holds_elements
+    }
+
+    #[inline(always)]
     pub(super) const fn width(&self) -> u32 {
         self.width
+    }
+
+    /// Reads a nested table.
+    #[inline(always)]
+    pub fn load_table<H: Table>(&self, bytes: &[u8]) -> H {
+        H::load(bytes.get(self.byte()..).unwrap_or_default())
+    }
+
+    /// Replaces a nested table.
+    #[inline(always)]
+    pub fn replace_table(&self, buf: &mut [u8], table: &impl Table) {
+        table.store(buf.get_mut(self.byte()..).unwrap_or_default());
     }
 
     /// The first byte of a row of bytes.

@@ -133,16 +133,18 @@ macro_rules! __named_integer {
             )*
         }
 
+        impl $crate::table::__private::Element for $Type {}
+
         impl $crate::table::FieldType for $Type {
             const BITS: u32 = <$Int>::BITS;
             const FORMAT: $crate::table::Format = $crate::table::Format::$format;
-            const ZERO: Self = Self(0);
+            const CLEARED: Self = Self(0);
             const CODES: &'static [(u64, &'static str)] =
                 &[$(($Type::$NAME.0 as u64, stringify!($NAME))),*];
 
             #[inline(always)]
-            fn load(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
-                Self($crate::table::FieldType::load(place, bytes))
+            fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
+                Self($crate::table::FieldType::from_place(place, bytes))
             }
 
             #[inline(always)]

@@ -1,50 +1,21 @@
-//! Tables that are made of other tables, with the parts' names flattened.
+//! Tables that are made of other tables alone. Unlike a table nested by `layout!`, such a struct has no
+//! hidden field, and the names of its rows are joined by `_`.
 
-use super::{Field, Layout};
+use super::Layout;
+use super::shape::Declared;
 
-/// A composite's parts, each with the prefix that its rows get.
-pub(crate) type Parts = &'static [(&'static str, &'static Layout<'static>)];
-
-/// Room for the names of a composite's rows. More would fail to compile.
-pub(crate) const NAME_BYTES: usize = 1024;
-
-/// Every row's flattened name, end to end, since a constant cannot allocate them one by one.
-pub(crate) const fn names(mut parts: Parts) -> [u8; NAME_BYTES] {
-    const fn append<'a>(free: &'a mut [u8], text: &str) -> &'a mut [u8] {
-        let (used, free) = free.split_at_mut(text.len());
-        used.copy_from_slice(text.as_bytes());
-        free
+/// The rows for parts that follow one another.
+pub(crate) const fn in_turn<const N: usize>(
+    mut parts: [Declared; N],
+    layouts: [&Layout<'_>; N],
+) -> [Declared; N] {
+    let (mut index, mut offset) = (0, 0);
+    while index < N {
+        let width = layouts[index].size() as u32 * 8;
+        parts[index].field = parts[index].field.placed(offset, width);
+        (index, offset) = (index + 1, offset + width);
     }
-    let mut names = [0; NAME_BYTES];
-    let mut free: &mut [u8] = &mut names;
-    while let [(prefix, layout), later @ ..] = parts {
-        let mut rows = layout.fields();
-        while let [row, rest @ ..] = rows {
-            free = append(append(free, prefix), row.name);
-            rows = rest;
-        }
-        parts = later;
-    }
-    names
-}
-
-/// The `N` rows of all the parts, named from the result of [`names`].
-pub(crate) const fn rows<const N: usize>(mut parts: Parts, mut names: &[u8]) -> [Field<'_>; N] {
-    let (mut rows, mut index, mut bits) = ([Field::reserved(0, 0); N], 0, 0);
-    while let [(prefix, layout), later @ ..] = parts {
-        let mut own = layout.fields();
-        while let [row, rest @ ..] = own {
-            let (name, unused) = names.split_at(prefix.len() + row.name.len());
-            rows[index] = match (str::from_utf8(name), row.name()) {
-                (Ok(name), Some(_)) => row.moved(name, bits),
-                _ => row.moved("", bits),
-            };
-            (names, own, index) = (unused, rest, index + 1);
-        }
-        bits += layout.size() as u32 * 8;
-        parts = later;
-    }
-    rows
+    parts
 }
 
 /// Declares a table whose fields are whole tables of one order.
@@ -67,11 +38,14 @@ macro_rules! composite {
 
             /// The rows of all the parts.
             pub const LAYOUT: &'static $crate::table::Layout<'static> = {
-                use $crate::table::{Field, Layout, composite::{NAME_BYTES, Parts, names, rows}};
-                const PARTS: Parts = &[$((concat!(stringify!($part), "_"), <$Part>::LAYOUT)),*];
-                const NAMES: &[u8; NAME_BYTES] = &names(PARTS);
-                const ROWS: &[Field<'_>; 0 $(+ <$Part>::LAYOUT.fields().len())*] = &rows(PARTS, NAMES);
-                &match Layout::new($label, Self::SIZE, PARTS[0].1.order(), ROWS) {
+                use $crate::table::__private::Declared;
+                const ORDER: $crate::table::Order = [$(<$Part>::LAYOUT.order()),*][0];
+                const PARTS: &[Declared] = &$crate::table::in_turn(
+                    [$(Declared::at(0, 0).named::<$Part>(stringify!($part))),*],
+                    [$(<$Part>::LAYOUT),*],
+                );
+                const ROWS: &[$crate::table::Field<'_>] = $crate::__flatten!((PARTS, ORDER, "_"));
+                &match $crate::table::Layout::new($label, Self::SIZE, ORDER, ROWS) {
                     Ok(layout) => layout,
                     Err(_) => panic!("the parts do not make a table"),
                 }
@@ -101,6 +75,8 @@ macro_rules! composite {
         #[allow(unused_assignments, reason = "the cursor also moves past the last part")]
         impl $crate::table::Table for $Table {
             const LAYOUT: &'static $crate::table::Layout<'static> = $Table::LAYOUT;
+            const ZERO: Self = Self { $($part: <$Part>::ZERO),* };
+            const DEFAULT: Self = Self { $($part: <$Part>::DEFAULT),* };
 
             #[inline]
             fn check(&self) -> $crate::Result<()> {
@@ -130,6 +106,8 @@ macro_rules! composite {
                 )*
             }
         }
+
+        $crate::__nestable!($Table);
     };
 }
 pub(crate) use composite;

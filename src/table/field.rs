@@ -4,6 +4,7 @@ use core::fmt;
 
 use super::FieldType;
 use super::bits::{Order, Window, max_value};
+use super::field_type::sign_extend;
 
 /// What a row holds, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,12 +28,15 @@ pub enum Format {
     Ipv4,
     /// An IPv6 address or a GID.
     Ipv6,
+    /// An integer in two's complement. Its [`Value`](super::Value) holds the row's bits, which
+    /// [`Field::signed`] turns into the number.
+    Signed,
 }
 
 impl Format {
     #[inline(always)]
     pub(super) const fn is_bytes(self) -> bool {
-        !matches!(self, Self::Decimal | Self::Hex | Self::Code | Self::Flags)
+        !matches!(self, Self::Decimal | Self::Hex | Self::Code | Self::Flags | Self::Signed)
     }
 }
 
@@ -91,19 +95,8 @@ impl<'a> Field<'a> {
         Self { name, codes, max, bound, offset, width, type_bits, format, reserved: false, windows }
     }
 
-    /// Gives a row of the macro its name and type.
-    #[doc(hidden)]
-    pub const fn named<T: FieldType>(self, identifier: &'a str) -> Self {
-        let name = match identifier.as_bytes() {
-            [b'r', b'#', ..] => identifier.split_at(2).1,
-            _ => identifier,
-        };
-        Self::of::<T>(name, self.offset, self.width)
-    }
-
     /// Overrides how a row of the macro is shown. A format of the wrong sort fails the table.
-    #[doc(hidden)]
-    pub const fn shown_as(self, format: Format) -> Self {
+    pub(crate) const fn shown_as(self, format: Format) -> Self {
         if format.is_bytes() == self.format.is_bytes() {
             Self { format, ..self }
         } else {
@@ -111,11 +104,16 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// A row of the same type somewhere else.
+    pub(super) const fn placed(self, offset: u32, width: u32) -> Self {
+        let format = if let Format::Hex = self.format { Format::Decimal } else { self.format };
+        Self { codes: self.codes, ..Self::build(self.name, offset, width, format, self.type_bits) }
+    }
+
     /// The same row as part of a larger table.
-    pub(crate) const fn moved<'b>(self, name: &'b str, by_bits: u32) -> Field<'b> {
-        let row =
-            Field::build(name, self.offset + by_bits, self.width, self.format, self.type_bits);
-        Field { codes: self.codes, reserved: self.reserved, format: self.format, ..row }
+    pub(super) const fn moved(self, by_bits: u32) -> Self {
+        let row = self.placed(self.offset + by_bits, self.width);
+        Self { reserved: self.reserved, format: self.format, ..row }
     }
 
     /// The name, or `None` for a reserved row.
@@ -148,6 +146,11 @@ impl<'a> Field<'a> {
     #[inline(always)]
     pub const fn is_bytes(&self) -> bool {
         self.format.is_bytes()
+    }
+
+    /// The number that the bits of a [`Signed`](Format::Signed) row stand for.
+    pub const fn signed(&self, bits: u64) -> i64 {
+        sign_extend(bits, self.width)
     }
 
     /// The named values of a code, or the named bits of a set of flags.

@@ -2,18 +2,21 @@
 
 use core::net::{Ipv4Addr, Ipv6Addr};
 
-use super::Format;
-use super::bits::Place;
+use super::bits::{Order, Place, max_value};
+use super::shape::Shape;
 use super::writer::Writer;
+use super::{Field, Format, Table};
+use crate::ErrorKind;
 
 /// A type that a row of [`layout!`](crate::layout) can have.
 ///
-/// These are `bool`, `u8` to `u64`, `[u8; N]`, [`Ipv4Addr`], [`Ipv6Addr`],
-/// [`Mac`](crate::header::Mac), [`Gid`](crate::header::Gid), and whatever
-/// [`codes!`](crate::codes) and [`flags!`](crate::flags) make. Only they implement this trait.
+/// These are `bool`, `u8` to `u128`, `i8` to `i64`, [`Ipv4Addr`], [`Ipv6Addr`],
+/// [`Mac`](crate::header::Mac), [`Gid`](crate::header::Gid), whatever [`codes!`](crate::codes),
+/// [`flags!`](crate::flags) and `layout!` itself make, and arrays of any of them. Only they implement
+/// this trait.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the type of a row",
-    note = "use `bool`, an unsigned integer, `[u8; N]`, an address, or `codes!` or `flags!`"
+    note = "use `bool`, an integer, an address, `codes!`, `flags!`, a table, or an array of those"
 )]
 pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     #[doc(hidden)]
@@ -21,37 +24,101 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     #[doc(hidden)]
     const FORMAT: Format;
     #[doc(hidden)]
-    const ZERO: Self;
+    const CLEARED: Self;
+    /// What a row of this type starts from.
+    #[doc(hidden)]
+    const INITIAL: Self = Self::CLEARED;
     #[doc(hidden)]
     const CODES: &'static [(u64, &'static str)] = &[];
+    #[doc(hidden)]
+    const SHAPE: Shape = Shape::Single(Field::of::<Self>("", 0, Self::BITS));
 
     #[doc(hidden)]
-    fn load(place: &Place, bytes: &[u8]) -> Self;
+    fn from_place(place: &Place, bytes: &[u8]) -> Self;
 
-    /// The value of an integer, for range checks. Bytes always fit and give 0.
+    /// The value of an integer. Bytes give 0.
     #[doc(hidden)]
-    fn to_bits(self) -> u64;
+    #[inline(always)]
+    fn to_bits(self) -> u64 {
+        0
+    }
+
+    /// An integer that may be wider than 64 bits, for a value in two parts.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn to_wide_bits(self) -> u128 {
+        self.to_bits().into()
+    }
 
     #[doc(hidden)]
     #[inline(always)]
-    fn replace(self, place: &Place, buf: &mut [u8]) {
+    fn from_wide_bits(_bits: u128, _width: u32) -> Self {
+        Self::CLEARED
+    }
+
+    /// The first value that is too wide for its share of `width` bits.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn misfit(self, width: u32) -> Option<Misfit> {
+        let (found, expected) = (self.to_bits(), max_value(width));
+        if found > expected { Some(Misfit::too_wide(0, found, expected)) } else { None }
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn replace_at(self, place: &Place, buf: &mut [u8]) {
         place.replace(buf, self.to_bits());
     }
 
     #[doc(hidden)]
     #[inline(always)]
-    fn append(self, width: u32, writer: &mut Writer<'_>) {
+    fn append_to(self, width: u32, writer: &mut Writer<'_>) {
         writer.int(self.to_bits(), width);
+    }
+
+    /// The same for a row that is declared as an array.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn append_elements_to(self, width: u32, writer: &mut Writer<'_>) {
+        self.append_to(width, writer);
+    }
+}
+
+/// A type whose arrays have a row for each element. An array of `u8` is one row of bytes instead.
+#[diagnostic::on_unimplemented(message = "`{Self}` cannot be the element of a row")]
+pub trait Element: FieldType {}
+
+/// A value that does not fit, and the bit at which its place starts within the declared row.
+#[derive(Clone, Copy, Debug)]
+pub struct Misfit {
+    pub(super) bit: u32,
+    pub(super) kind: ErrorKind,
+    pub(super) found: u64,
+    pub(super) expected: u64,
+}
+
+impl Misfit {
+    #[inline(always)]
+    const fn too_wide(bit: u32, found: u64, expected: u64) -> Self {
+        Self { bit, kind: ErrorKind::TooWide, found, expected }
+    }
+
+    /// The first value of a nested table that does not fit.
+    #[inline(always)]
+    pub fn in_table<H: Table>(table: &H) -> Option<Self> {
+        let error = table.check().err()?;
+        let (kind, found, expected) = (error.kind(), error.found(), error.expected());
+        Some(Self { bit: H::LAYOUT.bit_of(error.field()?), kind, found, expected })
     }
 }
 
 impl FieldType for bool {
     const BITS: u32 = 1;
     const FORMAT: Format = Format::Decimal;
-    const ZERO: Self = false;
+    const CLEARED: Self = false;
 
     #[inline(always)]
-    fn load(place: &Place, bytes: &[u8]) -> Self {
+    fn from_place(place: &Place, bytes: &[u8]) -> Self {
         place.load(bytes) != 0
     }
 
@@ -61,16 +128,17 @@ impl FieldType for bool {
     }
 }
 
-macro_rules! integer_types {
+// A table whose row is wider than its type does not compile, so no cast below loses a bit.
+
+macro_rules! unsigned_types {
     ($($Int:ty),*) => {$(
         impl FieldType for $Int {
             const BITS: u32 = <$Int>::BITS;
             const FORMAT: Format = Format::Decimal;
-            const ZERO: Self = 0;
+            const CLEARED: Self = 0;
 
             #[inline(always)]
-            fn load(place: &Place, bytes: &[u8]) -> Self {
-                // A table whose row is wider than its type does not compile.
+            fn from_place(place: &Place, bytes: &[u8]) -> Self {
                 place.load(bytes) as $Int
             }
 
@@ -78,36 +146,149 @@ macro_rules! integer_types {
             fn to_bits(self) -> u64 {
                 self as u64
             }
+
+            #[inline(always)]
+            fn from_wide_bits(bits: u128, _: u32) -> Self {
+                bits as $Int
+            }
         }
     )*};
 }
-integer_types!(u8, u16, u32, u64);
+unsigned_types!(u8, u16, u32, u64);
 
-/// Implements [`FieldType`] for a type that is `$len` bytes in memory order.
-macro_rules! byte_string_type {
-    ($(const $N:ident,)? $Type:ty, $len:expr, $format:ident, $zero:expr) => {
-        impl $(<const $N: usize>)? $crate::table::FieldType for $Type {
-            const BITS: u32 = $len as u32 * 8;
-            const FORMAT: $crate::table::Format = $crate::table::Format::$format;
-            const ZERO: Self = $zero;
+macro_rules! signed_types {
+    ($($Int:ty),*) => {$(
+        impl FieldType for $Int {
+            const BITS: u32 = <$Int>::BITS;
+            const FORMAT: Format = Format::Signed;
+            const CLEARED: Self = 0;
 
             #[inline(always)]
-            fn load(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
-                Self::from(place.load_bytes::<$len>(bytes))
+            fn from_place(place: &Place, bytes: &[u8]) -> Self {
+                sign_extend(place.load(bytes), place.width()) as $Int
             }
 
             #[inline(always)]
             fn to_bits(self) -> u64 {
-                0
+                i64::from(self).cast_unsigned()
             }
 
             #[inline(always)]
-            fn replace(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
+            fn from_wide_bits(bits: u128, width: u32) -> Self {
+                sign_extend(bits as u64, width) as $Int
+            }
+
+            #[inline(always)]
+            fn misfit(self, width: u32) -> Option<Misfit> {
+                let (found, expected) = (self.to_bits(), max_value(width) >> 1);
+                let misfit = Misfit { bit: 0, kind: ErrorKind::OutOfRange, found, expected };
+                (sign_extend(found, width) != i64::from(self)).then_some(misfit)
+            }
+
+            #[inline(always)]
+            fn replace_at(self, place: &Place, buf: &mut [u8]) {
+                place.replace(buf, self.to_bits() & max_value(place.width()));
+            }
+
+            #[inline(always)]
+            fn append_to(self, width: u32, writer: &mut Writer<'_>) {
+                writer.int(self.to_bits() & max_value(width), width);
+            }
+        }
+    )*};
+}
+signed_types!(i8, i16, i32, i64);
+
+/// The number that the low `width` bits stand for in two's complement.
+#[inline(always)]
+pub(super) const fn sign_extend(bits: u64, width: u32) -> i64 {
+    let spare = u64::BITS.wrapping_sub(width);
+    bits.wrapping_shl(spare).cast_signed().wrapping_shr(spare)
+}
+
+/// Above 64 bits, the low 64 and the rest are read and written apart.
+impl FieldType for u128 {
+    const BITS: u32 = u128::BITS;
+    const FORMAT: Format = Format::Decimal;
+    const CLEARED: Self = 0;
+
+    #[inline(always)]
+    fn from_place(place: &Place, bytes: &[u8]) -> Self {
+        match place.halves() {
+            Some([high, low]) => Self::from(high.load(bytes)) << 64 | Self::from(low.load(bytes)),
+            None => place.load(bytes).into(),
+        }
+    }
+
+    #[inline(always)]
+    fn to_bits(self) -> u64 {
+        self as u64
+    }
+
+    #[inline(always)]
+    fn to_wide_bits(self) -> u128 {
+        self
+    }
+
+    #[inline(always)]
+    fn from_wide_bits(bits: u128, _: u32) -> Self {
+        bits
+    }
+
+    #[inline(always)]
+    fn misfit(self, width: u32) -> Option<Misfit> {
+        let (found, expected) = ((Self::BITS - self.leading_zeros()).into(), width.into());
+        (found > expected).then_some(Misfit {
+            bit: 0,
+            kind: ErrorKind::TooManyBits,
+            found,
+            expected,
+        })
+    }
+
+    #[inline(always)]
+    fn replace_at(self, place: &Place, buf: &mut [u8]) {
+        let Some([high, low]) = place.halves() else { return place.replace(buf, self as u64) };
+        high.replace(buf, (self >> 64) as u64);
+        low.replace(buf, self as u64);
+    }
+
+    #[inline(always)]
+    fn append_to(self, width: u32, writer: &mut Writer<'_>) {
+        let Some(upper @ 1..) = width.checked_sub(64) else {
+            return writer.int(self as u64, width);
+        };
+        let (high, low) = (((self >> 64) as u64, upper), (self as u64, 64));
+        for (bits, width) in
+            if writer.order() == Order::Network { [high, low] } else { [low, high] }
+        {
+            writer.int(bits, width);
+        }
+    }
+}
+
+/// Implements [`FieldType`] for an address that is `$len` bytes in memory order.
+macro_rules! byte_string_type {
+    ($Type:ty, $len:expr, $format:ident, $zero:expr) => {
+        impl $crate::table::__private::Element for $Type {}
+
+        impl $crate::table::FieldType for $Type {
+            const BITS: u32 = $len * 8;
+            const FORMAT: $crate::table::Format = $crate::table::Format::$format;
+            const CLEARED: Self = $zero;
+
+            #[inline(always)]
+            fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
+                Self::from(place.load_bytes::<$len>(bytes))
+            }
+
+            #[inline(always)]
+            fn replace_at(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
                 place.replace_bytes::<$len>(buf, self.octets());
             }
 
             #[inline(always)]
-            fn append(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
+            fn append_to(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
                 writer.array::<$len>(self.octets());
             }
         }
@@ -115,15 +296,10 @@ macro_rules! byte_string_type {
 }
 pub(crate) use byte_string_type;
 
-/// Lets plain arrays share the implementation for addresses.
-trait Octets: Sized {
-    #[inline(always)]
-    fn octets(self) -> Self {
-        self
-    }
-}
-impl<const N: usize> Octets for [u8; N] {}
-
-byte_string_type!(const N, [u8; N], N, Bytes, [0; N]);
 byte_string_type!(Ipv4Addr, 4, Ipv4, Ipv4Addr::UNSPECIFIED);
 byte_string_type!(Ipv6Addr, 16, Ipv6, Ipv6Addr::UNSPECIFIED);
+
+macro_rules! elements {
+    ($($Type:ty),*) => { $(impl Element for $Type {})* };
+}
+elements!(bool, u16, u32, u64, u128, i8, i16, i32, i64);

@@ -4,7 +4,7 @@ use core::fmt;
 use core::ops::Range;
 
 use super::bits::Order;
-use super::check::check;
+use super::check::{check_names, check_places};
 use super::writer::Writer;
 use super::{Field, Value, rarely};
 use crate::{Error, ErrorKind, Result};
@@ -50,7 +50,10 @@ impl<'a> Layout<'a> {
         fields: &'a [Field<'a>],
     ) -> Result<Self> {
         let layout = Self::compiled(name, size, order, fields);
-        match check(&layout) {
+        if let Err(error) = check_places(&layout) {
+            return Err(error);
+        }
+        match check_names(&layout, false) {
             Ok(()) => Ok(layout),
             Err(error) => Err(error),
         }
@@ -91,6 +94,15 @@ impl<'a> Layout<'a> {
     /// The index of the row called `name`, which may be `reserved_<bit offset>`.
     pub fn row(&self, name: &str) -> Option<usize> {
         self.fields.iter().position(|field| field.is_called(name))
+    }
+
+    /// Where the row that an error names starts.
+    #[cold]
+    pub(super) fn bit_of(&self, name: &str) -> u32 {
+        // A value in two parts is named without the `_hi` of its row.
+        let is_part = |field: &&Field<'_>| field.name.strip_suffix("_hi") == Some(name);
+        let own = self.fields.iter().find(|field| field.name == name);
+        own.or_else(|| self.fields.iter().find(is_part)).map_or(0, Field::offset)
     }
 
     /// The bytes of a packed table that hold any bit of `field`.

@@ -27,6 +27,11 @@
 ///   errors and dumps, which is otherwise the struct's.
 /// - A row is `name: Type = bit offset, width;` with any [`FieldType`](crate::table::FieldType).
 ///   A last word of `Hex`, `Decimal` or `Text` overrides its [`Format`](crate::table::Format).
+/// - A type can be another table or an array, whose elements share the width evenly. `[u8; N]` is one
+///   row of bytes, unless `Hex` or `Decimal` makes it an array of integers.
+/// - `=> value` after a row is what `Default` starts it from.
+/// - `..name.lo = bit offset, width;` holds the lower bits of the integer `name`, whose own row then
+///   holds the upper ones. `..name.hi` is the reverse.
 /// - `_` marks reserved bits. They survive unpacking and packing in a hidden field, so write
 ///   `..Default::default()` in a struct literal and `..` in a pattern.
 /// - Rows come in order and cover every bit once. Rows of bytes, and reserved rows wider than 64
@@ -35,7 +40,7 @@
 ///
 /// The struct gets `SIZE`, `LAYOUT`, `pack`, `unpack`, an [`Accessor`](crate::table::Accessor)
 /// named after each field, and [`Table`](crate::table::Table). It is `Copy`, `Eq`, `Hash` and
-/// `Debug`, and its `Default` is all zeros. No row can be called `pack` or `unpack`.
+/// `Debug`, and its `Default` is zeros but for the rows that say otherwise. No row can be called `pack` or `unpack`.
 #[macro_export]
 macro_rules! layout {
     ($(
@@ -43,8 +48,9 @@ macro_rules! layout {
         $vis:vis struct $Table:ident $(as $label:literal)? : $size:literal bytes, $order:ident {$(
             // `$reserved` never matches. It is here so that reserved rows can be repeated over.
             $(_ $(@$reserved:tt)?)?
+            $(.. $whole:ident . $part:ident)?
             $($(#[$field_meta:meta])* $field:ident : $Type:ty)?
-            = $offset:expr, $width:expr $(, $format:ident)?;
+            = $offset:expr, $width:expr $(, $format:ident)? $(=> $initial:expr)?;
         )*}
     )*) => {$(
         $(#[$meta])*
@@ -52,7 +58,8 @@ macro_rules! layout {
         #[doc = "\n| Bit | Width | Field |\n|--:|--:|---|"]
         $(#[doc = concat!(
             "| ", stringify!($offset), " | ", stringify!($width), " | "
-            $(, "`", stringify!($field), "`")? $($(@$reserved)?, "reserved")?, " |"
+            $(, "`", stringify!($field), "`")? $($(@$reserved)?, "reserved")?
+            $(, "`", stringify!($whole), "_", stringify!($part), "`")?, " |"
         )])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         #[allow(clippy::manual_non_exhaustive)]
@@ -74,8 +81,21 @@ macro_rules! layout {
             const ZEROS: Self::Bytes = [0; ::core::mem::size_of::<Self::Bytes>()];
         }
 
+        impl $crate::table::__private::Declaration for $Table {
+            const ROWS: &'static [$crate::table::__private::Declared] = &[$(
+                $crate::table::__private::Declared::at($offset, $width)
+                    $(.named::<$Type>(stringify!($field)))?
+                    $(.part_of(stringify!($whole), $crate::table::__private::Part::$part))?
+                    $(.shown_as($crate::table::Format::$format))?
+            ),*];
+        }
+
+        #[allow(long_running_const_eval)]
         const _: () = if let ::core::option::Option::Some(complaint) =
-            $crate::table::__private::complaint($Table::LAYOUT)
+            $crate::table::__private::complaint(
+                $Table::LAYOUT,
+                <$Table as $crate::table::__private::Declaration>::ROWS,
+            )
         {
             ::core::panic!("{}", complaint.as_str())
         };
@@ -91,17 +111,20 @@ macro_rules! layout {
                     [$($label,)? stringify!($Table)][0],
                     $size,
                     $crate::table::Order::$order,
-                    &[$(
-                        $crate::table::Field::reserved($offset, $width)
-                            $(.named::<$Type>(stringify!($field)))?
-                            $(.shown_as($crate::table::Format::$format))?
-                    ),*],
+                    $crate::__flatten!((
+                        <$Table as $crate::table::__private::Declaration>::ROWS,
+                        $crate::table::Order::$order,
+                        ".",
+                    )),
                 );
 
             $($(
                 #[doc = concat!("Reads or changes `", stringify!($field), "` in place.")]
                 pub const $field: $crate::table::Accessor<Self, $Type> =
-                    $crate::table::Accessor::at($offset);
+                    $crate::table::Accessor::at(
+                        <Self as $crate::table::__private::Declaration>::ROWS,
+                        $offset,
+                    );
             )?)*
 
             /// Writes the table to the start of `buf` and returns its size.
@@ -128,6 +151,18 @@ macro_rules! layout {
         #[allow(unused_mut, unused_variables)]
         impl $crate::table::Table for $Table {
             const LAYOUT: &'static $crate::table::Layout<'static> = $Table::LAYOUT;
+            const ZERO: Self = Self {
+                $($($field: <$Type as $crate::table::FieldType>::CLEARED,)?)*
+                _reserved: $crate::table::__private::Reserved::ZERO,
+            };
+            const DEFAULT: Self = {
+                let mut table = Self {
+                    $($($field: <$Type as $crate::table::FieldType>::INITIAL,)?)*
+                    _reserved: $crate::table::__private::Reserved::ZERO,
+                };
+                $($crate::__start_from!(table $(. $field)? $(=> $initial)?);)*
+                table
+            };
 
             // Unoptimised builds keep these three out of line, where they compile much faster.
             #[cfg_attr(not(debug_assertions), inline(always))]
@@ -164,7 +199,8 @@ macro_rules! layout {
                 let mut writer = $crate::table::__private::Writer::new(order, buf);
                 let mut at = 0_usize;
                 $(
-                    $($crate::table::FieldType::append(self.$field, $width, &mut writer);)?
+                    $($Table::$field.append(self.$field, false, &mut writer);)?
+                    $($Table::$whole.append(self.$whole, true, &mut writer);)?
                     $($(@$reserved)?
                         self._reserved.restore::<{ $crate::table::__private::stored_len($width) }>(
                             &mut at, $width, &mut writer,
@@ -178,12 +214,11 @@ macro_rules! layout {
         impl ::core::default::Default for $Table {
             #[inline]
             fn default() -> Self {
-                Self {
-                    $($($field: <$Type as $crate::table::FieldType>::ZERO,)?)*
-                    _reserved: $crate::table::__private::Reserved::ZERO,
-                }
+                <Self as $crate::table::Table>::DEFAULT
             }
         }
+
+        $crate::__nestable!($Table);
 
         impl ::core::fmt::Debug for $Table {
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
@@ -196,4 +231,55 @@ macro_rules! layout {
             }
         }
     )*};
+}
+
+/// Gives a row the value that it starts from, if it has one.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __start_from {
+    ($table:ident $(. $field:ident)?) => {};
+    ($table:ident . $field:ident => $initial:expr) => {
+        $table.$field = $initial
+    };
+    ($table:ident => $initial:expr) => {
+        ::core::compile_error!("only a row with a name and a type can have a value to start from")
+    };
+}
+
+/// Lets a table be the type of another table's row.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __nestable {
+    ($Table:ident) => {
+        impl $crate::table::__private::Element for $Table {}
+
+        impl $crate::table::FieldType for $Table {
+            const BITS: u32 = $Table::SIZE as u32 * 8;
+            const FORMAT: $crate::table::Format = $crate::table::Format::Bytes;
+            const CLEARED: Self = <Self as $crate::table::Table>::ZERO;
+            const INITIAL: Self = <Self as $crate::table::Table>::DEFAULT;
+            const SHAPE: $crate::table::__private::Shape =
+                $crate::table::__private::Shape::Table($Table::LAYOUT);
+
+            #[inline(always)]
+            fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
+                place.load_table(bytes)
+            }
+
+            #[inline(always)]
+            fn misfit(self, _: u32) -> ::core::option::Option<$crate::table::__private::Misfit> {
+                $crate::table::__private::Misfit::in_table(&self)
+            }
+
+            #[inline(always)]
+            fn replace_at(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
+                place.replace_table(buf, &self);
+            }
+
+            #[inline(always)]
+            fn append_to(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
+                writer.table(&self);
+            }
+        }
+    };
 }

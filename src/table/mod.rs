@@ -25,16 +25,21 @@
 //! [`layout!`](crate::layout) compiles a table in. [`Layout::new`] builds one at run time.
 
 mod accessor;
+mod array;
 mod bits;
 mod check;
 mod codes;
-pub(crate) mod composite;
+mod complaint;
+mod composite;
 mod diagram;
 mod field;
 mod field_type;
 mod layout;
 mod layout_macro;
 mod reserved;
+mod shape;
+#[cfg(test)]
+mod tests;
 mod value;
 mod writer;
 
@@ -45,8 +50,9 @@ pub use field_type::FieldType;
 pub use layout::Layout;
 pub use value::Value;
 
-pub(crate) use composite::composite;
+pub(crate) use composite::{composite, in_turn};
 pub(crate) use field_type::byte_string_type;
+pub(crate) use shape::same;
 pub(crate) use value::display_with;
 
 use crate::{Error, Result};
@@ -55,8 +61,10 @@ use crate::{Error, Result};
 #[doc(hidden)]
 pub mod __private {
     pub use super::bits::Place;
-    pub use super::check::complaint;
+    pub use super::complaint::complaint;
+    pub use super::field_type::{Element, Misfit};
     pub use super::reserved::{HasReserved, Reserved, room, stored_len};
+    pub use super::shape::{Declaration, Declared, Flattener, Part, Shape, Source};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;
 }
@@ -69,6 +77,10 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     const LAYOUT: &'static Layout<'static>;
     /// The packed size in bytes.
     const SIZE: usize = Self::LAYOUT.size();
+    /// The value with no bit set, for use in a `const`.
+    const ZERO: Self;
+    /// What [`Default`] gives, for use in a `const`.
+    const DEFAULT: Self;
 
     /// Writes the table to the start of `buf` and returns its size.
     ///

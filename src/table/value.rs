@@ -3,6 +3,7 @@
 use core::fmt::{self, Write};
 use core::net::{Ipv4Addr, Ipv6Addr};
 
+use super::field_type::sign_extend;
 use super::{Field, Format, Layout};
 use crate::Result;
 
@@ -49,11 +50,12 @@ impl Field<'_> {
     /// Shows a value of this row for people: codes by name, addresses as usual, and text with its
     /// control characters escaped.
     pub fn display<'b>(&self, value: Value<'b>) -> impl fmt::Display + use<'b> {
-        let (format, codes) = (self.format(), self.code_table());
+        let (format, codes, width) = (self.format(), self.code_table(), self.width());
         display_with(move |f| match (format, value) {
             (Format::Decimal, Value::Int(int)) | (Format::Hex, Value::Int(int @ 0..=9)) => {
                 write!(f, "{int}")
             }
+            (Format::Signed, Value::Int(int)) => write!(f, "{}", sign_extend(int, width)),
             (Format::Code, Value::Int(int)) => write_code(f, int, codes),
             (Format::Flags, Value::Int(int)) => write_flags(f, int, codes),
             (Format::Text, Value::Bytes(bytes)) => write_text(f, bytes),

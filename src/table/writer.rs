@@ -4,7 +4,7 @@
 //! leaves only shifts and stores.
 
 use super::bits::Order;
-use super::rarely;
+use super::{Table, rarely};
 
 /// A cursor over a buffer that is long enough for the table.
 #[derive(Debug)]
@@ -56,6 +56,20 @@ impl<'a> Writer<'a> {
     pub fn array<const N: usize>(&mut self, bytes: [u8; N]) {
         self.flush();
         self.store(bytes);
+    }
+
+    /// Appends a nested table.
+    #[inline(always)]
+    pub fn table<H: Table>(&mut self, table: &H) {
+        self.flush();
+        if let Some(target) = self.rest.split_off_mut(..H::SIZE) {
+            table.store(target);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) const fn order(&self) -> Order {
+        self.order
     }
 
     /// Appends a row of bytes whose length is known only at run time.

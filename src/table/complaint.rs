@@ -1,0 +1,136 @@
+//! What the compiler says of a wrong table.
+
+use super::check::{check_names, check_places};
+use super::shape::{Declared, Shape, has_parts};
+use super::{Field, Format, Layout, Order};
+use crate::ErrorKind;
+
+/// A message. A constant cannot use `format!`.
+#[derive(Debug)]
+pub struct Complaint {
+    text: [u8; 512],
+    len: usize,
+}
+
+impl Complaint {
+    const fn new(layout: &Layout<'_>, row: Option<&Field<'_>>, fault: Fault) -> Self {
+        let (mut message, (cause, numbers)) = (Self { text: [0; 512], len: 0 }, fault);
+        message.text("table `").text(layout.name()).text("`: ");
+        if let Some(row) = row {
+            match row.name() {
+                Some(name) => message.text("row `").text(name).text("` "),
+                None => {
+                    message.text("the reserved row at bit ").number(row.offset() as u64).text(" ")
+                }
+            };
+        }
+        message.text(cause);
+        if let Some([found, expected]) = numbers {
+            message.text(" (").number(found).text(" against ").number(expected).text(")");
+        }
+        message
+    }
+
+    const fn text(&mut self, text: &str) -> &mut Self {
+        let mut at = 0;
+        while at < text.len() && self.len < self.text.len() {
+            self.text[self.len] = text.as_bytes()[at];
+            self.len += 1;
+            at += 1;
+        }
+        self
+    }
+
+    const fn number(&mut self, number: u64) -> &mut Self {
+        if number >= 10 {
+            self.number(number / 10);
+        }
+        self.text("0123456789".split_at((number % 10) as usize).1.split_at(1).0)
+    }
+
+    /// The message.
+    pub const fn as_str(&self) -> &str {
+        match core::str::from_utf8(self.text.split_at(self.len).0) {
+            Ok(text) => text,
+            Err(_) => "the table is wrong",
+        }
+    }
+}
+
+/// The words for a fault, and the number that was found against the one that was expected.
+type Fault = (&'static str, Option<[u64; 2]>);
+
+/// What is wrong with a table, if anything. `layout` holds the `declared` rows, flattened.
+pub const fn complaint(layout: &Layout<'_>, declared: &[Declared]) -> Option<Complaint> {
+    let (mut rows, has_parts) = (declared, has_parts(declared));
+    while let [row, rest @ ..] = rows {
+        let fault = match if has_parts { row.partner(declared) } else { None } {
+            Some(partner) => wrong_parts(row, partner, declared),
+            None => wrong_shape(&row.shape, layout.order(), row.field.offset(), row.field.width()),
+        };
+        if let Some(fault) = fault {
+            return Some(Complaint::new(layout, Some(&row.field), fault));
+        }
+        rows = rest;
+    }
+    let error = match (check_places(layout), check_names(layout, true)) {
+        (Err(error), _) | (_, Err(error)) => error,
+        _ => return None,
+    };
+    let row = if let Some(index) = error.row() { Some(&layout.fields()[index]) } else { None };
+    let fault = (error.kind().table_fault(), Some([error.found(), error.expected()]));
+    Some(Complaint::new(layout, row, fault))
+}
+
+const fn wrong_width(width: u32, type_bits: u64) -> Option<Fault> {
+    Some((ErrorKind::WrongWidth.table_fault(), Some([width as u64, type_bits])))
+}
+
+/// Finds the faults that flattening would hide.
+const fn wrong_shape(shape: &Shape, order: Order, offset: u32, width: u32) -> Option<Fault> {
+    match *shape {
+        Shape::Single(field) if width > 64 && width > field.type_bits => {
+            wrong_width(width, field.type_bits as u64)
+        }
+        Shape::Single(_) => None,
+        Shape::Table(inner) if inner.order() as u8 != order as u8 => {
+            Some(("holds a table that has another bit order", None))
+        }
+        Shape::Table(inner) if width as usize != inner.size() * 8 => {
+            wrong_width(width, inner.size() as u64 * 8)
+        }
+        Shape::Table(_) if !offset.is_multiple_of(order.alignment()) => Some((
+            ErrorKind::Misaligned.table_fault(),
+            Some([offset as u64, order.alignment() as u64]),
+        )),
+        Shape::Table(_) => None,
+        Shape::Array(_, len) if len == 0 || !(width as usize).is_multiple_of(len) => Some((
+            "has a width that its elements cannot share evenly",
+            Some([width as u64, len as u64]),
+        )),
+        Shape::Array(element, len) => wrong_shape(element, order, offset, width / len as u32),
+    }
+}
+
+const fn wrong_parts(row: &Declared, partner: &Declared, all: &[Declared]) -> Option<Fault> {
+    let width = row.field.width().saturating_add(partner.field.width());
+    let first_part = match partner.partner(all) {
+        Some(first) => first.field.offset(),
+        None => 0,
+    };
+    match row.shape {
+        _ if row.field.width() > 64 => {
+            Some(("has a part that is too wide", Some([row.field.width() as u64, 64])))
+        }
+        _ if row.part.is_some() && first_part != row.field.offset() => {
+            Some(("has more than two parts", None))
+        }
+        _ if row.part.is_some() => None,
+        Shape::Single(field)
+            if matches!(field.format(), Format::Decimal | Format::Hex | Format::Signed) =>
+        {
+            if width > field.type_bits { wrong_width(width, field.type_bits as u64) } else { None }
+        }
+        _ => Some(("is in two parts, which only an integer can be", None)),
+    }
+}

@@ -1,0 +1,18 @@
+ibpack::layout! {
+    struct Wrong: 5 bytes, Network {
+        addr: u32 = 0, 8;
+        ..addr.lo = 8, 32;
+    }
+    struct Thrice: 3 bytes, Network {
+        addr: u32 = 0, 8;
+        ..addr.lo = 8, 8;
+        ..addr.hi = 16, 8;
+    }
+    struct Clash: 3 bytes, Network {
+        addr: u16 = 0, 8;
+        ..addr.lo = 8, 8;
+        addr_lo: u8 = 16, 8;
+    }
+}
+
+fn main() {}
