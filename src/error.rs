@@ -63,6 +63,12 @@ pub enum ErrorKind {
     OutOfRange,
     /// A `u128` needs `found` bits, and its field has `expected`.
     TooManyBits,
+    /// There are `found` of something where at most `expected` are allowed.
+    TooMany,
+    /// The value `found` is given twice.
+    Repeated,
+    /// A table has the name of another header or part of the same packet.
+    NameTaken,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -181,6 +187,9 @@ impl Error {
             ErrorKind::TooManyBits => {
                 write!(f, "a value of {found} bits does not fit in {expected} bits")
             }
+            ErrorKind::TooMany => write!(f, "there are {found}, but the limit is {expected}"),
+            ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
+            ErrorKind::NameTaken => f.write_str("another header or part of the packet has this name"),
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
             ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),
             ErrorKind::Unsupported => write!(f, "{found} ({found:#x}) is not allowed here"),

@@ -42,6 +42,8 @@ pub mod checksum;
 
 pub mod packet;
 
+pub mod tunnel;
+
 pub mod lso;
 
 pub mod mad;

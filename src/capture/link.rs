@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Frame;
 use crate::layout;
-use crate::packet::Link;
+use crate::packet::{Dialect, Link};
 use crate::text::Start;
 
 pub(super) const ETHERNET: u16 = 1;
@@ -147,13 +147,14 @@ impl Record {
     }
 
     #[inline]
-    pub(super) fn frame<'a>(&self, number: u64, block: &'a [u8]) -> Frame<'a> {
+    pub(super) fn frame<'a>(&self, number: u64, dialect: &'static Dialect, block: &'a [u8]) -> Frame<'a> {
         Frame {
             number,
             time: self.time,
             link: self.link,
             bytes: &block[self.range.clone()],
             is_adjoining: false,
+            dialect,
         }
     }
 }

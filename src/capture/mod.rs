@@ -41,8 +41,9 @@ pub use write::Writer;
 pub use crate::text::{Error, Options};
 
 use self::blocks::Blocks;
-use crate::packet::{Link, Packet};
+use crate::packet::{Dialect, Link, Packet};
 use crate::text::{self, Marker};
+use crate::tunnel::{self, Inner, Skipped};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -60,13 +61,22 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
     /// Whether only a length field set it apart from the frame before it.
     pub(crate) is_adjoining: bool,
+    dialect: &'static Dialect,
 }
 
 impl<'a> Frame<'a> {
-    /// The RDMA packet, if the frame is one. [`Packet::parse`] says why it is not.
+    /// The RDMA packet in the frame, inside any tunnels and in the reader's dialect.
     #[inline]
     pub fn packet(&self) -> Option<Packet<'a>> {
-        Packet::parse(self.link.ok()?, self.bytes).ok()
+        let (link, Self { dialect, bytes, .. }) = (self.link.ok()?, *self);
+        let within = || tunnel::find_within(dialect, link, bytes).ok().map(|inner| inner.packet());
+        dialect.parse(link, bytes).ok().or_else(within)
+    }
+
+    /// The same packet with what is around it, or why there is none. It is `None` if the link is not
+    /// supported.
+    pub fn inner(&self) -> Option<Result<Inner<'a>, Skipped>> {
+        Some(tunnel::find(self.dialect, self.link.ok()?, self.bytes))
     }
 }
 
@@ -75,6 +85,7 @@ impl<'a> Frame<'a> {
 pub struct Reader<R> {
     format: Format<R>,
     frames: u64,
+    dialect: &'static Dialect,
 }
 
 #[derive(Debug)]
@@ -95,7 +106,7 @@ impl Reader<File> {
 }
 
 impl<R: Read> Reader<R> {
-    /// Reads as far as it takes to tell the format. The options bear on text alone.
+    /// Reads as far as it takes to tell the format. Of the options, only the dialect bears on a capture.
     ///
     /// # Errors
     ///
@@ -106,7 +117,7 @@ impl<R: Read> Reader<R> {
             true => Format::Capture(Blocks::new(source)),
             false => Format::Text(Box::new(text::Reader::new(source, options)?)),
         };
-        Ok(Self { format, frames: 0 })
+        Ok(Self { format, frames: 0, dialect: options.dialect })
     }
 
     /// Whether the input is pcap or pcapng, and not text.
@@ -130,17 +141,17 @@ impl<R: Read> Reader<R> {
     /// [refused](text::Reader::next_record).
     #[inline]
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>> {
-        let number = self.frames + 1;
+        let (number, dialect) = (self.frames + 1, self.dialect);
         let frame = match &mut self.format {
             Format::Capture(blocks) => match blocks.next_plain_record() {
                 Some((range, time)) => {
                     self.frames = number;
                     let (link, bytes) = (Ok(Link::Ethernet), &blocks.buffer[range]);
-                    return Ok(Some(Frame { number, time, link, bytes, is_adjoining: false }));
+                    return Ok(Some(Frame { number, time, link, bytes, is_adjoining: false, dialect }));
                 }
-                None => blocks.next_record()?.map(|(record, block)| record.frame(number, block)),
+                None => blocks.next_record()?.map(|(record, block)| record.frame(number, dialect, block)),
             },
-            Format::Text(reader) => text_frame(reader, number)?.map(|(frame, _)| frame),
+            Format::Text(reader) => text_frame(reader, number, dialect)?.map(|(frame, _)| frame),
         };
         self.frames += u64::from(frame.is_some());
         Ok(frame)
@@ -148,10 +159,11 @@ impl<R: Read> Reader<R> {
 }
 
 /// The next frame of text, and all the bytes of its record.
-fn text_frame(
-    reader: &mut text::Reader<impl Read>,
+fn text_frame<'a>(
+    reader: &'a mut text::Reader<impl Read>,
     number: u64,
-) -> Result<Option<(Frame<'_>, &[u8])>> {
+    dialect: &'static Dialect,
+) -> Result<Option<(Frame<'a>, &'a [u8])>> {
     let (holds_tables, start) = (reader.holds_tables(), reader.start());
     let Some(record) = reader.next_record()? else { return Ok(None) };
     let place = match start {
@@ -162,7 +174,7 @@ fn text_frame(
     let (link, bytes) =
         (place.map(|(link, _)| link), &record.bytes[place.map_or(0, |(_, at)| at)..]);
     Ok(Some((
-        Frame { number, time: None, link, bytes, is_adjoining: record.is_adjoining },
+        Frame { number, time: None, link, bytes, is_adjoining: record.is_adjoining, dialect },
         record.bytes,
     )))
 }

@@ -5,9 +5,10 @@ use std::io::{Read, Write};
 
 use super::blocks::{Blocks, Container};
 use super::{Error, Format, Frame, Reader, Result, text_frame};
+use crate::checksum::{fill_fcs, has_right_fcs};
 use crate::inspect;
-use crate::packet::{Link, Packet};
-use crate::text::{self, has_right_fcs};
+use crate::packet::{Dialect, Link, Packet};
+use crate::text;
 
 const FCS_SIZE: usize = 4;
 /// The least size of an Ethernet frame with its FCS. A shorter one has none.
@@ -35,8 +36,8 @@ impl<R: Read> Reader<R> {
             edit(frame, new).map(|()| keep_fcs(frame, has_fcs, new))
         };
         match self.format {
-            Format::Capture(blocks) => rewrite_capture(blocks, &mut out, edit),
-            Format::Text(reader) => rewrite_text(*reader, &mut out, edit),
+            Format::Capture(blocks) => rewrite_capture(blocks, self.dialect, &mut out, edit),
+            Format::Text(reader) => rewrite_text(*reader, self.dialect, &mut out, edit),
         }
     }
 }
@@ -46,15 +47,19 @@ fn keep_fcs(old: Frame<'_>, is_declared: bool, new: &mut [u8]) {
     if old.link != Ok(Link::Ethernet) || old.bytes == new {
         return;
     }
-    let has_room = old.packet().is_none_or(|packet| packet.trailer().len() >= FCS_SIZE);
+    let has_room = old.inner().and_then(Result::ok).is_none_or(|inner| {
+        let (packet, after_packet) = (inner.packet(), old.bytes.len() - inner.offset());
+        after_packet - packet.as_bytes().len() + packet.trailer().len() >= FCS_SIZE
+    });
     let has_fcs = (is_declared && new.len() >= SHORTEST_WITH_FCS) || has_right_fcs(old.bytes);
-    if let Some((covered, fcs)) = new.split_last_chunk_mut().filter(|_| has_room && has_fcs) {
-        *fcs = crc32fast::hash(covered).to_le_bytes();
+    if has_room && has_fcs {
+        fill_fcs(new);
     }
 }
 
 fn rewrite_capture<E: From<Error>>(
     mut blocks: Blocks<impl Read>,
+    dialect: &'static Dialect,
     out: &mut impl Write,
     mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -64,7 +69,7 @@ fn rewrite_capture<E: From<Error>>(
         old.clone_into(&mut new);
         if let Some(record) = record {
             number += 1;
-            edit(record.frame(number, old), record.has_fcs, &mut new[record.range.clone()])?;
+            edit(record.frame(number, dialect, old), record.has_fcs, &mut new[record.range.clone()])?;
         }
         if let Container::PcapNg(section) = &blocks.container
             && new != old
@@ -78,17 +83,18 @@ fn rewrite_capture<E: From<Error>>(
 
 fn rewrite_text<E: From<Error>>(
     mut reader: text::Reader<impl Read>,
+    dialect: &'static Dialect,
     out: &mut impl Write,
     mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     let is_golden = reader.marker().is_some();
     reader.kept = is_golden.then(VecDeque::new);
     for number in 1.. {
-        let Some((frame, record)) = text_frame(&mut reader, number)? else { break };
+        let Some((frame, record)) = text_frame(&mut reader, number, dialect)? else { break };
         let (mut new, start) = (record.to_vec(), record.len() - frame.bytes.len());
         edit(frame, false, &mut new[start..])?;
         if is_golden {
-            let changed = frame.link.ok().and_then(|link| Packet::parse(link, &new[start..]).ok());
+            let changed = Frame { bytes: &new[start..], ..frame }.packet();
             let remarks = frame.packet().zip(changed).map(changed_remarks).unwrap_or_default();
             let (old, new) = (hex(record), hex(&new));
             replace_digits(&mut reader, out, [&old, &new], &remarks)?;

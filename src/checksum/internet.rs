@@ -93,3 +93,9 @@ pub(crate) fn transport(ip: &[u8], is_ipv4: bool, protocol: IpProtocol, len: usi
     };
     addresses.add(&(len as u64).to_be_bytes()).add(&[0, protocol.0])
 }
+
+/// A UDP checksum of 0 would mean that there is none, so it is sent as ones' complement's other 0.
+#[inline]
+pub(crate) const fn never_zero(udp_checksum: u16) -> u16 {
+    if udp_checksum == 0 { u16::MAX } else { udp_checksum }
+}

@@ -22,36 +22,43 @@ pub use produced::Produced;
 
 use crate::capture::{Options, Reader};
 use crate::inspect::{Diff, Ignore, Sections};
-use crate::packet::{Link, Packet};
+use crate::packet::{Dialect, Link, Packet};
 use crate::table::Layout;
 use crate::text::Marker;
+use crate::tunnel;
 
 const BLESS: &str = "IBPACK_BLESS";
 
 #[derive(Clone, Copy, Debug)]
 enum Kind {
-    Packets(Link),
+    Packets(Link, &'static Dialect),
     Table(&'static Layout<'static>),
 }
 
 impl Kind {
     fn marker(self) -> Marker {
         match self {
-            Self::Packets(link) => Marker::Link(link),
+            Self::Packets(link, _) => Marker::Link(link),
             Self::Table(layout) => Marker::Table(layout.name().into()),
         }
     }
 
     fn sections(self, bytes: &[u8]) -> Sections<'_> {
         match self {
-            Self::Packets(link) => Sections::of_frame(link, bytes),
+            Self::Packets(link, dialect) => tunnel::find(dialect, link, bytes)
+                .map_or_else(|_| Sections::of_frame(link, bytes), Sections::from),
             Self::Table(layout) => Sections::of_table(layout, bytes),
         }
     }
 
+    fn packet(self, bytes: &[u8]) -> Option<Packet<'_>> {
+        let Self::Packets(link, dialect) = self else { return None };
+        tunnel::find(dialect, link, bytes).ok().map(|inner| inner.packet())
+    }
+
     const fn noun(self) -> &'static str {
         match self {
-            Self::Packets(_) => "packet",
+            Self::Packets(..) => "packet",
             Self::Table(_) => "record",
         }
     }
@@ -67,15 +74,23 @@ pub struct Golden {
 }
 
 impl Golden {
-    /// For frames that start with `link`.
+    /// For frames that start with `link`. A packet in a tunnel is compared by its fields, and so is
+    /// what is around it.
     pub fn packets(link: Link) -> Self {
-        Self::new(Kind::Packets(link))
+        Self::new(Kind::Packets(link, Dialect::STANDARD))
     }
 
-    /// For the packed bytes of any table, such as `Deth::LAYOUT` or one of your own. A layout made
-    /// at run time must be a `static`, or be leaked.
-    pub fn table(layout: &'static Layout<'static>) -> Self {
-        Self::new(Kind::Table(layout))
+    /// For the packed bytes of any table, such as `Deth::LAYOUT` or one of your own.
+    pub fn table(layout: &Layout<'_>) -> Self {
+        Self::new(Kind::Table(layout.to_static()))
+    }
+
+    /// Reads the packets in this dialect.
+    pub const fn dialect(mut self, dialect: &'static Dialect) -> Self {
+        if let Kind::Packets(_, own) = &mut self.kind {
+            *own = dialect;
+        }
+        self
     }
 
     fn new(kind: Kind) -> Self {
@@ -135,7 +150,7 @@ impl Golden {
     fn run(&self, path: &Path, actual: &[&[u8]]) -> Result<(), String> {
         let names: Vec<&str> = self.ignore.iter().map(String::as_str).collect();
         let ignore = match self.kind {
-            Kind::Packets(_) => Ignore::in_packets(&names),
+            Kind::Packets(_, dialect) => Ignore::in_dialect(dialect, &names),
             Kind::Table(layout) => Ignore::in_table(layout, &names),
         };
         let ignore = ignore.map_err(|unknown| {
@@ -182,7 +197,7 @@ impl Golden {
     /// The records of the file.
     fn read(&self, path: &Path, actual: &[&[u8]]) -> Result<Vec<Vec<u8>>, String> {
         let options = match self.kind {
-            Kind::Packets(link) => Options::default().start(link),
+            Kind::Packets(link, dialect) => Options::default().start(link).dialect(dialect),
             Kind::Table(layout) => Options::default().table(layout),
         };
         let unreadable = |error| format!("cannot read the golden file: {error}");
@@ -194,7 +209,7 @@ impl Golden {
             return other(name(theirs));
         }
         // Real traffic has ARP and the like mixed in, which counts only if the test makes such frames.
-        let is_rdma = |bytes: &&[u8]| matches!(self.kind, Kind::Packets(link) if Packet::parse(link, bytes).is_ok());
+        let is_rdma = |bytes: &&[u8]| self.kind.packet(bytes).is_some();
         let skips_others = is_capture && actual.iter().all(is_rdma);
         let mut records: Vec<Vec<u8>> = Vec::new();
         while let Some(frame) = reader.next_frame().map_err(unreadable)? {

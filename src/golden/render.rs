@@ -5,7 +5,6 @@ use std::fmt::{self, Write};
 use super::Kind;
 use crate::header::Bth;
 use crate::inspect::Section;
-use crate::packet::Packet;
 use crate::table::Format;
 
 const WORD: usize = 4;
@@ -23,8 +22,7 @@ impl fmt::Display for File<'_> {
         write!(f, "{}", self.kind.marker())?;
         for (number, bytes) in (1..).zip(self.records) {
             write!(f, "\n# {} {number}", self.kind.noun())?;
-            if let Kind::Packets(link) = self.kind
-                && let Ok(packet) = Packet::parse(link, bytes)
+            if let Some(packet) = self.kind.packet(bytes)
                 && let (Some(framing), Ok(bth)) = (packet.framing(), packet.header::<Bth>())
             {
                 write!(f, ": {framing} {}, {}", bth.opcode, packet.verify())?;

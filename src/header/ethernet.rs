@@ -8,14 +8,25 @@ codes! {
     pub struct EtherType(u16) {
         IPV4 = 0x0800,
         ARP = 0x0806,
+        /// ERSPAN type III, in GRE.
+        ERSPAN_3 = 0x22eb,
+        /// A whole Ethernet frame, in a tunnel.
+        BRIDGED = 0x6558,
         /// An 802.1Q tag.
         VLAN = 0x8100,
         IPV6 = 0x86dd,
+        /// A pause frame.
+        MAC_CONTROL = 0x8808,
+        MPLS = 0x8847,
         /// An 802.1ad tag: the outer one of two.
         QINQ = 0x88a8,
+        /// ERSPAN type I or II, in GRE.
+        ERSPAN = 0x88be,
         /// A GRH.
         #[doc(alias = "ETH_P_IBOE")]
         ROCE_V1 = 0x8915,
+        /// A Mellanox switch's mirror, in GRE.
+        MELLANOX_MIRROR = 0x8949,
         /// The outer tag as switches marked it before 802.1ad.
         QINQ_LEGACY = 0x9100,
     }

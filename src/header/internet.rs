@@ -7,13 +7,24 @@ use crate::{codes, flags, layout};
 codes! {
     /// What follows an IP header or a GRH.
     pub struct IpProtocol(u8) {
+        /// IPv6's hop-by-hop options.
+        HOP_BY_HOP = 0,
+        IPV4 = 4,
         TCP = 6,
         UDP = 17,
         /// InfiniBand transport, after a GRH.
         #[doc(alias = "IB_GRH_NEXT_HDR")]
         BTH = 0x1b,
+        IPV6 = 41,
+        /// An IPv6 routing header.
+        ROUTING = 43,
         /// An IPv6 fragment header.
         FRAGMENT = 44,
+        GRE = 47,
+        /// IPv6's destination options.
+        OPTIONS = 60,
+        /// A whole Ethernet frame.
+        ETHERNET = 143,
     }
 }
 

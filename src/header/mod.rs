@@ -13,12 +13,14 @@
 
 mod acknowledge;
 mod address;
+pub(crate) mod dialect;
 mod ethernet;
 mod framing;
 mod infiniband;
 mod internet;
 mod mtu;
 mod opcode;
+pub(crate) mod part;
 mod slot;
 mod transport;
 
@@ -37,10 +39,11 @@ pub use mtu::Mtu;
 pub use opcode::{Opcode, Operation, PayloadRule, Transport};
 pub use slot::PacketHeader;
 pub use transport::{
-    AtomicAckEth, AtomicEth, Bth, Deth, Feth, Ieth, ImmDt, Placement, Rdeth, Reth, Selectivity,
+    AtomicAckEth, AtomicEth, Bth, Dc, Deth, Feth, Ieth, ImmDt, Placement, Rdeth, Reth, Selectivity,
     XrcEth,
 };
 
+pub(crate) use dialect::Extension;
 pub(crate) use internet::{Ecn, TrafficClass};
 pub(crate) use opcode::OpcodeInfo;
 pub(crate) use slot::{Slot, SlotSet};

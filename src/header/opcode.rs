@@ -1,5 +1,6 @@
 //! The opcodes, and what each puts after the BTH.
 
+use super::dialect::Dialect;
 use super::{PacketHeader, Slot, SlotSet};
 use crate::codes;
 
@@ -86,8 +87,12 @@ macro_rules! opcodes {
             }
         }
 
-        static TABLE: [OpcodeInfo; 256] = {
-            let mut table = [OpcodeInfo::UNKNOWN; 256];
+        pub(super) const STANDARD_OPCODES: [OpcodeInfo; 256] = {
+            let (mut table, mut code) = ([OpcodeInfo::UNKNOWN; 256], 0);
+            while code < FIRST_MANUFACTURER_SPECIFIC {
+                table[code as usize].is_reserved = true;
+                code += 1;
+            }
             $(table[$code] = OpcodeInfo::new(
                 Some(Operation::$operation),
                 Position::$position,
@@ -207,19 +212,12 @@ pub(crate) struct OpcodeInfo {
     /// `None` if the opcode is reserved or a manufacturer's.
     operation: Option<Operation>,
     position: Position,
+    is_reserved: bool,
+    /// Whether a dialect has given the opcode its headers.
+    is_redefined: bool,
 }
 
 impl OpcodeInfo {
-    /// The most that [`Self::header_len`] can be.
-    pub(crate) const MAX_HEADER_LEN: usize = {
-        let (mut longest, mut rows) = (0, TABLE.as_slice());
-        while let [row, rest @ ..] = rows {
-            longest = if row.header_len() > longest { row.header_len() } else { longest };
-            rows = rest;
-        }
-        longest
-    };
-
     const UNKNOWN: Self = Self::new(None, Position::Only, PayloadRule::Any, &[]);
 
     const fn new(
@@ -228,16 +226,53 @@ impl OpcodeInfo {
         payload: PayloadRule,
         mut headers: &[Slot],
     ) -> Self {
-        let (mut offsets, mut end) = ([0; Slot::EXTENSIONS.len()], Slot::Bth.size());
-        let mut extensions = SlotSet::EMPTY;
+        let mut info = Self {
+            offsets: [0; Slot::EXTENSIONS.len()],
+            extensions: SlotSet::EMPTY,
+            header_len: Slot::Bth.size() as u8,
+            payload,
+            operation,
+            position,
+            is_reserved: false,
+            is_redefined: false,
+        };
         while let [header, rest @ ..] = headers {
-            extensions.set(*header, true);
-            offsets[header.extension_index().unwrap()] = end as u8;
-            end += header.size();
-            headers = rest;
+            (info, headers) = (info.followed_by(*header, header.size(), 0), rest);
         }
-        assert!(end <= u8::MAX as usize);
-        Self { offsets, extensions, header_len: end as u8, payload, operation, position }
+        assert!(info.header_len() <= Slot::Bth.size() + Dialect::MAX_EXTENSION_BYTES);
+        info
+    }
+
+    /// The same opcode with no extension headers yet.
+    pub(super) const fn redefined(&self) -> Self {
+        let Self { payload, operation, position, .. } = *self;
+        Self { payload, operation, position, is_redefined: true, ..Self::UNKNOWN }
+    }
+
+    /// The same opcode with one more extension header, which is the one at `index`.
+    pub(super) const fn followed_by(mut self, slot: Slot, size: usize, index: usize) -> Self {
+        if let Some(index) = slot.extension_index()
+            && index < self.offsets.len()
+        {
+            self.offsets[index] = self.header_len;
+        }
+        let extensions = self.extensions.with(SlotSet::of(slot, index));
+        Self { extensions, header_len: self.header_len.wrapping_add(size as u8), ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn is_reserved(&self) -> bool {
+        self.is_reserved
+    }
+
+    #[inline]
+    pub(crate) const fn is_redefined(&self) -> bool {
+        self.is_redefined
+    }
+
+    #[inline]
+    pub(crate) const fn payload(&self) -> PayloadRule {
+        self.payload
     }
 
     /// The bytes from the start of the BTH to the payload.
@@ -250,7 +285,7 @@ impl OpcodeInfo {
     #[inline]
     pub(crate) const fn offset(&self, slot: Slot) -> Option<usize> {
         match slot.extension_index() {
-            Some(index) if self.offsets[index] != 0 => Some(self.offsets[index] as usize),
+            Some(index) if index < self.offsets.len() && self.offsets[index] != 0 => Some(self.offsets[index] as usize),
             _ => None,
         }
     }
@@ -292,7 +327,7 @@ impl Opcode {
     /// have no name and are not reserved, and all that follows their BTH counts as payload.
     #[inline]
     pub fn is_reserved(self) -> bool {
-        self.operation().is_none() && self.0 < FIRST_MANUFACTURER_SPECIFIC
+        self.info().is_reserved
     }
 
     /// Whether a responder sends this: a READ response or an acknowledgement.
@@ -328,7 +363,7 @@ impl Opcode {
 
     #[inline]
     pub(crate) const fn info(self) -> &'static OpcodeInfo {
-        &TABLE[self.0 as usize]
+        Dialect::STANDARD.info(self)
     }
 
     /// The FIRST, MIDDLE and LAST opcodes of a longer message, if this is its ONLY opcode.
@@ -375,9 +410,9 @@ impl Opcode {
 }
 
 impl Transport {
-    /// The opcode that means in this transport what `in_rc` means in RC. It may be reserved.
+    /// The opcode that means in this transport what `other` means in its own. It may be reserved.
     #[inline]
-    pub(crate) const fn opcode(self, in_rc: Opcode) -> Opcode {
-        Opcode(self.0 << OPERATION_BITS | in_rc.0)
+    pub(crate) const fn opcode(self, other: Opcode) -> Opcode {
+        Opcode(self.0 << OPERATION_BITS | other.0 & !(u8::MAX << OPERATION_BITS))
     }
 }

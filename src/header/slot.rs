@@ -1,14 +1,16 @@
 //! The places that a header can have in a packet.
 
 use super::*;
-use crate::table::{Layout, Table};
+use super::dialect::Dialect;
+use crate::table::{Layout, Order, Table};
 
 /// A header that a [`Packet`](crate::packet::Packet) can hold. [`Vlan`] stands for the outer tag.
 ///
-/// Only this crate's headers implement this trait.
+/// For a table of your own that a [`Dialect`](crate::packet::Dialect) puts after the BTH, write
+/// `impl PacketHeader for YourTable {}`.
 pub trait PacketHeader: Table {
     #[doc(hidden)]
-    const SLOT: Slot;
+    const SLOT: Slot = Slot::Own;
 }
 
 macro_rules! slots {
@@ -16,7 +18,9 @@ macro_rules! slots {
         /// The headers in the order in which they follow one another on the wire.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Slot {
-            $($Slot),*
+            $($Slot,)*
+            /// Any table that a dialect adds. The slot does not say which.
+            Own,
         }
 
         impl Slot {
@@ -25,7 +29,8 @@ macro_rules! slots {
             #[inline(always)]
             pub(crate) const fn layout(self) -> &'static Layout<'static> {
                 match self {
-                    $(Self::$Slot => slots!(@layout $Slot $($Twin)?)),*
+                    $(Self::$Slot => slots!(@layout $Slot $($Twin)?),)*
+                    Self::Own => const { &Layout::compiled("extension", 0, Order::Network, &[]) },
                 }
             }
         }
@@ -50,16 +55,6 @@ slots! {
 impl Slot {
     /// The slots that opcodes fill.
     pub(crate) const EXTENSIONS: &'static [Self] = Self::ALL.split_at(Self::Rdeth as usize).1;
-
-    /// The size of the largest header.
-    pub(crate) const MAX_SIZE: usize = {
-        let (mut largest, mut slots) = (0, Self::ALL);
-        while let [slot, rest @ ..] = slots {
-            largest = if slot.size() > largest { slot.size() } else { largest };
-            slots = rest;
-        }
-        largest
-    };
 
     #[inline(always)]
     pub(crate) const fn size(self) -> usize {
@@ -89,10 +84,31 @@ impl Slot {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct SlotSet(u32);
 
-const _: () = assert!(Slot::ALL.len() <= u32::BITS as usize, "each slot needs a bit");
+const _: () = assert!(
+    Slot::ALL.len() + Dialect::MAX_EXTENSIONS <= u32::BITS as usize,
+    "each slot needs a bit, and so does each table of a dialect"
+);
 
 impl SlotSet {
     pub(crate) const EMPTY: Self = Self(0);
+
+    /// The set of one header. A dialect's own tables are told apart by their `index` among the
+    /// extension headers.
+    #[inline]
+    pub(crate) const fn of(slot: Slot, index: usize) -> Self {
+        let index = if matches!(slot, Slot::Own) { index as u32 } else { 0 };
+        Self(1_u32.wrapping_shl((slot as u32).wrapping_add(index)))
+    }
+
+    #[inline]
+    pub(crate) const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub(crate) const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
 
     #[inline]
     pub(crate) const fn contains(self, slot: Slot) -> bool {

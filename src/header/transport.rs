@@ -141,3 +141,17 @@ impl Bth {
         Self { opcode, p_key: p_key::DEFAULT, dest_qp, psn, ..Default::default() }
     }
 }
+
+layout! {
+    /// The header of Mellanox's DC transport, which [`Dialect::DC`](crate::packet::Dialect::DC) puts
+    /// after the BTH. Its layout is not published, and these fields are inferred from a capture.
+    pub struct Dc as "dc": 20 bytes, Network {
+        /// Seen as 0x11 in requests and 0x10 in ACKs.
+        flags: u8   = 0, 8, Hex;
+        /// The sender's queue pair, to which answers go.
+        src_qp: u32 = 8, 24;
+        _           = 32, 128;
+    }
+}
+
+impl super::PacketHeader for Dc {}

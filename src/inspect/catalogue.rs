@@ -1,5 +1,6 @@
 //! The one list of all tables.
 
+use crate::header::{Eth, Ipv4, Ipv6, Udp, Vlan};
 use crate::nic::{HasTail, Tail, mlx4, mlx5};
 use crate::table::Layout;
 
@@ -12,7 +13,9 @@ macro_rules! __all_tables {
     ($then:ident) => {
         $then! {
             (header) Lrh Rwh Eth Vlan Grh Ipv4 Ipv6 Udp Bth Rdeth Deth XrcEth Reth AtomicEth Aeth
-                AtomicAckEth ImmDt Ieth Feth Ipoib Tcp;
+                AtomicAckEth ImmDt Ieth Feth Dc Ipoib Tcp;
+            (tunnel) Gre GreChecksum GreKey GreSequence Erspan2 Erspan3 Erspan3Platform MellanoxMirror
+                Vxlan VxlanGpe Geneve Srh;
             (mad) MadHeader RmppHeader SaHeader Smp SmpDr NodeDescription NodeInfo PortInfo
                 ClassPortInfo PortCounters PortCountersExtended PathRecord McMemberRecord
                 ServiceRecord GuidInfoRecord CmReq CmMra CmRej CmRep CmRtu CmDreq CmDrep
@@ -47,10 +50,19 @@ pub fn layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
     GROUPS.iter().flat_map(|(_, layouts)| layouts.iter().copied())
 }
 
+fn group(name: &str) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+    let groups = GROUPS.iter().filter(move |(module, _)| *module == name);
+    groups.flat_map(|(_, layouts)| layouts.iter().copied())
+}
+
 /// The tables that can be inside a management datagram.
 pub(super) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
-    let groups = GROUPS.iter().filter(|(module, _)| *module == "mad");
-    groups.flat_map(|(_, layouts)| layouts.iter().copied())
+    group("mad")
+}
+
+/// The tables that can come before a packet.
+pub(super) fn outer_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+    [Eth::LAYOUT, Vlan::LAYOUT, Ipv4::LAYOUT, Ipv6::LAYOUT, Udp::LAYOUT].into_iter().chain(group("tunnel"))
 }
 
 /// The table with this name, such as `bth` or `mlx5.err_cqe`.

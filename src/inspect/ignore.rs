@@ -4,8 +4,10 @@ use core::fmt;
 
 use super::FieldName;
 use super::name::Label;
-use super::sections::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
-use crate::table::Layout;
+use crate::header::part::*;
+use crate::packet::Dialect;
+use crate::table::{Field, Layout};
+use crate::tunnel;
 
 /// A checked list of names for a [`Diff`](super::Diff) to pass over. The default is empty.
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,21 +35,39 @@ impl<'a> Ignore<'a> {
     /// The parts of a packet that have no fields, and can be ignored by these names.
     pub const PARTS: &'static [&'static str] = &[IPV4_OPTIONS, PAYLOAD, PAD, ICRC, VCRC, TRAILER];
 
-    /// Names in packets: fields (`ipv4.id`), whole headers (`eth`) and [`PARTS`](Self::PARTS).
+    /// Names in packets: fields (`ipv4.id`), whole headers (`eth`) and [`PARTS`](Self::PARTS). What is
+    /// around a tunnelled packet is `outer`, and its pieces are `outer.udp` and the like.
     ///
     /// # Errors
     ///
     /// If a name is none of those.
     pub fn in_packets(names: &'a [&'a str]) -> Result<Self, UnknownName> {
+        Self::in_dialect(Dialect::STANDARD, names)
+    }
+
+    /// The same for the packets of a dialect.
+    ///
+    /// # Errors
+    ///
+    /// As for [`in_packets`](Self::in_packets).
+    pub fn in_dialect(dialect: &'static Dialect, names: &'a [&'a str]) -> Result<Self, UnknownName> {
         Self::checked(names, |name| {
+            let is_outer_run = |run: &'static str| {
+                let label = Label { is_outer: true, ..Label::first(run) };
+                label.strip_name(name).is_some_and(|(_, rest)| rest.is_empty())
+            };
+            let in_table = |(_, layout, rest): (_, &Layout<'_>, &str)| {
+                rest.is_empty() || rest.strip_prefix('.').is_some_and(|field| has_rows(layout, field))
+            };
             Self::PARTS.contains(&name)
-                || Label::parse(name).is_some()
-                || FieldName::parse(name).is_some()
+                || [OUTER, IPV6_EXTENSIONS].contains(&name)
+                || tunnel::RUNS.into_iter().chain([TRAILER]).any(is_outer_run)
+                || Label::split(dialect, name).any(in_table)
         })
     }
 
     /// Names in one table: its fields, with or without the table's name in front, its tail, and
-    /// `trailer`.
+    /// `trailer`. The name of an array or a nested table stands for all its rows.
     ///
     /// # Errors
     ///
@@ -55,9 +75,10 @@ impl<'a> Ignore<'a> {
     pub fn in_table(layout: &Layout<'_>, names: &'a [&'a str]) -> Result<Self, UnknownName> {
         let tail = super::tail(layout).map(|tail| tail.name());
         Self::checked(names, |name| {
-            let qualified = name.rsplit_once('.').filter(|(table, _)| *table == layout.name());
-            let field = qualified.map_or(name, |(_, field)| field);
-            layout.row(field).is_some() || name == TRAILER || Some(name) == tail
+            let field = name.strip_prefix(layout.name()).and_then(|rest| rest.strip_prefix('.'));
+            [field.unwrap_or(name), name].iter().any(|field| has_rows(layout, field))
+                || name == TRAILER
+                || Some(name) == tail
         })
     }
 
@@ -69,15 +90,25 @@ impl<'a> Ignore<'a> {
     }
 
     pub(super) fn has_section(&self, label: Label) -> bool {
-        self.names.iter().any(|name| label.is_called(name))
+        self.names.iter().any(|name| label.strip_from(name) == Some("") || (label.is_outer && *name == OUTER))
     }
 
     /// `bare` is whether a name can be a field's alone, as it can when there is only one table.
     pub(super) fn has_field(&self, field: &FieldName, bare: bool) -> bool {
-        self.names.iter().any(|name| match name.rsplit_once('.') {
-            Some((table, own)) => field.label.is_called(table) && field.field().is_called(own),
-            None if bare => field.field().is_called(name),
-            None => field.label.is_called(name),
-        })
+        let is_named = |name: &&str| {
+            let own = field.label.strip_from(name).and_then(|rest| rest.strip_prefix('.'));
+            own.into_iter().chain(bare.then_some(*name)).any(|name| covers(name, field.field()))
+        };
+        self.names.iter().any(is_named) || (!bare && self.has_section(field.label))
     }
+}
+
+fn has_rows(layout: &Layout<'_>, name: &str) -> bool {
+    layout.fields().iter().any(|field| covers(name, field))
+}
+
+/// Whether a name is that of a row, or of an array or a nested table that the row is in.
+fn covers(name: &str, field: &Field<'_>) -> bool {
+    let within = field.name().and_then(|own| own.strip_prefix(name));
+    field.is_called(name) || within.is_some_and(|rest| rest.starts_with(['.', '[']))
 }

@@ -2,56 +2,89 @@
 
 use core::fmt;
 
-use super::FieldValue;
-use super::catalogue::mad_layouts;
+use super::catalogue::{mad_layouts, outer_layouts};
+use super::{FieldValue, Sections};
 use crate::header::Slot;
+use crate::header::part::OUTER;
 use crate::mad::Mad;
-use crate::packet::Packet;
+use crate::packet::{Dialect, Packet};
 use crate::table::{Field, Layout};
+use crate::tunnel::Inner;
 
 /// A section's name, and which of its like it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Label {
     pub(super) name: &'static str,
     pub(super) index: usize,
+    /// Whether it belongs to what is around the packet.
+    pub(super) is_outer: bool,
 }
 
 impl Label {
     pub(super) const fn first(name: &'static str) -> Self {
-        Self { name, index: 0 }
+        Self { name, index: 0, is_outer: false }
     }
 
-    /// Reads `bth` or `path_record[1]`, if a packet can hold such a table.
-    pub(super) fn parse(text: &str) -> Option<(Self, &'static Layout<'static>)> {
-        if let Some(slot) = Slot::named(text) {
-            return Some((Self::first(slot.name()), slot.layout()));
+    /// Each table that a frame can hold, with its label, and whether there can be several of it.
+    fn all(
+        dialect: &'static Dialect,
+    ) -> impl Iterator<Item = (Self, &'static Layout<'static>, bool)> + Clone {
+        let labelled = |is_outer, repeats| {
+            move |layout: &'static Layout<'static>| {
+                (Self { is_outer, ..Self::first(layout.name()) }, layout, repeats)
+            }
+        };
+        (Slot::ALL.iter().map(|slot| (Self::first(slot.name()), slot.layout(), false)))
+            .chain(dialect.own_tables().map(labelled(false, false)))
+            .chain(mad_layouts().map(labelled(false, true)))
+            .chain(outer_layouts().map(labelled(true, true)))
+    }
+
+    /// Each way to read the start of `text` as a table, such as `bth`, `path_record[1]` or
+    /// `outer.ipv4`, with what follows it. A table's name can hold a dot, and so can a field's.
+    pub(super) fn split<'t>(
+        dialect: &'static Dialect,
+        text: &'t str,
+    ) -> impl Iterator<Item = (Self, &'static Layout<'static>, &'t str)> {
+        Self::all(dialect).filter_map(move |(label, layout, repeats)| {
+            let (index, rest) = label.strip_name(text).filter(|(index, _)| repeats || *index == 0)?;
+            Some((Self { index, ..label }, layout, rest))
+        })
+    }
+
+    /// The index and the rest of a `text` that starts with the label's name.
+    pub(super) fn strip_name<'t>(&self, text: &'t str) -> Option<(usize, &'t str)> {
+        let text = if self.is_outer { text.strip_prefix(OUTER)?.strip_prefix('.')? } else { text };
+        let rest = text.strip_prefix(self.name)?;
+        match rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            Some((index, rest)) => Some((index.parse().ok()?, rest)),
+            None => Some((0, rest)),
         }
-        let (name, index) = split_index(text)?;
-        let layout = mad_layouts().find(|layout| layout.name() == name)?;
-        Some((Self { name: layout.name(), index }, layout))
     }
 
-    /// Whether the label displays as `text`.
-    pub(super) fn is_called(&self, text: &str) -> bool {
-        split_index(text) == Some((self.name, self.index))
+    /// What follows the label in a `text` that starts with it.
+    pub(super) fn strip_from<'t>(&self, text: &'t str) -> Option<&'t str> {
+        self.strip_name(text).filter(|(index, _)| *index == self.index).map(|(_, rest)| rest)
     }
-}
 
-fn split_index(text: &str) -> Option<(&str, usize)> {
-    match text.strip_suffix(']').and_then(|text| text.split_once('[')) {
-        Some((name, index)) => Some((name, index.parse().ok()?)),
-        None => Some((text, 0)),
+    /// The header that the label names, unless that is an outer one.
+    pub(super) fn slot(&self) -> Option<Slot> {
+        Slot::named(self.name).filter(|_| !self.is_outer)
     }
 }
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_outer {
+            write!(f, "{OUTER}.")?;
+        }
         f.write_str(self.name)?;
         if self.index == 0 { Ok(()) } else { write!(f, "[{}]", self.index) }
     }
 }
 
-/// A name such as `bth.psn`, `vlan2.vid`, `bth.reserved_34` or `path_record[1].dlid`.
+/// A name such as `bth.psn`, `vlan2.vid`, `bth.reserved_34`, `path_record[1].dlid` or, for what is
+/// around a tunnelled packet, `outer.vxlan.vni`.
 #[derive(Clone, Copy, Debug, Eq)]
 pub struct FieldName {
     pub(super) label: Label,
@@ -75,17 +108,26 @@ impl FieldName {
 
     /// Reads a name, if a packet can have such a field.
     pub fn parse(text: &str) -> Option<Self> {
-        let (table, field) = text.split_once('.')?;
-        let (label, layout) = Label::parse(table)?;
-        Some(Self { slot: Slot::named(table), ..Self::new(label, layout, layout.row(field)?)? })
+        Self::parse_in(Dialect::STANDARD, text)
+    }
+
+    /// The same for the packets of a dialect.
+    pub fn parse_in(dialect: &'static Dialect, text: &str) -> Option<Self> {
+        Label::split(dialect, text).find_map(|(label, layout, rest)| {
+            let name = Self::new(label, layout, layout.row(rest.strip_prefix('.')?)?)?;
+            Some(Self { slot: label.slot(), ..name })
+        })
     }
 
     /// Every field that a packet can have, apart from those of later records.
     pub fn all() -> impl Iterator<Item = Self> {
-        let headers = Slot::ALL.iter().map(|slot| (*slot.name(), slot.layout()));
-        let tables = headers.chain(mad_layouts().map(|layout| (layout.name(), layout)));
-        tables.flat_map(|(name, layout)| {
-            (0..).map_while(move |row| Self::new(Label::first(name), layout, row))
+        Self::all_in(Dialect::STANDARD).filter(|name| !name.label.is_outer)
+    }
+
+    /// The same for the packets of a dialect, with the fields of what can be around them.
+    pub fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
+        Label::all(dialect).flat_map(|(label, layout, _)| {
+            (0..).map_while(move |row| Self::new(label, layout, row))
         })
     }
 
@@ -107,16 +149,30 @@ impl FieldName {
     /// This field of a packet, if the packet has it.
     #[inline]
     pub fn find<'a>(&self, packet: &Packet<'a>) -> Option<FieldValue<'a>> {
-        let at = match self.slot.or_else(|| Slot::named(self.label.name)) {
+        let at = match self.slot.or_else(|| self.label.slot()) {
             Some(slot) => packet.offset_of(slot)?,
-            None => self.offset_in_mad(packet)?,
+            None => self.offset_after_bth(packet)?,
         };
         self.read(packet.as_bytes().get(at..)?, at)
     }
 
-    fn offset_in_mad(&self, packet: &Packet<'_>) -> Option<usize> {
+    /// The same for a frame, where the field can be an outer one. Offsets count from the frame's start.
+    pub fn find_in_frame<'a>(&self, inner: &Inner<'a>) -> Option<FieldValue<'a>> {
+        if self.label.is_outer {
+            let section = Sections::from(*inner).find(self.label)?;
+            return self.read(section.bytes(), section.offset());
+        }
+        let found = self.find(&inner.packet())?;
+        Some(FieldValue { table_offset: inner.offset().wrapping_add(found.table_offset), ..found })
+    }
+
+    fn offset_after_bth(&self, packet: &Packet<'_>) -> Option<usize> {
+        let is_it = |layout: &'static Layout<'static>| self.label == Label::first(layout.name());
+        if let Some((_, at)) = packet.extensions().find(|(it, _)| is_it(it.layout)) {
+            return Some(at);
+        }
         let mut tables = Mad::from_packet(packet).ok()?.tables();
-        let is_ours = |name, index| self.label == Label { name, index };
+        let is_ours = |name, index| self.label == Label { index, ..Label::first(name) };
         let (.., at) = tables.find(|(layout, index, _)| is_ours(layout.name(), *index))?;
         Some(packet.payload_range().start + at)
     }

@@ -5,25 +5,20 @@ use core::ops::Range;
 
 use super::FieldName;
 use super::name::Label;
-use crate::header::{Ipv4, Slot};
+use crate::header::part::*;
+use crate::header::Slot;
 use crate::mad::Mad;
 use crate::packet::{Link, Packet};
 use crate::table::{Field, Layout, Value};
+use crate::tunnel::Inner;
 
-pub(super) const IPV4_OPTIONS: &str = "ipv4_options";
-pub(super) const PARTIAL: &str = "partial";
-pub(super) const PAYLOAD: &str = "payload";
-pub(super) const PAD: &str = "pad";
-pub(super) const ICRC: &str = "icrc";
-pub(super) const VCRC: &str = "vcrc";
-pub(super) const TRAILER: &str = "trailer";
-const UNPARSED: &str = "bytes";
 
 /// A named run of bytes: a table, or something without fields.
 ///
-/// Those without are `ipv4_options`, `payload`, `pad`, `icrc`, `vcrc`, `trailer`, a descriptor's
+/// Those without are `ipv4_options`, `ipv6_extensions`, `payload`, `pad`, `icrc`, `vcrc`, `trailer`, a descriptor's
 /// tail, `partial` for a header that is not whole, and `bytes` for a frame that is not RDMA.
-/// It displays as its name, with an index such as `[1]` on a record after the first.
+/// It displays as its name, with an index such as `[1]` on a record after the first, and with
+/// `outer.` before it if it belongs to what is around a tunnelled packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Section<'a> {
     pub(super) label: Label,
@@ -128,6 +123,8 @@ impl fmt::Display for FieldValue<'_> {
 pub struct Sections<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) packet: Option<Packet<'a>>,
+    /// Where the packet is, if the frame holds more than it.
+    pub(super) inner: Option<Inner<'a>>,
     table: Option<&'static Layout<'static>>,
 }
 
@@ -141,10 +138,24 @@ enum Step {
         nested: bool,
     },
     /// From where the sections so far end, up to this offset or the end of the bytes.
-    RunTo(&'static str, usize),
+    RunTo(Label, usize),
 }
 
 impl Step {
+    const fn run_to(name: &'static str, end: usize) -> Self {
+        Self::RunTo(Label::first(name), end)
+    }
+
+    /// The same step for a packet that starts `by` bytes into its frame and has `len` bytes.
+    fn moved(self, by: usize, len: usize) -> Self {
+        match self {
+            Self::Table { label, layout, offset, nested } => {
+                Self::Table { label, layout, offset: by + offset, nested }
+            }
+            Self::RunTo(label, end) => Self::RunTo(label, by + end.min(len)),
+        }
+    }
+
     const fn table(name: &'static str, layout: &'static Layout<'static>, offset: usize) -> Self {
         Self::Table { label: Label::first(name), layout, offset, nested: false }
     }
@@ -153,19 +164,25 @@ impl Step {
 impl<'a> Sections<'a> {
     /// The sections of a frame. One that is not RDMA is a single run of `bytes`.
     pub fn of_frame(link: Link, bytes: &'a [u8]) -> Self {
-        Self { bytes, packet: Packet::parse(link, bytes).ok(), table: None }
+        Self { bytes, packet: Packet::parse(link, bytes).ok(), inner: None, table: None }
     }
 
     /// The sections of one table: itself, any tail, and whatever follows as the `trailer`.
     pub fn of_table(layout: &'static Layout<'static>, bytes: &'a [u8]) -> Self {
-        Self { bytes, packet: None, table: Some(layout) }
+        Self { bytes, packet: None, inner: None, table: Some(layout) }
     }
 
     /// The sections in order.
     pub fn iter(&self) -> impl Iterator<Item = Section<'a>> + Clone + use<'a> {
-        let Self { bytes, packet, table } = *self;
+        let Self { bytes, packet, inner, table } = *self;
         let rest = if packet.is_some() || table.is_some() { TRAILER } else { UNPARSED };
-        let steps = (packet.into_iter().flat_map(packet_steps))
+        let rest = Label { is_outer: inner.is_some(), ..Label::first(rest) };
+        let start = inner.map_or(0, |inner| inner.offset());
+        let of_packet = packet.into_iter().flat_map(move |packet| {
+            packet_steps(packet).map(move |step| step.moved(start, packet.as_bytes().len()))
+        });
+        let steps = (inner.into_iter().flat_map(outer_steps))
+            .chain(of_packet)
             .chain(table.into_iter().flat_map(move |layout| table_steps(layout, bytes)))
             .chain([Step::RunTo(rest, bytes.len())]);
         let sections = steps.scan(0, move |covered, step| {
@@ -173,9 +190,7 @@ impl<'a> Sections<'a> {
                 Step::Table { label, layout, offset, nested } => {
                     (label, Some(layout), offset..offset + layout.size(), nested)
                 }
-                Step::RunTo(name, end) => {
-                    (Label::first(name), None, *covered..end.min(bytes.len()), false)
-                }
+                Step::RunTo(label, end) => (label, None, *covered..end.min(bytes.len()), false),
             };
             let (offset, bytes) = (range.start, bytes.get(range).unwrap_or_default());
             *covered += if nested { 0 } else { bytes.len() };
@@ -194,23 +209,38 @@ fn table_steps(
     bytes: &[u8],
 ) -> impl Iterator<Item = Step> + Clone + use<> {
     let steps = if bytes.len() < layout.size() {
-        [Some(Step::RunTo(PARTIAL, bytes.len())), None]
+        [Some(Step::run_to(PARTIAL, bytes.len())), None]
     } else {
         let tail = super::tail(layout).map(|tail| {
-            Step::RunTo(tail.name(), tail.locate(bytes).map_or(bytes.len(), |tail| tail.end))
+            Step::run_to(tail.name(), tail.locate(bytes).map_or(bytes.len(), |tail| tail.end))
         });
         [Some(Step::table(layout.name(), layout, 0)), tail]
     };
     steps.into_iter().flatten()
 }
 
+fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step> + Clone {
+    inner.pieces().map(move |piece| {
+        let earlier = inner.pieces().take_while(|it| it.start < piece.start);
+        let index = earlier.filter(|it| it.name == piece.name).count();
+        let label = Label { name: piece.name, index, is_outer: true };
+        let table = |layout| Step::Table { label, layout, offset: piece.start, nested: false };
+        piece.layout.map_or(Step::RunTo(label, piece.end), table)
+    })
+}
+
 fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
-    let places = Slot::ALL.iter().filter_map(move |&slot| Some((slot, packet.offset_of(slot)?)));
+    let slots = Slot::ALL.iter().take_while(|slot| slot.extension_index().is_none());
+    let places = slots.filter_map(move |&slot| Some((slot, packet.offset_of(slot)?)));
     let headers = places.flat_map(move |(slot, at)| {
-        let header = packet.as_bytes().get(at..).filter(|_| slot == Slot::Ipv4);
-        let options = header.map(|ip| Step::RunTo(IPV4_OPTIONS, at + Ipv4::size_with_options(ip)));
+        let options = match slot {
+            Slot::Ipv4 => Some(Step::run_to(IPV4_OPTIONS, packet.udp_offset())),
+            Slot::Ipv6 => Some(Step::run_to(IPV6_EXTENSIONS, packet.udp_offset())),
+            _ => None,
+        };
         [Step::table(slot.name(), slot.layout(), at)].into_iter().chain(options)
     });
+    let extensions = packet.extensions().map(|(it, at)| Step::table(it.layout.name(), it.layout, at));
 
     // Without a usable length, all of these are empty but the first.
     let (payload, icrc) = (packet.payload_range(), packet.icrc_range());
@@ -218,21 +248,30 @@ fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
     let (icrc, wire_len) = (icrc.unwrap_or_default(), packet.wire_len().unwrap_or(0));
     let tables = core::iter::once(packet).flat_map(|packet| Mad::from_packet(&packet).ok());
     let tables = tables.flat_map(|mad| mad.tables()).map(move |(layout, index, at)| {
-        let label = Label { name: layout.name(), index };
+        let label = Label { index, ..Label::first(layout.name()) };
         Step::Table { label, layout, offset: payload.start + at, nested: true }
     });
     headers
-        .chain([Step::RunTo(PARTIAL, headers_end), Step::RunTo(PAYLOAD, payload.end)])
+        .chain(extensions)
+        .chain([Step::run_to(PARTIAL, headers_end), Step::run_to(PAYLOAD, payload.end)])
         .chain(tables)
         .chain(
-            [(PAD, icrc.start), (ICRC, icrc.end), (VCRC, wire_len)]
-                .map(|(name, end)| Step::RunTo(name, end)),
+            [(PAD, icrc.start), (ICRC, icrc.end), (VCRC, wire_len), (TRAILER, usize::MAX)]
+                .map(|(name, end)| Step::run_to(name, end)),
         )
 }
 
 impl<'a> From<Packet<'a>> for Sections<'a> {
     fn from(packet: Packet<'a>) -> Self {
-        Self { bytes: packet.as_bytes(), packet: Some(packet), table: None }
+        Self { bytes: packet.as_bytes(), packet: Some(packet), inner: None, table: None }
+    }
+}
+
+/// The sections of the whole frame that a packet was found in.
+impl<'a> From<Inner<'a>> for Sections<'a> {
+    fn from(inner: Inner<'a>) -> Self {
+        let around = Some(inner).filter(|inner| inner.offset() > 0);
+        Self { bytes: inner.frame(), inner: around, ..inner.packet().into() }
     }
 }
 

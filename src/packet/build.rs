@@ -4,18 +4,18 @@ use super::const_offsets::with_const_offsets;
 use super::fill::Forced;
 use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
 use super::rules::{Next, Rules, Template, WORD, is_length};
-use super::{Envelope, Link, from, from_mut, put};
+use super::{Dialect, Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
     Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
 };
-use crate::table::{Accessor, Field, FieldType, Value};
+use crate::table::{Accessor, Field, FieldType, Layout, Value};
 use crate::{Error, ErrorKind, Result};
 
 /// The envelope is moved in blocks of this size, so that each load finds one earlier store.
 pub(super) const BLOCK: usize = 16;
 type PackedEnvelope = [u8; MAX_ENVELOPE.next_multiple_of(BLOCK)];
-const MAX_EXTENSIONS: usize = OpcodeInfo::MAX_HEADER_LEN - Bth::SIZE;
+const MAX_EXTENSIONS: usize = Dialect::MAX_EXTENSION_BYTES;
 
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
@@ -45,6 +45,7 @@ const MAX_EXTENSIONS: usize = OpcodeInfo::MAX_HEADER_LEN - Bth::SIZE;
 #[repr(C, align(16))]
 pub struct Builder {
     pub(super) extensions: [u8; MAX_EXTENSIONS],
+    pub(super) dialect: &'static Dialect,
     pub(super) offsets: HeaderOffsets,
     /// The extension headers that are yet to be given.
     pub(super) missing: SlotSet,
@@ -94,7 +95,7 @@ impl Overrides {
 
 impl Builder {
     /// The most bytes that can come before a payload. It may grow in a later release.
-    pub const MAX_HEADERS: usize = MAX_ENVELOPE + OpcodeInfo::MAX_HEADER_LEN;
+    pub const MAX_HEADERS: usize = MAX_ENVELOPE + Bth::SIZE + MAX_EXTENSIONS;
 
     /// Starts a packet. Give each extension header that the opcode needs to [`with`](Self::with).
     ///
@@ -108,6 +109,7 @@ impl Builder {
         Ok(Self {
             extensions: [0; MAX_EXTENSIONS],
             bth: packed_bth,
+            dialect: Dialect::STANDARD,
             offsets,
             opcode: bth.opcode,
             missing: bth.opcode.info().extensions,
@@ -124,11 +126,11 @@ impl Builder {
     /// If the opcode has no such extension header, or a value is too wide for its field.
     #[inline]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
-        if !self.opcode.has::<H>() {
-            return Err(Error::new(ErrorKind::NoSuchHeader, H::SLOT.name()));
-        }
-        self.edit(H::SLOT, |bytes| header.pack(bytes).map(drop))?;
-        self.missing.set(H::SLOT, false);
+        let Some((_, member)) = self.extension(H::SLOT, H::LAYOUT) else {
+            return Err(Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref()));
+        };
+        self.edit(H::SLOT, H::LAYOUT, |bytes| header.pack(bytes).map(drop))?;
+        self.missing = self.missing.without(member);
         self.overrides.pinned.set(H::SLOT, false);
         Ok(self)
     }
@@ -199,7 +201,7 @@ impl Builder {
         field: Accessor<H, T>,
         value: T,
     ) -> Result<()> {
-        self.edit(H::SLOT, |bytes| field.set(bytes, value))?;
+        self.edit(H::SLOT, H::LAYOUT, |bytes| field.set(bytes, value))?;
         self.overrides.pin(H::SLOT, field.field());
         Ok(())
     }
@@ -210,13 +212,18 @@ impl Builder {
     ///
     /// If the packet has no such header or field, or the value does not fit.
     pub fn set_by_name(mut self, header: &str, field: &str, value: Value<'_>) -> Result<Self> {
-        let slot = Slot::named(header).ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?;
-        self.offsets.require(slot, self.opcode)?;
-        let layout = slot.layout();
+        let own = || self.dialect.own_tables().find(|table| table.name() == header);
+        let (slot, layout, name) = match Slot::named(header) {
+            Some(slot) => (slot, slot.layout(), slot.name()),
+            None => own()
+                .map(|layout| (Slot::Own, layout, layout.name_ref()))
+                .ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?,
+        };
+        self.edit(slot, layout, |_| Ok(())).map_err(|error| error.in_header(name))?;
         let found = layout.fields().iter().enumerate().find(|(_, row)| row.is_called(field));
-        let (row, field) = found.ok_or(Error::new(ErrorKind::NoSuchField, slot.name()))?;
-        self.edit(slot, |bytes| layout.set(row, bytes, value))
-            .map_err(|error| error.in_header(slot.name()).in_field(field.name_ref()))?;
+        let (row, field) = found.ok_or(Error::new(ErrorKind::NoSuchField, name))?;
+        self.edit(slot, layout, |bytes| layout.set(row, bytes, value))
+            .map_err(|error| error.in_header(name).in_field(field.name_ref()))?;
         self.overrides.pin(slot, field);
         Ok(self)
     }
@@ -262,18 +269,27 @@ impl Builder {
         self
     }
 
+    /// Where an extension header starts, counted from the BTH, and what stands for it in `missing`.
+    #[inline]
+    fn extension(&self, slot: Slot, layout: &Layout<'_>) -> Option<(usize, SlotSet)> {
+        match slot {
+            Slot::Own => self.dialect.find(self.opcode, layout).map(|it| (it.offset, it.member)),
+            _ => Some((self.info().offset(slot)?, SlotSet::of(slot, 0))),
+        }
+    }
+
     /// Gives `change` the bytes of one header.
     #[inline]
-    fn edit(&mut self, slot: Slot, change: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+    fn edit(&mut self, slot: Slot, layout: &'static Layout<'static>, change: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
-        let (at, changed) = if let Some(at) = self.opcode.info().offset(slot) {
+        let (at, changed) = if let Some((at, _)) = self.extension(slot, layout) {
             // Indexing a copy lets the compiler keep the rest of the builder out of memory.
             let mut extensions = self.extensions;
             let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
             self.extensions = extensions;
             (offsets.bth() + at, changed)
         } else {
-            let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))?;
+            let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, layout.name_ref()))?;
             (
                 at,
                 change(if slot == Slot::Bth {
@@ -301,6 +317,11 @@ impl Builder {
     #[inline]
     pub(crate) const fn opcode(&self) -> Opcode {
         self.opcode
+    }
+
+    #[inline]
+    pub(super) const fn info(&self) -> &'static OpcodeInfo {
+        self.dialect.info(self.opcode)
     }
 
     #[inline]

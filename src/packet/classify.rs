@@ -56,13 +56,14 @@ fn after_lrh(lnh: Lnh) -> PacketKind {
     }
 }
 
-/// Requires that an announced IP datagram is RoCEv2, and makes room for its options.
+/// Requires that an announced IP datagram is RoCEv2, on the standard port or on `port`, and makes
+/// room for its options.
 #[inline(always)]
-pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8]) -> Result<HeaderOffsets> {
+pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8], port: u16) -> Result<HeaderOffsets> {
     let ip = from(bytes, offsets.network());
     match offsets.framing() {
-        Some(Framing::RoceV2Ipv4) => check_ipv4(offsets, ip),
-        Some(Framing::RoceV2Ipv6) => check_ipv6(ip).map(|()| offsets),
+        Some(Framing::RoceV2Ipv4) => check_ipv4(offsets, ip, port),
+        Some(Framing::RoceV2Ipv6) => check_ipv6(ip, port).map(|()| offsets),
         _ => Ok(offsets),
     }
     .map_err(|error| error.at(offsets.network()))
@@ -78,11 +79,11 @@ pub(super) fn fragment_error(header: Ipv4) -> Error {
 }
 
 #[inline]
-fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
+fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffsets> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
     if !header.is_fragment() && header.ihl == Ipv4::MIN_IHL {
-        return check_port(ip, Ipv4::SIZE).map(|()| offsets);
+        return check_port(ip, Ipv4::SIZE, port).map(|()| offsets);
     }
     rarely();
     if header.fragment_offset != 0 {
@@ -90,7 +91,7 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
     }
     // A first fragment has a port, which may show that it is not ours.
     let size = Ipv4::size_with_options(ip);
-    check_port(ip, size)?;
+    check_port(ip, size, port)?;
     if header.is_fragment() {
         return Err(fragment_error(header));
     }
@@ -98,13 +99,13 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8]) -> Result<HeaderOffsets> {
 }
 
 #[inline]
-fn check_ipv6(ip: &[u8]) -> Result<()> {
+fn check_ipv6(ip: &[u8], port: u16) -> Result<()> {
     let next_header = Ipv6::next_header.get(ip)?;
     if next_header == IpProtocol::FRAGMENT {
         return Err(Ipv6::next_header.invalid(ErrorKind::Fragment, next_header));
     }
     check_protocol(Ipv6::next_header, next_header)?;
-    check_port(ip, Ipv6::SIZE)
+    check_port(ip, Ipv6::SIZE, port)
 }
 
 #[inline]
@@ -116,7 +117,7 @@ fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol
 }
 
 #[inline]
-fn check_port(ip: &[u8], udp_at: usize) -> Result<()> {
+fn check_port(ip: &[u8], udp_at: usize, port: u16) -> Result<()> {
     // The port is enough, even if the rest of the UDP header was cut off.
     const PORT_END: usize = Udp::LAYOUT.span(Udp::dst_port.field()).end;
     let udp = from(ip, udp_at);
@@ -125,6 +126,7 @@ fn check_port(ip: &[u8], udp_at: usize) -> Result<()> {
     }
     match Udp::dst_port.load(udp) {
         Udp::ROCE_V2_PORT => Ok(()),
+        other if other == port => Ok(()),
         other => Err(Udp::dst_port.invalid(ErrorKind::NotRdma, other).at(udp_at)),
     }
 }

@@ -146,7 +146,7 @@ impl Envelope {
     /// If the envelope has no such header.
     #[inline]
     pub fn header_mut<H: PacketHeader>(&mut self) -> Result<&mut H> {
-        let absent = Error::new(ErrorKind::NoSuchHeader, H::SLOT.name());
+        let absent = Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref());
         for_each_header!(self, |slot, header| slot == H::SLOT => {
             return (header as &mut dyn Any).downcast_mut().ok_or(absent);
         });

@@ -3,7 +3,7 @@
 use super::const_offsets::Offsets;
 use super::rules::{ROCE_V2_PROTOCOL, Rules, for_each_ruled_header};
 use super::{from, from_mut, put};
-use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
+use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE, never_zero};
 use crate::header::{Ipv4, PacketHeader, Slot, SlotSet, Udp};
 
 /// The checksums that a tester has fixed, right or wrong.
@@ -100,12 +100,6 @@ fn sum_datagram<'a>(
         (sum.add_at(at, piece), at.wrapping_add(piece.len()))
     });
     never_zero(sum.add_at(len, &icrc).without(Udp::checksum.load(front)).finish())
-}
-
-/// A UDP checksum of 0 would mean that there is none, so it is sent as ones' complement's other 0.
-#[inline]
-pub(super) const fn never_zero(udp_checksum: u16) -> u16 {
-    if udp_checksum == 0 { u16::MAX } else { udp_checksum }
 }
 
 /// The VCRC that a native packet should have. A raw one has no `icrc`.

@@ -20,6 +20,7 @@
 mod build;
 mod classify;
 mod const_offsets;
+mod dialect;
 mod envelope;
 mod explain;
 mod fill;
@@ -52,6 +53,8 @@ pub use problem::{Problem, ProblemKind};
 pub use report::{Report, Verdict};
 pub use segment::{Segment, Segments};
 pub use ud::UdHeader;
+
+pub use crate::header::dialect::Dialect;
 
 pub(crate) use pack::SegmentInfo;
 #[cfg(feature = "arbitrary")]

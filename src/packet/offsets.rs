@@ -2,8 +2,8 @@
 
 use super::rules::end_after;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
-use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, Rwh, Slot, Udp, Vlan};
-use crate::{Error, ErrorKind, Result};
+use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, OpcodeInfo, Rwh, Slot, Udp, Vlan};
+use crate::Error;
 
 /// Which headers a packet has. The first five are the framings, spelt out because a nested enum
 /// takes longer to test.
@@ -97,6 +97,18 @@ impl HeaderOffsets {
         Self::with_size(PacketKind::of(framing), network, framing.network_size(Ipv4::SIZE))
     }
 
+    /// The same offsets with this many bytes of extension headers after IPv6, if they can be held.
+    pub(super) fn with_ipv6_extensions(self, len: usize) -> Option<Self> {
+        let bth = u8::try_from(self.bth().checked_add(len)?).ok()?;
+        Some(Self::with_size(self.kind, self.network(), usize::from(bth).wrapping_sub(self.network())))
+    }
+
+    /// RoCEv2 forbids these, and no ICRC is defined for a packet that has them.
+    #[inline]
+    pub(super) const fn has_ipv6_extensions(self) -> bool {
+        matches!(self.kind, PacketKind::RoceV2Ipv6) && self.udp() != self.network() + Ipv6::SIZE
+    }
+
     /// The same offsets, with an IPv4 header of `size` bytes.
     #[inline]
     pub(super) const fn with_ipv4_size(self, size: usize) -> Self {
@@ -153,13 +165,13 @@ impl HeaderOffsets {
 
     /// Where the last header of a packet with this opcode ends.
     #[inline]
-    pub(super) const fn headers_end(self, opcode: Opcode) -> usize {
-        self.bth() + if self.has_bth() { opcode.info().header_len() } else { 0 }
+    pub(super) const fn headers_end(self, opcode: &OpcodeInfo) -> usize {
+        self.bth() + if self.has_bth() { opcode.header_len() } else { 0 }
     }
 
     /// The byte after the ICRC of a packet with this opcode and this much payload.
     #[inline]
-    pub(super) const fn end(self, opcode: Opcode, payload_len: usize) -> usize {
+    pub(super) const fn end(self, opcode: &OpcodeInfo, payload_len: usize) -> usize {
         end_after(self.headers_end(opcode), payload_len)
     }
 
@@ -205,24 +217,18 @@ impl HeaderOffsets {
 
     /// Where any header starts, if a packet with this opcode has it.
     #[inline]
-    pub(super) fn locate(self, slot: Slot, opcode: Opcode) -> Option<usize> {
+    pub(super) fn locate(self, slot: Slot, opcode: &OpcodeInfo) -> Option<usize> {
         match slot.extension_index() {
-            Some(_) if self.has_bth() => Some(self.bth() + opcode.info().offset(slot)?),
+            Some(_) if self.has_bth() => Some(self.bth() + opcode.offset(slot)?),
             _ => self.of(slot),
         }
-    }
-
-    /// Like [`Self::locate`], with an error for a header that is not there.
-    #[inline]
-    pub(super) fn require(self, slot: Slot, opcode: Opcode) -> Result<usize> {
-        self.locate(slot, opcode).ok_or(Error::new(ErrorKind::NoSuchHeader, slot.name()))
     }
 
     /// Names the first header that `len` bytes do not hold.
     #[cold]
     pub(super) fn first_missing(self, opcode: Opcode, len: usize) -> Error {
         let mut headers =
-            Slot::ALL.iter().filter_map(|&slot| Some((slot, self.locate(slot, opcode)?)));
+            Slot::ALL.iter().filter_map(|&slot| Some((slot, self.locate(slot, opcode.info())?)));
         let (slot, at) = headers
             .find(|(slot, at)| at.saturating_add(slot.size()) > len)
             .unwrap_or((Slot::Bth, self.bth()));

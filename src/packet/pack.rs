@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct SegmentInfo {
     pub(crate) opcode: Opcode,
     pub(crate) psn: u32,
+    /// The payload of each segment before this one.
+    pub(crate) mtu: u16,
     /// The length of the whole message, if the packet is a segment of one.
     pub(crate) message_len: Option<u32>,
 }
@@ -23,7 +25,7 @@ impl Builder {
     /// The bytes that come before the payload.
     #[inline]
     pub fn headers_len(&self) -> usize {
-        self.offsets.headers_end(self.opcode()).wrapping_sub(self.skipped())
+        self.offsets.headers_end(self.info()).wrapping_sub(self.skipped())
     }
 
     /// The bytes that a packet with this much payload takes, through its last CRC.
@@ -89,14 +91,14 @@ impl Builder {
     #[inline]
     pub(super) fn segment_len(&self, opcode: Opcode, payload_len: usize) -> usize {
         let vcrc_size = if self.starts_at_bth { 0 } else { self.offsets.vcrc_size() };
-        let end = self.offsets.end(opcode, payload_len);
+        let end = self.offsets.end(self.dialect.info(opcode), payload_len);
         end.saturating_add(vcrc_size).wrapping_sub(self.skipped())
     }
 
     /// Requires that a packet can be made with this much payload.
     pub(crate) fn check(&self, payload_len: usize) -> Result<()> {
         self.check_payload(payload_len)?;
-        let end = self.offsets.end(self.opcode(), payload_len);
+        let end = self.offsets.end(self.info(), payload_len);
         check_lengths(&self.offsets, end, self.overrides.pinned)
     }
 
@@ -106,7 +108,7 @@ impl Builder {
         let wrong = |part, found, right: u8| {
             Err(Error::new(ErrorKind::WrongLength, part).lengths(found, right.into()))
         };
-        if let PayloadRule::Exactly(size) = self.opcode().payload()
+        if let PayloadRule::Exactly(size) = self.info().payload()
             && payload_len != usize::from(size)
             && !self.overrides.any_payload
         {
@@ -126,8 +128,9 @@ impl Builder {
 
     #[cold]
     fn diagnose_missing(&self) -> Error {
-        let slot = Slot::EXTENSIONS.iter().find(|slot| self.missing.contains(**slot));
-        let name = slot.unwrap_or(&Slot::Bth).name();
+        let mut extensions = self.dialect.extensions(self.opcode());
+        let missing = extensions.find(|it| self.missing.without(it.member) != self.missing);
+        let name = missing.map_or(Slot::Bth.name(), |it| it.layout.name_ref());
         Error::new(ErrorKind::MissingHeader, name).values(self.opcode().0.into(), 0)
     }
 
@@ -152,7 +155,7 @@ impl Builder {
         payload: &[u8],
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
-        let headers_end = offsets.headers_end(segment.opcode);
+        let headers_end = offsets.headers_end(self.dialect.info(segment.opcode));
         let end = end_after(headers_end, payload.len());
         check_lengths(offsets, end, self.overrides.pinned)?;
         let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
@@ -176,7 +179,7 @@ impl Builder {
         let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check(payload_len)?;
         let frame = require_room(buf, self.segment_len(opcode, payload_len), &"packet")?;
-        let headers_len = self.offsets.headers_end(opcode).wrapping_sub(self.skipped());
+        let headers_len = self.offsets.headers_end(self.dialect.info(opcode)).wrapping_sub(self.skipped());
         let trailer_at = payload.iter().fold(headers_len, |at, piece| put(frame, at, piece));
         if let Some((headers, trailer)) = frame.split_at_mut_checked(trailer_at) {
             self.pack_segment_apart(segment, payload, headers, trailer)?;
@@ -234,8 +237,8 @@ impl Builder {
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
         let opcode = segment.opcode;
-        check_lengths(offsets, offsets.end(opcode, payload_len), self.overrides.pinned)?;
-        let buf = require_room(buf, offsets.headers_end(opcode), &"headers")?;
+        check_lengths(offsets, offsets.end(self.dialect.info(opcode), payload_len), self.overrides.pinned)?;
+        let buf = require_room(buf, offsets.headers_end(self.dialect.info(opcode)), &"headers")?;
         self.write_headers(offsets, &self.overrides, segment, payload_len, buf);
         Ok(buf.len())
     }
@@ -276,7 +279,7 @@ impl Builder {
         }
         copy_extensions(&self.extensions, extensions);
         if let Some(message_len) = segment.message_len {
-            self.write_segment(segment.opcode, message_len, bth, extensions);
+            self.write_segment(segment, message_len, bth, extensions);
         }
     }
 
@@ -286,13 +289,13 @@ impl Builder {
     #[inline]
     fn write_segment(
         &self,
-        opcode: Opcode,
+        segment: SegmentInfo,
         message_len: u32,
         bth: &mut [u8],
         extensions: &mut [u8],
     ) {
-        let place =
-            |opcode: Opcode, slot| Some(opcode.info().offset(slot)?.wrapping_sub(Bth::SIZE));
+        let (opcode, info) = (segment.opcode, self.dialect.info(segment.opcode));
+        let place = |opcode, slot| Some(self.dialect.info(opcode).offset(slot)?.wrapping_sub(Bth::SIZE));
         if opcode != self.opcode() {
             Bth::opcode.store(bth, opcode);
             if !opcode.ends_message() {
@@ -304,17 +307,39 @@ impl Builder {
                 ImmDt::load(from(&self.extensions, old)).store(from_mut(extensions, new));
             }
         }
+        let sent = match info.is_redefined() || self.info().is_redefined() {
+            true => self.write_dialect_segment(segment, extensions),
+            false => 0,
+        };
         if let Some(at) = place(opcode, Slot::Reth)
             && !self.overrides.pinned.contains(Slot::Reth)
         {
-            Reth::dma_length.store(from_mut(extensions, at), message_len);
+            Reth::dma_length.store(from_mut(extensions, at), message_len.wrapping_sub(sent));
         }
+    }
+
+    /// Copies each of a segment's headers from its place in the whole message's, and moves a RETH on
+    /// past the bytes that have been sent. It returns their number.
+    #[cold]
+    fn write_dialect_segment(&self, segment: SegmentInfo, extensions: &mut [u8]) -> u32 {
+        let earlier = segment.psn.wrapping_sub(self.psn()) & Bth::psn.max() as u32;
+        let sent = earlier.wrapping_mul(segment.mtu.into());
+        for header in self.dialect.extensions(segment.opcode) {
+            let Some(whole) = self.dialect.find(self.opcode(), header.layout) else { continue };
+            let source = from(&self.extensions, whole.offset.wrapping_sub(Bth::SIZE));
+            let target = from_mut(extensions, header.offset.wrapping_sub(Bth::SIZE));
+            put(target, 0, source.get(..header.layout.size()).unwrap_or_default());
+            if header.slot == Slot::Reth {
+                Reth::va.store(target, Reth::va.load(source).wrapping_add(sent.into()));
+            }
+        }
+        sent
     }
 
     /// The builder's own packet, with this PSN.
     #[inline]
     pub(crate) const fn with_psn(&self, psn: u32) -> SegmentInfo {
-        SegmentInfo { opcode: self.opcode(), psn, message_len: None }
+        SegmentInfo { opcode: self.opcode(), psn, mtu: 0, message_len: None }
     }
 }
 

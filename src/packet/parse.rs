@@ -5,9 +5,9 @@ use core::ops::Range;
 use super::classify::{check_roce_v2, classify};
 use super::offsets::HeaderOffsets;
 use super::rules::claimed_end;
-use super::{Envelope, Link, from};
+use super::{Dialect, Envelope, Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
-use crate::header::{Bth, Framing, Opcode, PacketHeader, Slot};
+use crate::header::{Extension, OpcodeInfo, Udp, Bth, Framing, Opcode, PacketHeader, Slot};
 use crate::{Error, ErrorKind, Result};
 
 /// Where everything is in one packet.
@@ -18,6 +18,7 @@ pub(super) struct PacketBounds {
     /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
     /// and the ICRC. It may lie past the bytes.
     end: u32,
+    pub(super) dialect: &'static Dialect,
 }
 
 /// No length field can say more than this of a packet from its BTH on.
@@ -25,21 +26,31 @@ const LONGEST_BARE: usize = u16::MAX as usize;
 
 impl PacketBounds {
     #[inline(always)]
-    pub(super) fn of(link: Link, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn of(dialect: &'static Dialect, link: Link, bytes: &[u8]) -> Result<Self> {
+        Ok(Self::claimed(dialect, Self::locate(link, bytes, dialect.udp_port())?, bytes))
+    }
+
+    #[inline(always)]
+    fn locate(link: Link, bytes: &[u8], port: u16) -> Result<HeaderOffsets> {
         if link == Link::Bth && bytes.len() > LONGEST_BARE {
             return Err(
                 Error::new(ErrorKind::TooLong, &"packet").lengths(bytes.len(), LONGEST_BARE)
             );
         }
-        let offsets = check_roce_v2(classify(link, bytes)?, bytes)?;
-        Ok(Self::ending_at(offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0)))
+        check_roce_v2(classify(link, bytes)?, bytes, port)
+    }
+
+    /// The bounds that the first length field claims.
+    #[inline(always)]
+    fn claimed(dialect: &'static Dialect, offsets: HeaderOffsets, bytes: &[u8]) -> Self {
+        Self::ending_at(dialect, offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0))
     }
 
     #[inline]
-    pub(super) fn ending_at(offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
+    pub(super) fn ending_at(dialect: &'static Dialect, offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
         let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
         let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
-        Self { offsets, opcode, end }
+        Self { offsets, opcode, end, dialect }
     }
 
     #[inline]
@@ -56,12 +67,25 @@ impl PacketBounds {
     /// Where the opcode's last header ends.
     #[inline]
     pub(super) fn headers_end(&self) -> usize {
-        self.offsets.headers_end(self.opcode)
+        self.offsets.headers_end(self.info())
     }
 
     #[inline]
-    pub(super) fn require(&self, slot: Slot) -> Result<usize> {
-        self.offsets.require(slot, self.opcode)
+    pub(super) fn info(&self) -> &'static OpcodeInfo {
+        self.dialect.info(self.opcode)
+    }
+
+    /// Where a header starts, if the framing or the opcode has it.
+    #[inline]
+    pub(super) fn require<H: PacketHeader>(&self) -> Result<usize> {
+        let at = match H::SLOT {
+            Slot::Own if self.offsets.has_bth() => {
+                let found = self.dialect.find(self.opcode, H::LAYOUT);
+                found.map(|extension| self.offsets.bth().wrapping_add(extension.offset))
+            }
+            slot => self.offsets.locate(slot, self.info()),
+        };
+        at.ok_or(Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref()))
     }
 }
 
@@ -86,7 +110,21 @@ impl<'a> Packet<'a> {
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
     #[inline]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
-        Ok(Self { bytes, bounds: PacketBounds::of(link, bytes)? })
+        // The port is named so that the compiler sees that there is only one.
+        let offsets = PacketBounds::locate(link, bytes, Udp::ROCE_V2_PORT)?;
+        Ok(Self { bytes, bounds: PacketBounds::claimed(Dialect::STANDARD, offsets, bytes) })
+    }
+
+    /// A frame that is RoCEv2 but for `len` bytes of extension headers after its IPv6 header.
+    pub(crate) fn with_ipv6_extensions(dialect: &'static Dialect, link: Link, bytes: &'a [u8], len: usize) -> Option<Self> {
+        let offsets = classify(link, bytes).ok()?.with_ipv6_extensions(len)?;
+        Some(Self { bytes, bounds: PacketBounds::claimed(dialect, offsets, bytes) })
+    }
+
+    /// The dialect that the packet was parsed in.
+    #[inline]
+    pub const fn dialect(&self) -> &'static Dialect {
+        self.bounds.dialect
     }
 
     /// The framing. It is `None` for a raw InfiniBand packet, which has no BTH, and for a packet
@@ -110,10 +148,10 @@ impl<'a> Packet<'a> {
     /// Where a header starts, and its bytes.
     #[inline]
     pub(super) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
-        let (bytes, at) = (self.reach(H::SLOT), self.bounds.require(H::SLOT)?);
+        let (bytes, at) = (self.reach(H::SLOT), self.bounds.require::<H>()?);
         match bytes.get(at..at + H::SIZE) {
             Some(header) => Ok((at, header)),
-            None => Err(Error::short(H::SLOT.name(), from(bytes, at).len(), H::SIZE).at(at)),
+            None => Err(Error::short(H::LAYOUT.name_ref(), from(bytes, at).len(), H::SIZE).at(at)),
         }
     }
 
@@ -207,8 +245,23 @@ impl<'a> Packet<'a> {
     /// Where a header starts, if the packet holds the whole of it.
     #[inline]
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
-        let at = self.bounds.offsets.locate(slot, self.bounds.opcode)?;
+        let at = self.bounds.offsets.locate(slot, self.bounds.info())?;
         (at + slot.size() <= self.reach(slot).len()).then_some(at)
+    }
+
+    /// Each header after the BTH that the packet holds the whole of, and where it starts.
+    pub(crate) fn extensions(&self) -> impl Iterator<Item = (Extension, usize)> + Clone + use<> {
+        let (bounds, reach) = (self.bounds, self.reach(Slot::Own).len());
+        let all = bounds.dialect.extensions(bounds.opcode);
+        all.map(move |extension| (extension, bounds.offsets.bth().wrapping_add(extension.offset)))
+            .take_while(move |(extension, at)| {
+                bounds.offsets.has_bth() && at.saturating_add(extension.layout.size()) <= reach
+            })
+    }
+
+    /// Where the UDP header starts, or would if the bytes reached it.
+    pub(crate) fn udp_offset(&self) -> usize {
+        self.bounds.offsets.udp()
     }
 
     /// The bytes in which a header can lie. An extension header must not run into the ICRC.

@@ -5,7 +5,7 @@ use super::offsets::PacketKind;
 use super::parse::PacketBounds;
 use super::rules::claimed_end;
 use super::walk::no_envelope;
-use super::{Link, Packet, from_mut};
+use super::{Dialect, Link, Packet, from_mut};
 use crate::header::PacketHeader;
 use crate::table::{Accessor, FieldType};
 use crate::{Error, Result};
@@ -30,7 +30,7 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub struct PacketMut<'a> {
     pub(super) bytes: &'a mut [u8],
-    link: Link,
+    pub(super) link: Link,
     pub(super) bounds: PacketBounds,
 }
 
@@ -42,17 +42,17 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`].
     #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        Ok(Self { bounds: PacketBounds::of(link, bytes)?, link, bytes })
+        Dialect::STANDARD.parse_mut(link, bytes)
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
     #[cfg(feature = "arbitrary")]
     pub(crate) fn spanning(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        let offsets = PacketBounds::of(link, bytes)?.offsets;
+        let offsets = PacketBounds::of(Dialect::STANDARD, link, bytes)?.offsets;
         let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
         super::rules::check_lengths(&offsets, end, pinned)?;
         super::fill::fill_lengths(&offsets, bytes, end, pinned);
-        Ok(Self { bounds: PacketBounds::ending_at(offsets, bytes, end), link, bytes })
+        Ok(Self { bounds: PacketBounds::ending_at(Dialect::STANDARD, offsets, bytes, end), link, bytes })
     }
 
     /// Parses the frame afresh, as a receiver would after the changes so far.
@@ -62,7 +62,7 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`], since a change can make the frame other traffic.
     #[inline]
     pub fn to_packet(&self) -> Result<Packet<'_>> {
-        Packet::parse(self.link, self.bytes)
+        self.bounds.dialect.parse(self.link, self.bytes)
     }
 
     /// The parts where they were first found.
@@ -82,7 +82,7 @@ impl<'a> PacketMut<'a> {
         field: Accessor<H, T>,
         value: T,
     ) -> Result<()> {
-        let at = self.bounds.require(H::SLOT)?;
+        let at = self.bounds.require::<H>()?;
         let reach = self.as_packet().reach(H::SLOT).len();
         let bytes = self.bytes.get_mut(..reach).unwrap_or_default();
         field.set(from_mut(bytes, at), value).map_err(|error| error.at(at))

@@ -50,8 +50,8 @@ impl Builder {
         if self.overrides != Overrides::NONE || self.starts_at_bth || self.wants_udp_checksum() {
             return 0;
         }
-        let room = max_end(self.offsets).saturating_sub(self.offsets.end(self.opcode(), 0));
-        match self.opcode().payload() {
+        let room = max_end(self.offsets).saturating_sub(self.offsets.end(self.info(), 0));
+        match self.info().payload() {
             PayloadRule::Any => u16::try_from((room / WORD * WORD).saturating_add(1)).unwrap_or(0),
             PayloadRule::Exactly(0) => 1,
             PayloadRule::Exactly(_) => 0,
@@ -152,7 +152,7 @@ impl Prepared {
             return self.pack_unusual_headers(psn, payload_len, buf);
         }
         with_const_offsets!(builder.offsets, |offsets| {
-            require_room(buf, offsets.headers_end(builder.opcode()), &"headers").map(|buf| {
+            require_room(buf, offsets.headers_end(builder.info()), &"headers").map(|buf| {
                 builder.write_headers(offsets, &Overrides::NONE, segment, payload_len, buf);
                 buf.len()
             })

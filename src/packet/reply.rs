@@ -5,7 +5,7 @@ use core::mem::swap;
 use super::envelope::HOP_LIMIT;
 use super::{Builder, Envelope, Packet};
 use crate::header::{
-    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Syndrome, TrafficClass,
+    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass,
 };
 use crate::{ErrorKind, Result};
 
@@ -73,11 +73,11 @@ impl Packet<'_> {
             return Err(error.at(offsets.bth()));
         }
         let bth = Bth { p_key: request.p_key, ..Bth::new(opcode, peer_qp, psn) };
-        let mut answer = Builder::new(&self.envelope()?.reply(), bth)?;
+        let mut answer = self.dialect().builder(&self.envelope()?.reply(), bth)?;
         if !offsets.has_eth() {
             answer = answer.without_link_header();
         }
-        if opcode.has::<Rdeth>() {
+        if self.dialect().info(opcode).offset(Slot::Rdeth).is_some() {
             answer = answer.with(self.header::<Rdeth>()?)?;
         }
         answer.with(Aeth { syndrome, msn, ..Default::default() })

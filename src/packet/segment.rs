@@ -101,6 +101,7 @@ impl Builder {
     ///
     /// Each extension header goes on the packets where it belongs, `se` and `ack_req` go on the
     /// last, PSNs count up from the BTH's, and `reth.dma_length` becomes the message's length.
+    /// Where a dialect puts a RETH on a later packet too, it describes what is left of the message.
     ///
     /// ```
     /// use ibpack::header::{Bth, Framing, Mtu, Opcode};
@@ -143,7 +144,23 @@ impl Builder {
             return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
         }
         let opcodes = split.filter(|_| count > 1).unwrap_or([opcode; 3]);
+        if opcodes.iter().chain([&opcode]).any(|opcode| self.dialect.info(*opcode).is_redefined()) {
+            self.check_dialect_segments(opcodes, count)?;
+        }
         Ok(Segments { headers: self, message, mtu, opcodes, left: 0..count })
+    }
+
+    /// Requires that the builder has every header that one of `count` segments needs.
+    #[cold]
+    fn check_dialect_segments(&self, [first, middle, last]: [Opcode; 3], count: usize) -> Result<()> {
+        for opcode in [first, if count > 2 { middle } else { last }, last] {
+            let mut needed = self.dialect.extensions(opcode).map(|header| header.layout);
+            if let Some(table) = needed.find(|table| self.dialect.find(self.opcode(), table).is_none()) {
+                let error = Error::new(ErrorKind::MissingHeader, table.name_ref());
+                return Err(error.values(opcode.0.into(), 0));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -158,7 +175,7 @@ impl<'a> Segments<'a> {
             _ => (last, unsent),
         };
         let psn = psn::add(self.headers.psn(), number as u32);
-        let info = SegmentInfo { opcode, psn, message_len: Some(self.message.len() as u32) };
+        let info = SegmentInfo { opcode, psn, mtu: self.mtu as u16, message_len: Some(self.message.len() as u32) };
         Segment { headers: self.headers, info, offset, payload }
     }
 }

@@ -15,7 +15,7 @@ impl Packet<'_> {
         let is_roce = !self.bounds.offsets.has_lrh();
         // These are nearly always Mellanox's DC, whose headers are not those of RD.
         let is_known = bth.opcode.operation().is_some()
-            && !(is_roce && bth.opcode.transport() == Transport::RD);
+            && (!(is_roce && bth.opcode.transport() == Transport::RD) || self.bounds.info().is_redefined());
         let len = self.bounds.end().filter(|_| is_known).map(|_| self.payload_range().len());
         [
             wrong_queue_pair(&bth, is_roce),
@@ -25,7 +25,9 @@ impl Packet<'_> {
     }
 
     fn wrong_reth(&self, bth: &Bth, payload_len: usize) -> Option<Problem> {
-        let (found, payload_len) = (self.header::<Reth>().ok()?.dma_length, payload_len as u64);
+        // What a dialect means by a RETH on a later packet is not known.
+        let reth = self.header::<Reth>().ok().filter(|_| bth.opcode.starts_message())?;
+        let (found, payload_len) = (reth.dma_length, payload_len as u64);
         let blame =
             |kind, expected| Some(Problem::in_field(kind, Reth::dma_length, found, expected));
         let is_write = bth.opcode.operation()? == Operation::RdmaWrite;

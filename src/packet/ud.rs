@@ -144,7 +144,7 @@ impl UdHeader {
     #[cfg(feature = "std")]
     pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
         let offsets = self.envelope.offsets();
-        let len = offsets.end(opcode(self.immdt), payload.len()) + offsets.vcrc_size();
+        let len = offsets.end(opcode(self.immdt).info(), payload.len()) + offsets.vcrc_size();
         super::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
     }
 
@@ -317,7 +317,7 @@ fn diagnose(offsets: HeaderOffsets, bytes: &[u8]) -> Error {
         transport => Bth::opcode.load(transport),
     };
     let checks = || {
-        check_roce_v2(offsets, bytes)?;
+        check_roce_v2(offsets, bytes, crate::header::Udp::ROCE_V2_PORT)?;
         Envelope::check_headers(offsets, bytes)?;
         check_fixed_fields(&offsets, bytes)?;
         require_ud(opcode).map_err(|error| error.at(offsets.bth()))

@@ -1,6 +1,5 @@
 //! Changes one field of a finished packet, in time that does not depend on the payload.
 
-use super::fill::never_zero;
 use super::offsets::HeaderOffsets;
 use super::rules::WORD;
 use super::{PacketMut, from, from_mut, put};
@@ -41,12 +40,21 @@ impl PacketMut<'_> {
             return self.set(field, value);
         }
         let (at, old) = self.as_packet().header_bytes::<H>()?;
-        let mut header = [0; Slot::MAX_SIZE];
-        put(&mut header, 0, old);
-        field.set(&mut header, value).map_err(|error| error.at(at))?;
+        let (mut header, mut span) = ([0; ROOM], H::LAYOUT.span(field.field()));
+        // A dialect's tables are whole words only when taken together, and can have a value in two parts.
+        let skew = if self.bounds.info().is_redefined() && H::SLOT.extension_index().is_some() {
+            let skew = at.wrapping_sub(offsets.bth()) % WORD;
+            span = 0..skew + H::SIZE;
+            let words = from(self.bytes, at.wrapping_sub(skew)).get(..span.end.next_multiple_of(WORD));
+            put(&mut header, 0, words.unwrap_or_default());
+            skew
+        } else {
+            put(&mut header, 0, old);
+            0
+        };
+        field.set(from_mut(&mut header, skew), value).map_err(|error| error.at(at))?;
 
-        let coverage = Coverage::of(offsets, H::SLOT, field.field());
-        let span = H::LAYOUT.span(field.field());
+        let (at, coverage) = (at.wrapping_sub(skew), Coverage::of(offsets, H::SLOT, field.field()));
         for word in span.start / WORD..span.end.div_ceil(WORD) {
             if let Some(&new) = header.as_chunks().0.get(word) {
                 replace_word(offsets, self.bytes, end, at + word * WORD, new, coverage);
@@ -55,6 +63,9 @@ impl PacketMut<'_> {
         Ok(())
     }
 }
+
+/// Room for any header.
+const ROOM: usize = super::Dialect::MAX_EXTENSION_BYTES;
 
 /// Which checksums a change to a field alters. The VCRC covers every field.
 #[derive(Clone, Copy)]
@@ -134,5 +145,5 @@ fn udp_checksum(found: u16, words: [[u8; WORD]; 2], icrcs: [u32; 2], icrc_at: us
     let sum = |word: [u8; WORD], icrc: u32| {
         Sum::default().add(&word).add_at(icrc_at, &icrc.to_le_bytes())
     };
-    never_zero(checksum::updated(found, sum(words[0], icrcs[0]), sum(words[1], icrcs[1])))
+    checksum::never_zero(checksum::updated(found, sum(words[0], icrcs[0]), sum(words[1], icrcs[1])))
 }

@@ -6,10 +6,10 @@ use super::offsets::{MAX_ENVELOPE, PacketKind};
 use super::rules::{
     EndingAt, Length, Rules, WORD, check_lengths, claimed_end, for_each_ruled_header,
 };
-use super::{Envelope, Packet, Problem, ProblemKind as Kind, Report, from, put};
+use super::{Envelope, Packet, Problem, ProblemKind as Kind, Report, from, from_mut, put};
 use crate::Result;
 use crate::checksum::{self, ICRC_SIZE, Sum};
-use crate::header::{Bth, Ipv4, Opcode, PayloadRule, Slot, SlotSet, Udp};
+use crate::header::{Bth, Ipv4, OpcodeInfo, PayloadRule, Slot, SlotSet, Udp};
 use crate::table::{Accessor, FieldType, Table, rarely};
 
 /// Only the fixed fields can give one kind of problem twice, as the checks below stand: of the
@@ -50,6 +50,9 @@ impl<'a> Packet<'a> {
         envelope.check(offsets, derive)?;
         let mut front = [0; MAX_ENVELOPE + Bth::SIZE];
         envelope.store(offsets, derive, &mut front);
+        if let Some(at) = offsets.of(Slot::Udp) {
+            Udp::dst_port.store(from_mut(&mut front, at), self.bounds.dialect.udp_port());
+        }
         let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
         let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
         let right_icrc = compute_icrc(offsets, front.get(..len).unwrap_or_default(), rest);
@@ -92,7 +95,7 @@ impl<'a> Packet<'a> {
 pub(super) struct Checker<'a, O, F> {
     offsets: O,
     bytes: &'a [u8],
-    opcode: Opcode,
+    opcode: &'static OpcodeInfo,
     /// The byte after the ICRC, if the first length leaves room for one.
     end: Option<usize>,
     report: F,
@@ -102,7 +105,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline]
     pub(super) fn new(offsets: O, packet: &Packet<'a>, report: F) -> Self {
         let Packet { bytes, bounds } = *packet;
-        Self { offsets, bytes, opcode: bounds.opcode, end: bounds.end(), report }
+        Self { offsets, bytes, opcode: bounds.info(), end: bounds.end(), report }
     }
 
     /// `right_icrc` is that of a bare packet, if it is known.
@@ -122,7 +125,9 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
 
     #[inline]
     fn fixed_fields<H: Rules>(&mut self, at: usize) {
-        let Some(header) = from(self.bytes, at).get(..H::SIZE) else { return };
+        // Parsing has checked the port, which a dialect can change.
+        let header = from(self.bytes, at).get(..H::SIZE).filter(|_| H::SLOT != Slot::Udp);
+        let Some(header) = header else { return };
         H::check_fixed(header, |problem| {
             // We never build IPv4 options, but a packet that has them is right.
             let has_options = H::SLOT == Slot::Ipv4 && Ipv4::ihl.load(header) > Ipv4::MIN_IHL;
@@ -178,7 +183,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             return;
         };
         self.fixed_fields::<Bth>(self.offsets.bth());
-        if bth.opcode.is_reserved() {
+        if self.opcode.is_reserved() {
             self.blame(Kind::ReservedOpcode, Bth::opcode, bth.opcode, 0);
         }
         let overhead = self.offsets.headers_end(self.opcode) + ICRC_SIZE;
@@ -187,7 +192,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             self.blame(Kind::Pad, Bth::pad_count, bth.pad_count, room as u64);
         }
         let found = room.saturating_sub(bth.pad_count.into()) as u64;
-        if let PayloadRule::Exactly(size) = bth.opcode.payload()
+        if let PayloadRule::Exactly(size) = self.opcode.payload()
             && found != u64::from(size)
         {
             (self.report)(Problem::in_part(Kind::PayloadSize, "payload", found, size.into()));
@@ -208,6 +213,9 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline]
     fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         let offsets = self.offsets;
+        if offsets.has_ipv6_extensions() {
+            return;
+        }
         let Some(covered) = self.end.and_then(|end| self.bytes.get(..end)) else { return };
         let (front, icrc) = match covered.split_last_chunk() {
             Some((front, icrc)) if offsets.has_bth() => (front, Some(*icrc)),

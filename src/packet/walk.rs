@@ -106,6 +106,10 @@ impl Envelope {
             let ihl = Ipv4::ihl.load(from(bytes, at));
             Ipv4::ihl.require(ihl, Ipv4::MIN_IHL).map_err(|error| error.at(at))?;
         }
+        if offsets.has_ipv6_extensions() {
+            let (at, field) = (offsets.network(), crate::header::Ipv6::next_header);
+            return Err(field.invalid(ErrorKind::Unsupported, field.load(from(bytes, at))).at(at));
+        }
         Ok(framing)
     }
 

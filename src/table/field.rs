@@ -116,6 +116,12 @@ impl<'a> Field<'a> {
         Self { reserved: self.reserved, format: self.format, ..row }
     }
 
+    #[cfg(feature = "std")]
+    pub(super) const fn renamed(self, name: &str) -> Field<'_> {
+        let Self { codes, max, bound, offset, width, type_bits, format, reserved, windows, .. } = self;
+        Field { name, codes, max, bound, offset, width, type_bits, format, reserved, windows }
+    }
+
     /// The name, or `None` for a reserved row.
     pub const fn name(&self) -> Option<&'a str> {
         if self.reserved { None } else { Some(self.name) }

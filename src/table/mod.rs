@@ -34,6 +34,8 @@ mod composite;
 mod diagram;
 mod field;
 mod field_type;
+#[cfg(feature = "std")]
+mod intern;
 mod layout;
 mod layout_macro;
 mod reserved;

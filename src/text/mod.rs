@@ -40,8 +40,6 @@ use std::{fmt, mem};
 pub use marker::Marker;
 pub use start::Start;
 
-pub(crate) use split::has_right_fcs;
-
 use self::dump::Dumps;
 use self::lines::{Line, Lines};
 use self::scan::Scanner;
@@ -49,6 +47,7 @@ use self::split::{Splitter, Unit};
 use self::start::Reading;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Lrh};
+use crate::packet::Dialect;
 use crate::table::Layout;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -116,11 +115,12 @@ pub(crate) fn quote(text: &str) -> String {
 pub struct Options {
     unit: Unit,
     lsb_first: bool,
+    pub(crate) dialect: &'static Dialect,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { unit: Unit::Frame(None), lsb_first: false }
+        Self { unit: Unit::Frame(None), lsb_first: false, dialect: Dialect::STANDARD }
     }
 }
 
@@ -133,6 +133,11 @@ impl Options {
     /// The text holds packed tables and no frames. A record can hold several of them.
     pub fn table(self, layout: &Layout<'_>) -> Self {
         Self { unit: Unit::Tables(layout.size(), crate::inspect::tail(layout)), ..self }
+    }
+
+    /// The packets are in this dialect. This holds for a capture too.
+    pub const fn dialect(self, dialect: &'static Dialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// Each word of hex is a bus word, whose lowest byte comes first on the wire.
@@ -325,7 +330,7 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // Nothing here is a time, whatever it looks like.
     let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
-    let mut reader = Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, lsb_first: false })?;
+    let mut reader = Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, ..Options::default() })?;
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

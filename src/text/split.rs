@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::start::{Fit, Reading, Start};
 use super::{Error, Result};
+use crate::checksum::has_right_fcs;
 use crate::nic::Tail;
 use crate::packet::Link;
 
@@ -253,11 +254,6 @@ fn is_padded(bytes: &[u8], len: usize) -> bool {
     let with_fcs = [len, len.max(SHORTEST_ETHERNET)].map(|len| bytes.split_at_checked(len + 4));
     bytes.get(len..).is_some_and(is_zero)
         || with_fcs.into_iter().flatten().any(|(frame, rest)| is_zero(rest) && has_right_fcs(frame))
-}
-
-/// Whether an Ethernet frame ends with its right frame check sequence.
-pub(crate) fn has_right_fcs(frame: &[u8]) -> bool {
-    frame.split_last_chunk().is_some_and(|(rest, fcs)| crc32fast::hash(rest).to_le_bytes() == *fcs)
 }
 
 /// The length of the tables in the first half of `bytes`. If one is wrong, it is that of all.

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::header::{Bth, Eth, EtherType, Grh, IpProtocol, Ipv4, Ipv6, Lrh, p_key};
-use crate::layout;
-use crate::packet::{Link, Packet, Verdict};
+use crate::checksum::Sum;
+use crate::header::{Vlan, Bth, Eth, EtherType, Grh, IpProtocol, Ipv4, Ipv6, Lrh, p_key};
+use crate::{layout, tunnel};
+use crate::packet::{Dialect, Link, Packet, Verdict};
 
 layout! {
     struct Sll as "sll": 16 bytes, Network {
@@ -69,6 +70,8 @@ impl Start {
 const GUESSED: [Start; 3] =
     [Start::Link(Link::Ethernet), Start::Link(Link::Ip), Start::Link(Link::InfiniBand)];
 const ARP_SIZE: usize = 28;
+/// Tags are looked past only this far, so that each place in a text costs the same.
+const LONGEST_LINK_HEADER: usize = 64;
 
 /// How well some bytes fit a link, from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -183,7 +186,9 @@ fn has_usual_grh(packet: &Packet<'_>) -> bool {
 
 fn is_sure_start(start: Start, bytes: &[u8]) -> bool {
     let Some((link, skip)) = start.locate(bytes) else { return false };
-    let Ok(packet) = Packet::parse(link, &bytes[skip..]) else { return false };
+    let Ok(packet) = Packet::parse(link, &bytes[skip..]) else {
+        return is_sure_ip(link, &bytes[skip..]);
+    };
     match link {
         Link::InfiniBand => {
             let is_plausible = packet.header::<Lrh>().is_ok_and(|lrh| lrh.lver == 0)
@@ -199,13 +204,49 @@ fn is_sure_start(start: Start, bytes: &[u8]) -> bool {
     }
 }
 
-fn other_traffic(link: Link, bytes: &[u8]) -> (Fit, Option<usize>) {
-    let (ethertype, skip) = match link {
-        Link::Ethernet => (Eth::ethertype.get(bytes).unwrap_or_default(), Eth::SIZE),
+/// The EtherType after a frame's link header and tags, and where that is.
+fn network(link: Link, bytes: &[u8]) -> Option<(EtherType, usize)> {
+    let (mut ethertype, mut at) = match link {
+        Link::Ethernet => (Eth::ethertype.get(bytes).ok()?, Eth::SIZE),
         Link::After(ethertype) => (ethertype, 0),
-        _ => return (Fit::None, None),
+        Link::Ip if Ipv4::version.get(bytes) == Ok(Ipv4::VERSION) => (EtherType::IPV4, 0),
+        Link::Ip => (EtherType::IPV6, 0),
+        _ => return None,
     };
-    let body = bytes.get(skip..).unwrap_or_default();
+    while ethertype.is_tag()
+        && at < LONGEST_LINK_HEADER
+        && let Ok(next) = Vlan::ethertype.get(&bytes[at..])
+        && next.name().is_some()
+    {
+        (ethertype, at) = (next, at + Vlan::SIZE);
+    }
+    Some((ethertype, at))
+}
+
+/// Whether a frame surely holds IP, which may be a tunnel, or RoCEv2 on another port.
+fn is_sure_ip(link: Link, bytes: &[u8]) -> bool {
+    match network(link, bytes).map(|(ethertype, at)| (ethertype, &bytes[at..])) {
+        Some((EtherType::IPV4, ip)) => {
+            let header = ip.get(..Ipv4::size_with_options(ip));
+            header.is_some_and(|it| Ipv4::version.load(it) == Ipv4::VERSION && Sum::of_ipv4(it).finish() == 0)
+        }
+        // Without an EtherType, too little of IPv6 can be checked.
+        Some((EtherType::IPV6, ip)) if link != Link::Ip => {
+            Ipv6::unpack(ip).is_ok_and(|ip| ip.version == Ipv6::VERSION && ip.next_header.name().is_some())
+        }
+        Some((EtherType::IPV6, _)) => {
+            Ipv6::version.get(bytes) == Ok(Ipv6::VERSION) && tunnel::find(Dialect::STANDARD, link, bytes).is_ok()
+        }
+        _ => false,
+    }
+}
+
+fn other_traffic(link: Link, bytes: &[u8]) -> (Fit, Option<usize>) {
+    let is_known = link != Link::Ip || is_sure_ip(link, bytes);
+    let Some((ethertype, skip)) = network(link, bytes).filter(|_| is_known) else {
+        return (Fit::None, None);
+    };
+    let body = &bytes[skip..];
     let len = match ethertype {
         EtherType::IPV4 => {
             Ipv4::total_length.get(body).ok().map(usize::from).filter(|&len| len >= Ipv4::SIZE)

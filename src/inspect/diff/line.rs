@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::inspect::FieldName;
 use crate::inspect::name::Label;
-use crate::inspect::sections::PAYLOAD;
+use crate::header::part::PAYLOAD;
 use crate::packet::Problem;
 use crate::table::{Format, Value};
 

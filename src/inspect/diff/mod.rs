@@ -6,7 +6,7 @@ use core::fmt;
 
 use self::line::Line;
 use super::name::Label;
-use super::sections::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
+use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use super::{FieldValue, Ignore, Section, Sections};
 use crate::checksum::icrc_covers;
 use crate::header::{Bth, Ipv4, Slot, Udp};
@@ -58,6 +58,7 @@ impl<'a> Diff<'a> {
         let excused = self.excused();
         let changes = self.changes().filter(move |change| {
             !self.is_ignored(change)
+                && !self.is_right_outer_checksum(change)
                 && !change.checksum().is_some_and(|kind| excused.contains(&Some(kind)))
         });
         let stale = excused.into_iter().flatten().filter_map(|kind| self.newly_wrong(kind));
@@ -71,9 +72,9 @@ impl<'a> Diff<'a> {
         expected.iter().chain(added).flat_map(move |section| {
             let sides = [expected, actual].map(|side| side.find(section.label));
             let differs = sides[0].map(|side| side.bytes()) != sides[1].map(|side| side.bytes());
-            // A management table that one side lacks gets one line, and not one for each field.
-            let whole =
-                section.layout().is_none() || (section.is_in_payload() && sides.contains(&None));
+            // A management or outer table that one side lacks gets one line, and not one for each field.
+            let is_optional = section.is_in_payload() || section.label.is_outer;
+            let whole = section.layout().is_none() || (is_optional && sides.contains(&None));
             let fields =
                 section.fields().take_while(move |_| differs && !whole).filter_map(move |field| {
                     let values = sides.map(|side| field.name.read(side?.bytes(), side?.offset()));
@@ -87,6 +88,14 @@ impl<'a> Diff<'a> {
                 .then_some(Change::Run(section.label, sides))
                 .into_iter()
                 .chain(fields)
+        })
+    }
+
+    /// Such a checksum differs only because what it covers does, and that is reported or ignored.
+    fn is_right_outer_checksum(&self, change: &Change<'_>) -> bool {
+        let Change::Field(_, [Some(old), Some(new)]) = change else { return false };
+        [(self.expected, old), (self.actual, new)].iter().all(|(side, field)| {
+            side.inner.is_some_and(|inner| inner.has_right_checksum_at(field.span().start))
         })
     }
 
@@ -156,11 +165,12 @@ impl<'a> Diff<'a> {
     }
 
     fn covers(&self, kind: ProblemKind, change: &Change<'_>) -> bool {
-        let (name, field) = match change {
-            Change::Field(field, _) => (field.name.label.name, Some(field.field())),
-            Change::Run(label, _) => (label.name, None),
+        let (label @ Label { name, .. }, field) = match change {
+            Change::Field(field, _) => (field.name.label, Some(field.field())),
+            Change::Run(label, _) => (*label, None),
         };
-        match (kind, Slot::named(name).zip(field)) {
+        match (kind, label.slot().zip(field)) {
+            _ if label.is_outer => false,
             _ if matches!(name, TRAILER | VCRC) || change.checksum() == Some(kind) => false,
             (_, Some((Slot::Eth | Slot::Vlan | Slot::Vlan2, _))) => false,
             (ProblemKind::Ipv4Checksum, header) => {
@@ -202,7 +212,7 @@ impl<'a> Diff<'a> {
             Change::Field(field, sides) => {
                 Some(Line::Field(field.name, sides.map(|side| Some(side?.value))))
             }
-            Change::Run(label, sides) if self.is_in_payload(label) => {
+            Change::Run(label, sides) if sides.iter().flatten().any(|it| it.layout().is_some()) => {
                 Some(Line::Presence(label, sides[0].is_some()))
             }
             Change::Run(label, sides) => {
@@ -289,7 +299,7 @@ impl Change<'_> {
 
     fn header_field(&self) -> Option<(Slot, &'static Field<'static>)> {
         let Self::Field(field, _) = self else { return None };
-        Some((Slot::named(field.name.label.name)?, field.field()))
+        Some((field.name.label.slot()?, field.field()))
     }
 }
 

@@ -1,0 +1,43 @@
+//! Parsing and building in a dialect.
+
+use super::parse::PacketBounds;
+use super::{Builder, Dialect, Envelope, Link, Packet, PacketMut, from_mut};
+use crate::Result;
+use crate::header::{Bth, Slot, Udp};
+
+impl Dialect {
+    /// Like [`Packet::parse`]. Verifying the packet, walking its fields and answering it then follow
+    /// this dialect too.
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline]
+    pub fn parse<'a>(&'static self, link: Link, bytes: &'a [u8]) -> Result<Packet<'a>> {
+        Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
+    }
+
+    /// Like [`PacketMut::parse`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline]
+    pub fn parse_mut<'a>(&'static self, link: Link, bytes: &'a mut [u8]) -> Result<PacketMut<'a>> {
+        Ok(PacketMut { bounds: PacketBounds::of(self, link, bytes)?, link, bytes })
+    }
+
+    /// Like [`Builder::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    pub fn builder(&'static self, envelope: &Envelope, bth: Bth) -> Result<Builder> {
+        let mut builder = Builder::new(envelope, bth)?;
+        (builder.dialect, builder.missing) = (self, self.info(bth.opcode).extensions);
+        if let Some(at) = builder.offsets.of(Slot::Udp) {
+            Udp::dst_port.store(from_mut(&mut builder.envelope, at), self.udp_port());
+        }
+        Ok(builder)
+    }
+}

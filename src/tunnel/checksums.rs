@@ -1,0 +1,83 @@
+//! The checksums of one outer layer.
+
+use super::headers::{Gre, GreChecksum};
+use crate::checksum::{self, Sum};
+use crate::header::{IpProtocol, Ipv4, Ipv6, Udp};
+use crate::table::{Accessor, Table};
+
+/// The IP datagram that carries a tunnel. Offsets count from the start of the frame.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Carrier {
+    ip: usize,
+    is_ipv4: bool,
+    /// Where the last address on the route is, which is the one that UDP's checksum covers.
+    destination: usize,
+    /// Where the IP header's options or extension headers end.
+    pub(super) transport: usize,
+    /// UDP, or GRE if that has a checksum.
+    pub(super) protocol: Option<IpProtocol>,
+    pub(super) has_segments: bool,
+    /// Whether the frame has all the bytes that the lengths claim.
+    pub(super) is_whole: bool,
+    pub(super) is_fragment: bool,
+}
+
+/// Where a checksum lies in the frame, and its right bytes.
+pub(crate) type Right = (usize, [u8; 2]);
+
+const fn byte_of<H: Table, T: crate::table::FieldType>(field: Accessor<H, T>) -> usize {
+    field.field().offset() as usize / 8
+}
+
+impl Carrier {
+    #[inline]
+    pub(super) const fn ipv4(ip: usize, transport: usize, is_whole: bool, is_fragment: bool) -> Self {
+        let destination = ip.wrapping_add(const { byte_of(Ipv4::dst) });
+        let (protocol, has_segments) = (None, false);
+        Self { ip, is_ipv4: true, destination, transport, protocol, has_segments, is_whole, is_fragment }
+    }
+
+    pub(super) const fn ipv6(ip: usize, is_whole: bool) -> Self {
+        let destination = ip.wrapping_add(const { byte_of(Ipv6::dst) });
+        Self { is_ipv4: false, destination, ..Self::ipv4(ip, ip, is_whole, false) }
+    }
+
+    /// Notes a list of segments, whose first is the last to be visited.
+    pub(super) const fn route(&mut self, segments: usize, is_under_way: bool) {
+        self.has_segments = true;
+        if is_under_way {
+            self.destination = segments;
+        }
+    }
+
+    pub(super) const fn extensions_len(&self) -> usize {
+        self.transport.wrapping_sub(self.ip).wrapping_sub(Ipv6::SIZE)
+    }
+
+    /// The checksums that can be computed, for a `frame` that ends where the datagram does.
+    pub(super) fn checksums(&self, frame: &[u8]) -> impl Iterator<Item = Right> + use<> {
+        let header = frame.get(self.ip..self.transport).filter(|_| self.is_ipv4);
+        let ipv4 = header.map(|header| {
+            (self.ip.wrapping_add(const { byte_of(Ipv4::checksum) }), checksum::ipv4_header(header))
+        });
+        [ipv4, self.transport_checksum(frame)].into_iter().flatten().map(|(at, sum)| (at, sum.to_be_bytes()))
+    }
+
+    fn transport_checksum(&self, frame: &[u8]) -> Option<(usize, u16)> {
+        let covered = frame.get(self.transport..).filter(|_| self.is_whole && !self.is_fragment)?;
+        if self.protocol? == IpProtocol::GRE {
+            let found = GreChecksum::checksum.load(covered.get(Gre::SIZE..)?);
+            let sum = Sum::default().add(covered).without(found).finish();
+            return Some((self.transport.wrapping_add(Gre::SIZE), sum));
+        }
+        let found @ 1.. = Udp::checksum.load(covered) else { return None };
+        let mut ip = [0; Ipv6::SIZE];
+        ip.iter_mut().zip(frame.get(self.ip..)?).for_each(|(copy, byte)| *copy = *byte);
+        if !self.is_ipv4 {
+            Ipv6::dst.store(&mut ip, (*frame.get(self.destination..)?.first_chunk::<16>()?).into());
+        }
+        let sum = checksum::transport(&ip, self.is_ipv4, IpProtocol::UDP, covered.len());
+        let sum = checksum::never_zero(sum.add(covered).without(found).finish());
+        Some((self.transport.wrapping_add(const { byte_of(Udp::checksum) }), sum))
+    }
+}

@@ -1,0 +1,232 @@
+//! Finds the RDMA packet in a frame that a switch has mirrored or an overlay has carried.
+//!
+//! ```
+//! use ibpack::header::Bth;
+//! use ibpack::packet::{Dialect, Link};
+//! use ibpack::tunnel;
+//!
+//! fn show(frame: &[u8]) -> ibpack::Result<()> {
+//!     match tunnel::find(Dialect::STANDARD, Link::Ethernet, frame) {
+//!         Ok(inner) => {
+//!             inner.tunnels().for_each(|tunnel| print!("{tunnel} "));
+//!             println!("PSN {}: {}", inner.packet().header::<Bth>()?.psn, inner.packet().verify());
+//!         }
+//!         Err(skipped) => println!("no RDMA, but {skipped}"),
+//!     }
+//!     Ok(())
+//! }
+//! ```
+//!
+//! A frame with no tunnel gives the packet that [`Packet::parse`] does. Verifying judges the inner
+//! packet alone, and not the checksums or lengths around it.
+
+mod checksums;
+mod headers;
+mod layer;
+mod skipped;
+
+use core::fmt;
+
+pub use headers::{
+    Erspan2, Erspan3, Erspan3Platform, Geneve, Gre, GreChecksum, GreKey, GreSequence,
+    MellanoxMirror, Srh, Vxlan, VxlanGpe,
+};
+pub use skipped::Skipped;
+
+pub(crate) use layer::{Piece, RUNS};
+
+use self::checksums::Right;
+use self::layer::{Layer, MOST_PIECES, Peeled, Peeler};
+use crate::checksum;
+use crate::packet::{Dialect, Link, Packet};
+
+/// The most tunnels that can lie within one another.
+pub const MAX_DEPTH: usize = 8;
+
+/// A sort of tunnel. It displays as its [`name`](Self::name).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Tunnel {
+    /// GRE that carries IP, RoCEv1 or, without a key, Ethernet.
+    Gre,
+    /// GRE that has a key and carries Ethernet.
+    Nvgre,
+    /// ERSPAN type I, which has no header of its own.
+    Erspan1,
+    /// ERSPAN type II.
+    Erspan2,
+    /// ERSPAN type III.
+    Erspan3,
+    /// A Mellanox switch's mirror, with the GRE protocol 0x8949.
+    Mellanox,
+    /// VXLAN, on port 4789 or on Linux's 8472.
+    Vxlan,
+    /// VXLAN-GPE.
+    VxlanGpe,
+    /// Geneve.
+    Geneve,
+    /// Either version of IP in either. SRv6 without a routing header looks the same.
+    IpInIp,
+    /// IP behind a segment routing header, or Ethernet directly in IP.
+    Srv6,
+}
+
+impl Tunnel {
+    /// The name that the command line uses, such as `erspan2`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Gre => "gre",
+            Self::Nvgre => "nvgre",
+            Self::Erspan1 => "erspan1",
+            Self::Erspan2 => "erspan2",
+            Self::Erspan3 => "erspan3",
+            Self::Mellanox => "mellanox",
+            Self::Vxlan => "vxlan",
+            Self::VxlanGpe => "vxlan-gpe",
+            Self::Geneve => "geneve",
+            Self::IpInIp => "ipip",
+            Self::Srv6 => "srv6",
+        }
+    }
+}
+
+impl fmt::Display for Tunnel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// An RDMA packet, and the frame around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Inner<'a> {
+    frame: &'a [u8],
+    outer_link: Link,
+    link: Link,
+    offset: usize,
+    packet: Packet<'a>,
+}
+
+/// Finds the RDMA packet in a frame, behind any number of VLAN tags and up to [`MAX_DEPTH`] tunnels.
+///
+/// The inner frame ends where an outer length says that it does. RoCEv2 behind IPv6 extension headers
+/// is found too. RoCEv2 forbids those, so that packet is bad, and its ICRC is not checked.
+///
+/// # Errors
+///
+/// What the frame holds instead.
+#[inline]
+pub fn find<'a>(dialect: &'static Dialect, link: Link, frame: &'a [u8]) -> Result<Inner<'a>, Skipped> {
+    match dialect.parse(link, frame) {
+        Ok(packet) => Ok(Inner { frame, outer_link: link, link, offset: 0, packet }),
+        Err(_) => find_within(dialect, link, frame),
+    }
+}
+
+/// The same for a frame that is no packet itself.
+#[inline(never)]
+pub(crate) fn find_within<'a>(
+    dialect: &'static Dialect,
+    outer_link: Link,
+    frame: &'a [u8],
+) -> Result<Inner<'a>, Skipped> {
+    let (mut link, mut range, mut depth) = (outer_link, 0..frame.len(), 0_usize);
+    loop {
+        let bytes = |range: &core::ops::Range<usize>| frame.get(range.clone()).unwrap_or_default();
+        let packet = match Peeler::new(frame, range.clone(), drop).peel(link, dialect.udp_port())? {
+            Peeled::Ipv6Extensions(len) => {
+                let packet = Packet::with_ipv6_extensions(dialect, link, bytes(&range), len);
+                Some(packet.ok_or(Skipped::Ipv6Extensions)?)
+            }
+            Peeled::Layer(layer) => {
+                depth = depth.wrapping_add(layer.tunnel.is_some().into());
+                if depth > MAX_DEPTH {
+                    return Err(Skipped::TooDeep);
+                }
+                (link, range) = (layer.link, layer.range);
+                dialect.parse(link, bytes(&range)).ok()
+            }
+        };
+        if let Some(packet) = packet {
+            return Ok(Inner { frame, outer_link, link, offset: range.start, packet });
+        }
+    }
+}
+
+impl<'a> Inner<'a> {
+    /// The packet. If it has more than two tags, its bytes start at the last two.
+    #[inline]
+    pub const fn packet(&self) -> Packet<'a> {
+        self.packet
+    }
+
+    /// What the packet's bytes start with.
+    pub const fn link(&self) -> Link {
+        self.link
+    }
+
+    /// Where they start in the frame.
+    pub const fn offset(&self) -> usize {
+        self.offset
+    }
+
+    /// The tunnels around the packet, outermost first.
+    pub fn tunnels(&self) -> impl Iterator<Item = Tunnel> + Clone + use<'a> {
+        self.layers().filter_map(|(layer, _)| layer.tunnel)
+    }
+
+    /// Computes the outer checksums again in `changed`, which is a copy of the frame whose fields have
+    /// been edited. A UDP checksum of 0 stays 0, and a mirrored FCS stays right if it was.
+    pub fn repair_outer(&self, changed: &mut [u8]) {
+        // An outer checksum covers those within it.
+        for index in (0..self.layers().count()).rev() {
+            let Some((layer, _)) = self.layers().nth(index) else { continue };
+            let had_fcs = self.frame.get(layer.range.clone()).is_some_and(checksum::has_right_fcs);
+            if let Some(inner) = changed.get_mut(layer.range.clone()).filter(|_| had_fcs) {
+                checksum::fill_fcs(inner);
+            }
+            for (at, right) in layer.checksums(changed) {
+                let field = changed.get_mut(at..).and_then(<[u8]>::first_chunk_mut);
+                field.into_iter().for_each(|field| *field = right);
+            }
+        }
+    }
+
+    pub(crate) const fn frame(&self) -> &'a [u8] {
+        self.frame
+    }
+
+    /// Whether a right outer checksum lies at this offset.
+    pub(crate) fn has_right_checksum_at(&self, offset: usize) -> bool {
+        let mut checksums = self.layers().flat_map(|(layer, _)| layer.checksums(self.frame));
+        checksums.any(|(at, right)| at == offset && self.frame.get(at..).is_some_and(|it| it.starts_with(&right)))
+    }
+
+    /// All that comes before the packet.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece> + Clone + use<'a> {
+        self.layers().flat_map(|(_, pieces)| pieces).flatten()
+    }
+
+    fn layers(&self) -> impl Iterator<Item = (Layer, [Option<Piece>; MOST_PIECES])> + Clone + use<'a> {
+        let Self { frame, outer_link, offset, packet, .. } = *self;
+        let (mut link, mut range) = (outer_link, 0..frame.len());
+        core::iter::from_fn(move || {
+            if range.start >= offset {
+                return None;
+            }
+            let mut pieces = [None; MOST_PIECES];
+            let mut free = pieces.iter_mut();
+            let keep = |piece| free.next().into_iter().for_each(|slot| *slot = Some(piece));
+            let peeled = Peeler::new(frame, range.clone(), keep).peel(link, packet.dialect().udp_port());
+            let Ok(Peeled::Layer(layer)) = peeled else { return None };
+            (link, range) = (layer.link, layer.range.clone());
+            Some((layer, pieces))
+        })
+    }
+}
+
+impl Layer {
+    fn checksums(&self, frame: &[u8]) -> impl Iterator<Item = Right> + use<> {
+        let datagram = frame.get(..self.range.end).unwrap_or_default();
+        self.carrier.map(|carrier| carrier.checksums(datagram)).into_iter().flatten()
+    }
+}
