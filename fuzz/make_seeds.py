@@ -5,12 +5,13 @@ import json
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 SEEDS = Path(__file__).resolve().parent / "seeds"
 TESTDATA = SEEDS.parent.parent / "testdata"
 
 
-def records(name: str) -> list[dict]:
+def records(name: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (TESTDATA / name).read_text().splitlines()]
 
 
@@ -28,6 +29,10 @@ def main() -> None:
             write("packets", vector["framing"], bytes.fromhex(vector["header"] + vector["trailer"]))
     for name in ["xxd-a", "xxd-i", "hexdump-C", "tcpdump-XX-v", "python-bytes", "python-colons"]:
         write("hex", name, (TESTDATA / "hex" / f"{name}.txt").read_bytes())
+    for case in records("tunnels.jsonl"):
+        write("tunnel", case["name"].replace(" ", "-"), bytes.fromhex(case["psn_7"]))
+    for name in ["acme.h", "acme.jsonl"]:
+        write("schema", name, (TESTDATA / "tables" / name).read_bytes())
     for capture in (TESTDATA / "hex").glob("packet.pcap*"):
         write("capture", capture.name, capture.read_bytes())
     for report in re.split(r"^== ", (TESTDATA / "logs/reports.log").read_text(), flags=re.M)[1:]:

@@ -189,7 +189,9 @@ impl Error {
             }
             ErrorKind::TooMany => write!(f, "there are {found}, but the limit is {expected}"),
             ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
-            ErrorKind::NameTaken => f.write_str("another header or part of the packet has this name"),
+            ErrorKind::NameTaken => {
+                f.write_str("another header or part of the packet has this name")
+            }
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
             ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),
             ErrorKind::Unsupported => write!(f, "{found} ({found:#x}) is not allowed here"),

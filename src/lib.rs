@@ -22,6 +22,7 @@
 //! |---|---|
 //! | `std` (default) | Run-time CPU detection for the ICRC, and the `to_vec` methods |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
+//! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
 //! | `text` | `text`: reads pasted hex, source literals and mlx5 logs |
 //! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |
 //! | `golden` | `golden`: regression tests against committed packets |
@@ -51,6 +52,9 @@ pub mod mad;
 pub mod nic;
 
 pub mod inspect;
+
+#[cfg(feature = "schema")]
+pub mod schema;
 
 #[cfg(feature = "text")]
 pub mod text;

@@ -147,7 +147,12 @@ impl Record {
     }
 
     #[inline]
-    pub(super) fn frame<'a>(&self, number: u64, dialect: &'static Dialect, block: &'a [u8]) -> Frame<'a> {
+    pub(super) fn frame<'a>(
+        &self,
+        number: u64,
+        dialect: &'static Dialect,
+        block: &'a [u8],
+    ) -> Frame<'a> {
         Frame {
             number,
             time: self.time,

@@ -147,9 +147,18 @@ impl<R: Read> Reader<R> {
                 Some((range, time)) => {
                     self.frames = number;
                     let (link, bytes) = (Ok(Link::Ethernet), &blocks.buffer[range]);
-                    return Ok(Some(Frame { number, time, link, bytes, is_adjoining: false, dialect }));
+                    return Ok(Some(Frame {
+                        number,
+                        time,
+                        link,
+                        bytes,
+                        is_adjoining: false,
+                        dialect,
+                    }));
                 }
-                None => blocks.next_record()?.map(|(record, block)| record.frame(number, dialect, block)),
+                None => blocks
+                    .next_record()?
+                    .map(|(record, block)| record.frame(number, dialect, block)),
             },
             Format::Text(reader) => text_frame(reader, number, dialect)?.map(|(frame, _)| frame),
         };

@@ -69,7 +69,11 @@ fn rewrite_capture<E: From<Error>>(
         old.clone_into(&mut new);
         if let Some(record) = record {
             number += 1;
-            edit(record.frame(number, dialect, old), record.has_fcs, &mut new[record.range.clone()])?;
+            edit(
+                record.frame(number, dialect, old),
+                record.has_fcs,
+                &mut new[record.range.clone()],
+            )?;
         }
         if let Container::PcapNg(section) = &blocks.container
             && new != old

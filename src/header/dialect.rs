@@ -169,12 +169,15 @@ impl Dialect {
     /// The header of this opcode that has the table's name and size.
     #[cold]
     pub(crate) fn find(&'static self, opcode: Opcode, table: &Layout<'_>) -> Option<Extension> {
-        let is_it = |layout: &Layout<'_>| layout.size() == table.size() && layout.name() == table.name();
+        let is_it =
+            |layout: &Layout<'_>| layout.size() == table.size() && layout.name() == table.name();
         self.extensions(opcode).find(|extension| is_it(extension.layout))
     }
 
     /// The tables that the dialect adds to any opcode, some of them more than once.
-    pub(crate) fn own_tables(&'static self) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+    pub(crate) fn own_tables(
+        &'static self,
+    ) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
         let listed = self.extensions.iter().flat_map(|(_, tables)| tables.iter().copied());
         listed.chain(self.is_dc.then_some(Dc::LAYOUT))
     }
@@ -226,7 +229,8 @@ const fn slot_for(table: &Layout<'_>, mut earlier: Tables) -> Option<Slot> {
 
 impl PartialEq for Dialect {
     fn eq(&self, other: &Self) -> bool {
-        (self.udp_port, self.is_dc, self.extensions) == (other.udp_port, other.is_dc, other.extensions)
+        (self.udp_port, self.is_dc, self.extensions)
+            == (other.udp_port, other.is_dc, other.extensions)
     }
 }
 

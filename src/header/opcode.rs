@@ -285,7 +285,9 @@ impl OpcodeInfo {
     #[inline]
     pub(crate) const fn offset(&self, slot: Slot) -> Option<usize> {
         match slot.extension_index() {
-            Some(index) if index < self.offsets.len() && self.offsets[index] != 0 => Some(self.offsets[index] as usize),
+            Some(index) if index < self.offsets.len() && self.offsets[index] != 0 => {
+                Some(self.offsets[index] as usize)
+            }
             _ => None,
         }
     }

@@ -1,7 +1,7 @@
 //! The places that a header can have in a packet.
 
-use super::*;
 use super::dialect::Dialect;
+use super::*;
 use crate::table::{Layout, Order, Table};
 
 /// A header that a [`Packet`](crate::packet::Packet) can hold. [`Vlan`] stands for the outer tag.

@@ -60,10 +60,22 @@ pub(super) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + 
     group("mad")
 }
 
+const CARRIERS: [&Layout<'_>; 5] =
+    [Eth::LAYOUT, Vlan::LAYOUT, Ipv4::LAYOUT, Ipv6::LAYOUT, Udp::LAYOUT];
+
 /// The tables that can come before a packet.
 pub(super) fn outer_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
-    [Eth::LAYOUT, Vlan::LAYOUT, Ipv4::LAYOUT, Ipv6::LAYOUT, Udp::LAYOUT].into_iter().chain(group("tunnel"))
+    CARRIERS.into_iter().chain(group("tunnel"))
 }
+
+/// How many names those tables and the runs between them have.
+pub(super) const PIECE_NAMES: usize = {
+    let mut group = 0;
+    while !crate::table::same(GROUPS[group].0, "tunnel") {
+        group += 1;
+    }
+    CARRIERS.len() + GROUPS[group].1.len() + crate::tunnel::RUNS.len()
+};
 
 /// The table with this name, such as `bth` or `mlx5.err_cqe`.
 pub fn layout(name: &str) -> Option<&'static Layout<'static>> {

@@ -50,14 +50,18 @@ impl<'a> Ignore<'a> {
     /// # Errors
     ///
     /// As for [`in_packets`](Self::in_packets).
-    pub fn in_dialect(dialect: &'static Dialect, names: &'a [&'a str]) -> Result<Self, UnknownName> {
+    pub fn in_dialect(
+        dialect: &'static Dialect,
+        names: &'a [&'a str],
+    ) -> Result<Self, UnknownName> {
         Self::checked(names, |name| {
             let is_outer_run = |run: &'static str| {
                 let label = Label { is_outer: true, ..Label::first(run) };
                 label.strip_name(name).is_some_and(|(_, rest)| rest.is_empty())
             };
             let in_table = |(_, layout, rest): (_, &Layout<'_>, &str)| {
-                rest.is_empty() || rest.strip_prefix('.').is_some_and(|field| has_rows(layout, field))
+                rest.is_empty()
+                    || rest.strip_prefix('.').is_some_and(|field| has_rows(layout, field))
             };
             Self::PARTS.contains(&name)
                 || [OUTER, IPV6_EXTENSIONS].contains(&name)
@@ -90,7 +94,9 @@ impl<'a> Ignore<'a> {
     }
 
     pub(super) fn has_section(&self, label: Label) -> bool {
-        self.names.iter().any(|name| label.strip_from(name) == Some("") || (label.is_outer && *name == OUTER))
+        self.names
+            .iter()
+            .any(|name| label.strip_from(name) == Some("") || (label.is_outer && *name == OUTER))
     }
 
     /// `bare` is whether a name can be a field's alone, as it can when there is only one table.

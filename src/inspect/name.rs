@@ -47,7 +47,8 @@ impl Label {
         text: &'t str,
     ) -> impl Iterator<Item = (Self, &'static Layout<'static>, &'t str)> {
         Self::all(dialect).filter_map(move |(label, layout, repeats)| {
-            let (index, rest) = label.strip_name(text).filter(|(index, _)| repeats || *index == 0)?;
+            let (index, rest) =
+                label.strip_name(text).filter(|(index, _)| repeats || *index == 0)?;
             Some((Self { index, ..label }, layout, rest))
         })
     }

@@ -4,14 +4,14 @@ use core::fmt;
 use core::ops::Range;
 
 use super::FieldName;
+use super::catalogue::PIECE_NAMES;
 use super::name::Label;
-use crate::header::part::*;
 use crate::header::Slot;
+use crate::header::part::*;
 use crate::mad::Mad;
 use crate::packet::{Link, Packet};
 use crate::table::{Field, Layout, Value};
 use crate::tunnel::Inner;
-
 
 /// A named run of bytes: a table, or something without fields.
 ///
@@ -220,12 +220,12 @@ fn table_steps(
 }
 
 fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step> + Clone {
-    inner.pieces().map(move |piece| {
-        let earlier = inner.pieces().take_while(|it| it.start < piece.start);
-        let index = earlier.filter(|it| it.name == piece.name).count();
+    inner.pieces().scan([("", 0); PIECE_NAMES], |counts, piece| {
+        let count = counts.iter_mut().find(|(name, _)| name.is_empty() || *name == piece.name)?;
+        let (_, index) = core::mem::replace(count, (piece.name, count.1 + 1));
         let label = Label { name: piece.name, index, is_outer: true };
         let table = |layout| Step::Table { label, layout, offset: piece.start, nested: false };
-        piece.layout.map_or(Step::RunTo(label, piece.end), table)
+        Some(piece.layout.map_or(Step::RunTo(label, piece.end), table))
     })
 }
 
@@ -240,7 +240,8 @@ fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
         };
         [Step::table(slot.name(), slot.layout(), at)].into_iter().chain(options)
     });
-    let extensions = packet.extensions().map(|(it, at)| Step::table(it.layout.name(), it.layout, at));
+    let extensions =
+        packet.extensions().map(|(it, at)| Step::table(it.layout.name(), it.layout, at));
 
     // Without a usable length, all of these are empty but the first.
     let (payload, icrc) = (packet.payload_range(), packet.icrc_range());

@@ -280,7 +280,12 @@ impl Builder {
 
     /// Gives `change` the bytes of one header.
     #[inline]
-    fn edit(&mut self, slot: Slot, layout: &'static Layout<'static>, change: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+    fn edit(
+        &mut self,
+        slot: Slot,
+        layout: &'static Layout<'static>,
+        change: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
         let (at, changed) = if let Some((at, _)) = self.extension(slot, layout) {
             // Indexing a copy lets the compiler keep the rest of the builder out of memory.
@@ -289,7 +294,8 @@ impl Builder {
             self.extensions = extensions;
             (offsets.bth() + at, changed)
         } else {
-            let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, layout.name_ref()))?;
+            let at =
+                offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, layout.name_ref()))?;
             (
                 at,
                 change(if slot == Slot::Bth {

@@ -59,7 +59,11 @@ fn after_lrh(lnh: Lnh) -> PacketKind {
 /// Requires that an announced IP datagram is RoCEv2, on the standard port or on `port`, and makes
 /// room for its options.
 #[inline(always)]
-pub(super) fn check_roce_v2(offsets: HeaderOffsets, bytes: &[u8], port: u16) -> Result<HeaderOffsets> {
+pub(super) fn check_roce_v2(
+    offsets: HeaderOffsets,
+    bytes: &[u8],
+    port: u16,
+) -> Result<HeaderOffsets> {
     let ip = from(bytes, offsets.network());
     match offsets.framing() {
         Some(Framing::RoceV2Ipv4) => check_ipv4(offsets, ip, port),

@@ -1,9 +1,9 @@
 //! Where the headers of a packet start.
 
 use super::rules::end_after;
+use crate::Error;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, OpcodeInfo, Rwh, Slot, Udp, Vlan};
-use crate::Error;
 
 /// Which headers a packet has. The first five are the framings, spelt out because a nested enum
 /// takes longer to test.
@@ -100,7 +100,11 @@ impl HeaderOffsets {
     /// The same offsets with this many bytes of extension headers after IPv6, if they can be held.
     pub(super) fn with_ipv6_extensions(self, len: usize) -> Option<Self> {
         let bth = u8::try_from(self.bth().checked_add(len)?).ok()?;
-        Some(Self::with_size(self.kind, self.network(), usize::from(bth).wrapping_sub(self.network())))
+        Some(Self::with_size(
+            self.kind,
+            self.network(),
+            usize::from(bth).wrapping_sub(self.network()),
+        ))
     }
 
     /// RoCEv2 forbids these, and no ICRC is defined for a packet that has them.

@@ -179,7 +179,8 @@ impl Builder {
         let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check(payload_len)?;
         let frame = require_room(buf, self.segment_len(opcode, payload_len), &"packet")?;
-        let headers_len = self.offsets.headers_end(self.dialect.info(opcode)).wrapping_sub(self.skipped());
+        let headers_len =
+            self.offsets.headers_end(self.dialect.info(opcode)).wrapping_sub(self.skipped());
         let trailer_at = payload.iter().fold(headers_len, |at, piece| put(frame, at, piece));
         if let Some((headers, trailer)) = frame.split_at_mut_checked(trailer_at) {
             self.pack_segment_apart(segment, payload, headers, trailer)?;
@@ -237,7 +238,11 @@ impl Builder {
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
         let opcode = segment.opcode;
-        check_lengths(offsets, offsets.end(self.dialect.info(opcode), payload_len), self.overrides.pinned)?;
+        check_lengths(
+            offsets,
+            offsets.end(self.dialect.info(opcode), payload_len),
+            self.overrides.pinned,
+        )?;
         let buf = require_room(buf, offsets.headers_end(self.dialect.info(opcode)), &"headers")?;
         self.write_headers(offsets, &self.overrides, segment, payload_len, buf);
         Ok(buf.len())
@@ -295,7 +300,8 @@ impl Builder {
         extensions: &mut [u8],
     ) {
         let (opcode, info) = (segment.opcode, self.dialect.info(segment.opcode));
-        let place = |opcode, slot| Some(self.dialect.info(opcode).offset(slot)?.wrapping_sub(Bth::SIZE));
+        let place =
+            |opcode, slot| Some(self.dialect.info(opcode).offset(slot)?.wrapping_sub(Bth::SIZE));
         if opcode != self.opcode() {
             Bth::opcode.store(bth, opcode);
             if !opcode.ends_message() {

@@ -7,7 +7,7 @@ use super::offsets::HeaderOffsets;
 use super::rules::claimed_end;
 use super::{Dialect, Envelope, Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
-use crate::header::{Extension, OpcodeInfo, Udp, Bth, Framing, Opcode, PacketHeader, Slot};
+use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot, Udp};
 use crate::{Error, ErrorKind, Result};
 
 /// Where everything is in one packet.
@@ -47,7 +47,12 @@ impl PacketBounds {
     }
 
     #[inline]
-    pub(super) fn ending_at(dialect: &'static Dialect, offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
+    pub(super) fn ending_at(
+        dialect: &'static Dialect,
+        offsets: HeaderOffsets,
+        bytes: &[u8],
+        end: usize,
+    ) -> Self {
         let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
         let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
         Self { offsets, opcode, end, dialect }
@@ -116,7 +121,12 @@ impl<'a> Packet<'a> {
     }
 
     /// A frame that is RoCEv2 but for `len` bytes of extension headers after its IPv6 header.
-    pub(crate) fn with_ipv6_extensions(dialect: &'static Dialect, link: Link, bytes: &'a [u8], len: usize) -> Option<Self> {
+    pub(crate) fn with_ipv6_extensions(
+        dialect: &'static Dialect,
+        link: Link,
+        bytes: &'a [u8],
+        len: usize,
+    ) -> Option<Self> {
         let offsets = classify(link, bytes).ok()?.with_ipv6_extensions(len)?;
         Some(Self { bytes, bounds: PacketBounds::claimed(dialect, offsets, bytes) })
     }

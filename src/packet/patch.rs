@@ -52,7 +52,11 @@ impl<'a> PacketMut<'a> {
         let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
         super::rules::check_lengths(&offsets, end, pinned)?;
         super::fill::fill_lengths(&offsets, bytes, end, pinned);
-        Ok(Self { bounds: PacketBounds::ending_at(Dialect::STANDARD, offsets, bytes, end), link, bytes })
+        Ok(Self {
+            bounds: PacketBounds::ending_at(Dialect::STANDARD, offsets, bytes, end),
+            link,
+            bytes,
+        })
     }
 
     /// Parses the frame afresh, as a receiver would after the changes so far.

@@ -3,6 +3,7 @@
 use core::fmt;
 
 use super::explain::Mistake;
+use crate::header::Ipv6;
 use crate::table::{Accessor, FieldType, Table};
 
 macro_rules! problem_kinds {
@@ -38,7 +39,7 @@ macro_rules! problem_kinds {
 problem_kinds! {
     /// A version field is wrong.
     Version = "version",
-    /// A GRH does not announce a BTH.
+    /// A GRH does not announce a BTH, or an IPv6 header announces an extension header.
     NextHeader = "next_header",
     /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
     LengthTooShort = "length_too_short",
@@ -129,6 +130,9 @@ impl fmt::Display for Problem {
         }
         match self.kind {
             ProblemKind::Version => write!(f, " is {found}, expected {expected}"),
+            ProblemKind::NextHeader if self.header == Ipv6::LAYOUT.name() => {
+                write!(f, " is {found:#04x}, but RoCEv2 allows no IPv6 extension header")
+            }
             ProblemKind::NextHeader => write!(f, " is {found:#04x}, expected {expected:#04x}"),
             ProblemKind::LengthTooShort => write!(f, " is {found}, expected at least {expected}"),
             ProblemKind::LengthUnaligned => {

@@ -92,7 +92,8 @@ impl Report<'_> {
     /// Whether the ICRC is right, or `None` if the packet has none or it could not be checked.
     #[inline]
     pub fn icrc_is_right(&self) -> Option<bool> {
-        let is_checked = !self.lacks_envelope() && !self.packet.bounds.offsets.has_ipv6_extensions();
+        let is_checked =
+            !self.lacks_envelope() && !self.packet.bounds.offsets.has_ipv6_extensions();
         self.packet.icrc().filter(|_| is_checked).map(|_| !self.has(Kind::Icrc))
     }
 

@@ -152,10 +152,16 @@ impl Builder {
 
     /// Requires that the builder has every header that one of `count` segments needs.
     #[cold]
-    fn check_dialect_segments(&self, [first, middle, last]: [Opcode; 3], count: usize) -> Result<()> {
+    fn check_dialect_segments(
+        &self,
+        [first, middle, last]: [Opcode; 3],
+        count: usize,
+    ) -> Result<()> {
         for opcode in [first, if count > 2 { middle } else { last }, last] {
             let mut needed = self.dialect.extensions(opcode).map(|header| header.layout);
-            if let Some(table) = needed.find(|table| self.dialect.find(self.opcode(), table).is_none()) {
+            if let Some(table) =
+                needed.find(|table| self.dialect.find(self.opcode(), table).is_none())
+            {
                 let error = Error::new(ErrorKind::MissingHeader, table.name_ref());
                 return Err(error.values(opcode.0.into(), 0));
             }
@@ -175,7 +181,12 @@ impl<'a> Segments<'a> {
             _ => (last, unsent),
         };
         let psn = psn::add(self.headers.psn(), number as u32);
-        let info = SegmentInfo { opcode, psn, mtu: self.mtu as u16, message_len: Some(self.message.len() as u32) };
+        let info = SegmentInfo {
+            opcode,
+            psn,
+            mtu: self.mtu as u16,
+            message_len: Some(self.message.len() as u32),
+        };
         Segment { headers: self.headers, info, offset, payload }
     }
 }

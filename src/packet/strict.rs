@@ -15,7 +15,8 @@ impl Packet<'_> {
         let is_roce = !self.bounds.offsets.has_lrh();
         // These are nearly always Mellanox's DC, whose headers are not those of RD.
         let is_known = bth.opcode.operation().is_some()
-            && (!(is_roce && bth.opcode.transport() == Transport::RD) || self.bounds.info().is_redefined());
+            && (!(is_roce && bth.opcode.transport() == Transport::RD)
+                || self.bounds.info().is_redefined());
         let len = self.bounds.end().filter(|_| is_known).map(|_| self.payload_range().len());
         [
             wrong_queue_pair(&bth, is_roce),

@@ -45,7 +45,8 @@ impl PacketMut<'_> {
         let skew = if self.bounds.info().is_redefined() && H::SLOT.extension_index().is_some() {
             let skew = at.wrapping_sub(offsets.bth()) % WORD;
             span = 0..skew + H::SIZE;
-            let words = from(self.bytes, at.wrapping_sub(skew)).get(..span.end.next_multiple_of(WORD));
+            let words =
+                from(self.bytes, at.wrapping_sub(skew)).get(..span.end.next_multiple_of(WORD));
             put(&mut header, 0, words.unwrap_or_default());
             skew
         } else {

@@ -20,7 +20,7 @@ pub enum Order {
 
 impl Order {
     /// The boundary, in bits, on which tables and rows of bytes start and end.
-    pub(super) const fn alignment(self) -> u32 {
+    pub(crate) const fn alignment(self) -> u32 {
         match self {
             Self::DwordLsbFirst => 32,
             _ => 8,

@@ -104,6 +104,23 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// The same row with the format and the codes that a file gives it.
+    #[cfg(feature = "schema")]
+    pub(crate) const fn described(
+        self,
+        format: Format,
+        codes: &'static [(u64, &'static str)],
+    ) -> Self {
+        let type_bits = match format {
+            Format::Mac => 48,
+            Format::Ipv4 => 32,
+            Format::Ipv6 => 128,
+            Format::Bytes | Format::Text => self.width,
+            _ => 64,
+        };
+        Self { codes, format, ..Self::build(self.name, self.offset, self.width, format, type_bits) }
+    }
+
     /// A row of the same type somewhere else.
     pub(super) const fn placed(self, offset: u32, width: u32) -> Self {
         let format = if let Format::Hex = self.format { Format::Decimal } else { self.format };
@@ -118,7 +135,8 @@ impl<'a> Field<'a> {
 
     #[cfg(feature = "std")]
     pub(super) const fn renamed(self, name: &str) -> Field<'_> {
-        let Self { codes, max, bound, offset, width, type_bits, format, reserved, windows, .. } = self;
+        let Self { codes, max, bound, offset, width, type_bits, format, reserved, windows, .. } =
+            self;
         Field { name, codes, max, bound, offset, width, type_bits, format, reserved, windows }
     }
 

@@ -15,11 +15,13 @@ impl Layout<'_> {
     /// layouts share one copy, so memory grows only with the number of different ones.
     pub fn to_static(&self) -> &'static Layout<'static> {
         let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(copy) = kept.get(self.name()).into_iter().flatten().find(|copy| **copy == self) {
+        if let Some(copy) = kept.get(self.name()).into_iter().flatten().find(|copy| **copy == self)
+        {
             return copy;
         }
         let leak = |text: &str| &*Box::<str>::leak(text.into());
-        let rows: Vec<Field<'_>> = self.fields().iter().map(|row| row.renamed(leak(row.name))).collect();
+        let rows: Vec<Field<'_>> =
+            self.fields().iter().map(|row| row.renamed(leak(row.name))).collect();
         let copy = Layout::compiled(leak(self.name()), self.size(), self.order(), rows.leak());
         let copy = &*Box::leak(Box::new(copy));
         kept.entry(copy.name()).or_default().push(copy);

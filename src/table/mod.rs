@@ -52,6 +52,8 @@ pub use field_type::FieldType;
 pub use layout::Layout;
 pub use value::Value;
 
+#[cfg(feature = "schema")]
+pub(crate) use check::{check_places, is_free};
 pub(crate) use composite::{composite, in_turn};
 pub(crate) use field_type::byte_string_type;
 pub(crate) use shape::same;

@@ -330,7 +330,8 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // Nothing here is a time, whatever it looks like.
     let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
-    let mut reader = Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, ..Options::default() })?;
+    let mut reader =
+        Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, ..Options::default() })?;
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use crate::checksum::Sum;
-use crate::header::{Vlan, Bth, Eth, EtherType, Grh, IpProtocol, Ipv4, Ipv6, Lrh, p_key};
-use crate::{layout, tunnel};
+use crate::header::{Bth, Eth, EtherType, Grh, IpProtocol, Ipv4, Ipv6, Lrh, Vlan, p_key};
 use crate::packet::{Dialect, Link, Packet, Verdict};
+use crate::{layout, tunnel};
 
 layout! {
     struct Sll as "sll": 16 bytes, Network {
@@ -228,14 +228,16 @@ fn is_sure_ip(link: Link, bytes: &[u8]) -> bool {
     match network(link, bytes).map(|(ethertype, at)| (ethertype, &bytes[at..])) {
         Some((EtherType::IPV4, ip)) => {
             let header = ip.get(..Ipv4::size_with_options(ip));
-            header.is_some_and(|it| Ipv4::version.load(it) == Ipv4::VERSION && Sum::of_ipv4(it).finish() == 0)
+            header.is_some_and(|it| {
+                Ipv4::version.load(it) == Ipv4::VERSION && Sum::of_ipv4(it).finish() == 0
+            })
         }
         // Without an EtherType, too little of IPv6 can be checked.
-        Some((EtherType::IPV6, ip)) if link != Link::Ip => {
-            Ipv6::unpack(ip).is_ok_and(|ip| ip.version == Ipv6::VERSION && ip.next_header.name().is_some())
-        }
+        Some((EtherType::IPV6, ip)) if link != Link::Ip => Ipv6::unpack(ip)
+            .is_ok_and(|ip| ip.version == Ipv6::VERSION && ip.next_header.name().is_some()),
         Some((EtherType::IPV6, _)) => {
-            Ipv6::version.get(bytes) == Ok(Ipv6::VERSION) && tunnel::find(Dialect::STANDARD, link, bytes).is_ok()
+            Ipv6::version.get(bytes) == Ok(Ipv6::VERSION)
+                && tunnel::find(Dialect::STANDARD, link, bytes).is_ok()
         }
         _ => false,
     }

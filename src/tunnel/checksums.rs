@@ -31,10 +31,24 @@ const fn byte_of<H: Table, T: crate::table::FieldType>(field: Accessor<H, T>) ->
 
 impl Carrier {
     #[inline]
-    pub(super) const fn ipv4(ip: usize, transport: usize, is_whole: bool, is_fragment: bool) -> Self {
+    pub(super) const fn ipv4(
+        ip: usize,
+        transport: usize,
+        is_whole: bool,
+        is_fragment: bool,
+    ) -> Self {
         let destination = ip.wrapping_add(const { byte_of(Ipv4::dst) });
         let (protocol, has_segments) = (None, false);
-        Self { ip, is_ipv4: true, destination, transport, protocol, has_segments, is_whole, is_fragment }
+        Self {
+            ip,
+            is_ipv4: true,
+            destination,
+            transport,
+            protocol,
+            has_segments,
+            is_whole,
+            is_fragment,
+        }
     }
 
     pub(super) const fn ipv6(ip: usize, is_whole: bool) -> Self {
@@ -60,7 +74,10 @@ impl Carrier {
         let ipv4 = header.map(|header| {
             (self.ip.wrapping_add(const { byte_of(Ipv4::checksum) }), checksum::ipv4_header(header))
         });
-        [ipv4, self.transport_checksum(frame)].into_iter().flatten().map(|(at, sum)| (at, sum.to_be_bytes()))
+        [ipv4, self.transport_checksum(frame)]
+            .into_iter()
+            .flatten()
+            .map(|(at, sum)| (at, sum.to_be_bytes()))
     }
 
     fn transport_checksum(&self, frame: &[u8]) -> Option<(usize, u16)> {

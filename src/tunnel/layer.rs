@@ -146,7 +146,12 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
     }
 
     #[inline(always)]
-    fn pass(&mut self, name: &'static str, layout: Option<&'static Layout<'static>>, len: usize) -> Result<()> {
+    fn pass(
+        &mut self,
+        name: &'static str,
+        layout: Option<&'static Layout<'static>>,
+        len: usize,
+    ) -> Result<()> {
         self.rest().get(..len).ok_or(Skipped::TooShort)?;
         let start = self.at;
         self.at = start.wrapping_add(len);
@@ -183,7 +188,8 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
 
     #[inline]
     fn ipv4(&mut self) -> Result<(Carrier, IpProtocol)> {
-        let (ip, size, header) = (self.at, Ipv4::size_with_options(self.rest()), self.take::<Ipv4>()?);
+        let (ip, size, header) =
+            (self.at, Ipv4::size_with_options(self.rest()), self.take::<Ipv4>()?);
         if header.fragment_offset != 0 {
             return Err(if may_carry_rdma(header.protocol) {
                 Skipped::Fragment
@@ -204,14 +210,19 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
         let (mut next, mut len) = (header.next_header, 0_usize);
         while matches!(
             next,
-            IpProtocol::HOP_BY_HOP | IpProtocol::ROUTING | IpProtocol::FRAGMENT | IpProtocol::OPTIONS
+            IpProtocol::HOP_BY_HOP
+                | IpProtocol::ROUTING
+                | IpProtocol::FRAGMENT
+                | IpProtocol::OPTIONS
         ) {
             let bytes = self.rest().get(len..).unwrap_or_default();
             let extension = Ipv6Extension::unpack(bytes).map_err(|_| Skipped::TooShort)?;
             let more = usize::from(extension.length) * Ipv6Extension::SIZE;
             let is_srh = Srh::routing_type.load(bytes) == Srh::DEFAULT.routing_type;
             match core::mem::replace(&mut next, extension.next_header) {
-                IpProtocol::FRAGMENT if extension.fragment_offset != 0 => return Err(Skipped::Fragment),
+                IpProtocol::FRAGMENT if extension.fragment_offset != 0 => {
+                    return Err(Skipped::Fragment);
+                }
                 IpProtocol::FRAGMENT => {
                     carrier.is_fragment |= extension.more_fragments;
                     len = len.wrapping_add(Ipv6Extension::SIZE);
@@ -243,7 +254,9 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
             EtherType::BRIDGED if gre.has_key => (Tunnel::Nvgre, Link::Ethernet),
             // Nothing but the sequence number tells type I from type II.
             EtherType::ERSPAN if !gre.has_sequence => (Tunnel::Erspan1, Link::Ethernet),
-            EtherType::ERSPAN => self.take::<Erspan2>().map(|_| (Tunnel::Erspan2, Link::Ethernet))?,
+            EtherType::ERSPAN => {
+                self.take::<Erspan2>().map(|_| (Tunnel::Erspan2, Link::Ethernet))?
+            }
             EtherType::ERSPAN_3 => {
                 let erspan = self.take::<Erspan3>()?;
                 self.take_if::<Erspan3Platform>(erspan.has_platform)?;
@@ -269,7 +282,9 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
         carrier.is_whole &= self.limit(start, udp.length);
         carrier.protocol = Some(IpProtocol::UDP);
         Ok(match udp.dst_port {
-            VXLAN_PORT | LINUX_VXLAN_PORT => self.take::<Vxlan>().map(|_| (Tunnel::Vxlan, Link::Ethernet))?,
+            VXLAN_PORT | LINUX_VXLAN_PORT => {
+                self.take::<Vxlan>().map(|_| (Tunnel::Vxlan, Link::Ethernet))?
+            }
             VXLAN_GPE_PORT => match self.take::<VxlanGpe>()? {
                 VxlanGpe { has_next: false, .. } | VxlanGpe { next_protocol: 3, .. } => {
                     (Tunnel::VxlanGpe, Link::Ethernet)

@@ -115,7 +115,11 @@ pub struct Inner<'a> {
 ///
 /// What the frame holds instead.
 #[inline]
-pub fn find<'a>(dialect: &'static Dialect, link: Link, frame: &'a [u8]) -> Result<Inner<'a>, Skipped> {
+pub fn find<'a>(
+    dialect: &'static Dialect,
+    link: Link,
+    frame: &'a [u8],
+) -> Result<Inner<'a>, Skipped> {
     match dialect.parse(link, frame) {
         Ok(packet) => Ok(Inner { frame, outer_link: link, link, offset: 0, packet }),
         Err(_) => find_within(dialect, link, frame),
@@ -198,7 +202,9 @@ impl<'a> Inner<'a> {
     /// Whether a right outer checksum lies at this offset.
     pub(crate) fn has_right_checksum_at(&self, offset: usize) -> bool {
         let mut checksums = self.layers().flat_map(|(layer, _)| layer.checksums(self.frame));
-        checksums.any(|(at, right)| at == offset && self.frame.get(at..).is_some_and(|it| it.starts_with(&right)))
+        checksums.any(|(at, right)| {
+            at == offset && self.frame.get(at..).is_some_and(|it| it.starts_with(&right))
+        })
     }
 
     /// All that comes before the packet.
@@ -206,7 +212,9 @@ impl<'a> Inner<'a> {
         self.layers().flat_map(|(_, pieces)| pieces).flatten()
     }
 
-    fn layers(&self) -> impl Iterator<Item = (Layer, [Option<Piece>; MOST_PIECES])> + Clone + use<'a> {
+    fn layers(
+        &self,
+    ) -> impl Iterator<Item = (Layer, [Option<Piece>; MOST_PIECES])> + Clone + use<'a> {
         let Self { frame, outer_link, offset, packet, .. } = *self;
         let (mut link, mut range) = (outer_link, 0..frame.len());
         core::iter::from_fn(move || {
@@ -216,7 +224,8 @@ impl<'a> Inner<'a> {
             let mut pieces = [None; MOST_PIECES];
             let mut free = pieces.iter_mut();
             let keep = |piece| free.next().into_iter().for_each(|slot| *slot = Some(piece));
-            let peeled = Peeler::new(frame, range.clone(), keep).peel(link, packet.dialect().udp_port());
+            let peeled =
+                Peeler::new(frame, range.clone(), keep).peel(link, packet.dialect().udp_port());
             let Ok(Peeled::Layer(layer)) = peeled else { return None };
             (link, range) = (layer.link, layer.range.clone());
             Some((layer, pieces))

@@ -87,11 +87,13 @@ fn verify_gives_the_counts_of_the_index() {
             ["frames", "rdma", "icrc_good", "icrc_bad", "icrc_unknown"]
                 .map(|key| number(&row[key]));
         let run = ibpack("verify --json", std::fs::read(folder().join(&row["file"])).unwrap());
+        let mut summary = run.json().remove(0);
+        let skipped = summary.as_object_mut().unwrap().remove("skipped").unwrap_or(json!({}));
+        let skipped = skipped.as_object().unwrap().values().map(|count| count.as_u64().unwrap());
+        assert_eq!(skipped.sum::<u64>(), frames - packets);
         assert_eq!(
-            run.json(),
-            [
-                json!({"frames": frames, "packets": packets, "good": good, "bad": bad, "unknown": unknown})
-            ]
+            summary,
+            json!({"frames": frames, "packets": packets, "good": good, "bad": bad, "unknown": unknown})
         );
         assert_eq!(run.status, i32::from(bad > 0));
     }
@@ -106,4 +108,13 @@ fn restoring_a_mirrored_port_changes_no_icrc() {
         fixed.iter().zip(&capture).filter(|(new, old)| new != old).map(|(new, _)| *new).collect();
     assert_eq!((fixed.len(), changed), (capture.len(), [0xd0, 0xb3].repeat(21)));
     assert_eq!(ibpack("verify", fixed).status, 0);
+}
+
+#[test]
+#[ignore = "needs IBPACK_CAPTURES"]
+fn dc_writes_have_their_length_and_dc_acks_their_syndrome() {
+    let capture = std::fs::read(folder().join("magnate3__dc-small.pcap")).unwrap();
+    let run = ibpack("decode --dialect dc --fields reth.dma_length,aeth.syndrome", capture);
+    let count = |line| run.text().lines().filter(|it| *it == line).count();
+    assert_eq!((count("8\t"), count("\t31"), run.text().lines().count()), (12, 7, 19));
 }

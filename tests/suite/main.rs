@@ -1,6 +1,7 @@
 //! All the integration tests, as one program so that they link once.
 //!
-//! Those marked `#[ignore]` need tshark, or the folder of public captures in `IBPACK_CAPTURES`.
+//! Those marked `#[ignore]` need tshark, Icarus Verilog, a C compiler, or the folder of public captures
+//! in `IBPACK_CAPTURES`.
 
 mod support;
 
@@ -8,6 +9,8 @@ mod support;
 mod captures;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(feature = "cli", feature = "golden"))]
+mod dialects;
 mod diff;
 mod field_reports;
 #[cfg(feature = "golden")]
@@ -18,11 +21,15 @@ mod lso;
 mod mad;
 mod nic;
 mod packets;
+#[cfg(all(feature = "cli", feature = "golden"))]
+mod schema;
 #[cfg(feature = "arbitrary")]
 mod seeded;
 mod sending;
 mod tables;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod tshark;
+#[cfg(all(feature = "cli", feature = "golden"))]
+mod tunnels;
 mod ud;
 mod verify;

@@ -12,7 +12,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use ibpack_testkit::oracle::model;
 use ibpack_testkit::properties::{
-    captures, descriptors, differential, logs, lso, mads, packets, sending, tables, text,
+    captures, descriptors, differential, logs, lso, mads, packets, schemas, sending, tables, text,
+    tunnels,
 };
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
@@ -60,6 +61,8 @@ shared! {
     text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
     captures_read_back: 50, 200, captures::all;
     no_noise_disturbs_a_log: 100, 200, logs::all;
+    a_packet_is_found_in_any_tunnels: 100, 300, tunnels::all;
+    a_c_header_reads_back: 200, 60, schemas::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
     any_mad_survives: 100, 400, mads::any_mad;
 }

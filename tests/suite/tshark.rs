@@ -210,3 +210,17 @@ fn tshark_opens_what_build_and_fix_write() {
     .unwrap();
     assert!(compare(&path).contains("bth.psn"));
 }
+
+#[test]
+#[ignore = "needs tshark"]
+fn tshark_finds_the_same_psn_in_each_tunnel_that_it_knows() {
+    let cases = jsonl("tunnels.jsonl").into_iter().filter(|case| case["tshark"] == true);
+    let frames =
+        Vec::from_iter(cases.flat_map(|case| ["psn_7", "psn_9"].map(|key| hex_in(&case, key))));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, write_capture(Link::Ethernet, &frames)).unwrap();
+    let arguments = ["-n", "-T", "fields", "-e", "infiniband.bth.psn", "-r"];
+    let theirs = Command::new("tshark").args(arguments).arg(file.path()).output().unwrap().stdout;
+    let ours = ibpack("decode --fields bth.psn", std::fs::read(&file).unwrap());
+    assert_eq!((ours.text(), frames.len()), (&*String::from_utf8(theirs).unwrap(), 40));
+}

@@ -8,6 +8,7 @@ use ibpack::header::{Framing, Mtu};
 use ibpack::nic::mlx5::SendQueue;
 use ibpack::text::{Options, Start};
 
+use crate::tables::Tables;
 use crate::values;
 
 /// Decode, verify, fix, compare and build InfiniBand and RoCE packets.
@@ -60,8 +61,10 @@ Examples:
   ibpack build ib-local bth.opcode=RC_RDMA_WRITE_ONLY reth.r_key=0x1234 \\
       --payload-file data.bin --mtu 1024 -o write.pcap")]
     Build(Build),
-    /// List the tables, or draw one
-    #[command(after_help = "Example:\n  ibpack layouts bth")]
+    /// List the tables, draw one, or print them in another language
+    #[command(
+        after_help = "Examples:\n  ibpack layouts bth\n  ibpack layouts qpc --tables mlx5_ifc.h --rust"
+    )]
     Layouts(Layouts),
     /// Read one table from hex
     #[command(after_help = "Example:\n  echo 8001000000000001 | ibpack unpack deth")]
@@ -75,13 +78,42 @@ Examples:
 }
 
 #[derive(Args)]
-pub struct TextOptions {
+pub struct TableFiles {
+    /// More layouts, from JSON Lines or a C header. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub tables: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct DialectOptions {
+    #[command(flatten)]
+    pub files: TableFiles,
+    /// The RD opcodes are Mellanox's DC
+    #[arg(long, value_parser = ["dc"])]
+    pub dialect: Option<String>,
+    /// RoCEv2 is on this port too
+    #[arg(long, value_name = "N", value_parser = port)]
+    pub udp_port: Option<u16>,
+    /// These headers follow the BTH for that opcode. May be repeated
+    #[arg(long, value_name = "OPCODE=LAYOUT[,LAYOUT]")]
+    pub extension: Vec<String>,
+}
+
+fn port(text: &str) -> Result<u16, &'static str> {
+    let port = values::count(text).ok().and_then(|port| port.try_into().ok());
+    port.ok_or("a port is a number up to 65535")
+}
+
+#[derive(Args)]
+pub struct ReadOptions {
     /// What hex input starts with, if its bytes leave that in doubt
     #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip", "bth", "sll", "sll2"])
         .try_map(|name| Start::from_name(&name).ok_or("not a link")))]
     pub link: Option<Start>,
     #[command(flatten)]
     pub words: WordOrder,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
 }
 
 #[derive(Args)]
@@ -97,9 +129,9 @@ impl WordOrder {
     }
 }
 
-impl TextOptions {
-    pub fn options(&self) -> Options {
-        self.link.into_iter().fold(self.words.options(), Options::start)
+impl ReadOptions {
+    pub fn options(&self, tables: &Tables) -> Options {
+        self.link.into_iter().fold(self.words.options().dialect(tables.dialect), Options::start)
     }
 }
 
@@ -112,7 +144,7 @@ pub struct Report {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub hex: TextOptions,
+    pub read: ReadOptions,
 }
 
 #[derive(Args)]
@@ -131,7 +163,7 @@ pub struct Decode {
     /// Show every field beside its bytes
     #[arg(short, long)]
     pub verbose: bool,
-    /// Print these as tab-separated columns: fields, frame, framing, payload, icrc, vcrc
+    /// Print these as tab-separated columns: fields, frame, framing, tunnels, payload, icrc, vcrc
     #[arg(long, value_delimiter = ',', value_name = "A,B", conflicts_with_all = ["verbose", "json"])]
     pub fields: Vec<String>,
 }
@@ -148,7 +180,7 @@ pub struct Fix {
     #[arg(long, value_name = "HEADER.FIELD=VALUE")]
     pub set: Vec<String>,
     #[command(flatten)]
-    pub hex: TextOptions,
+    pub read: ReadOptions,
 }
 
 #[derive(Args)]
@@ -161,7 +193,7 @@ pub struct Diff {
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub ignore: Vec<String>,
     #[command(flatten)]
-    pub hex: TextOptions,
+    pub read: ReadOptions,
 }
 
 #[derive(Args)]
@@ -194,6 +226,8 @@ pub struct Build {
     /// The most TCP payload in one packet of a large send
     #[arg(long, value_name = "N", requires = "lso_header", value_parser = values::count)]
     pub mss: Option<usize>,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
 }
 
 fn mtu(text: &str) -> Result<Mtu, &'static str> {
@@ -205,8 +239,22 @@ fn mtu(text: &str) -> Result<Mtu, &'static str> {
 
 #[derive(Args)]
 pub struct Layouts {
-    /// The table to draw
+    /// The table to draw or to print. Without one, all of them
     pub layout: Option<String>,
+    /// Print JSON Lines, as --tables reads them
+    #[arg(long, group = "language")]
+    pub json: bool,
+    /// Print a SystemVerilog package of packed structs
+    #[arg(long, group = "language")]
+    pub systemverilog: bool,
+    /// Print Rust's `layout!`
+    #[arg(long, group = "language")]
+    pub rust: bool,
+    /// Leave out the built-in tables
+    #[arg(long, requires = "tables", conflicts_with = "layout")]
+    pub imported: bool,
+    #[command(flatten)]
+    pub files: TableFiles,
 }
 
 #[derive(Args)]
@@ -221,6 +269,8 @@ pub struct Unpack {
     pub json: bool,
     #[command(flatten)]
     pub words: WordOrder,
+    #[command(flatten)]
+    pub files: TableFiles,
 }
 
 #[derive(Args)]
@@ -230,6 +280,8 @@ pub struct Pack {
     /// The fields that are not zero
     #[arg(value_name = "FIELD=VALUE")]
     pub assignments: Vec<String>,
+    #[command(flatten)]
+    pub files: TableFiles,
 }
 
 #[derive(Args)]

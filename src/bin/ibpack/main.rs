@@ -8,6 +8,7 @@ mod names;
 mod output;
 mod output_file;
 mod summary;
+mod tables;
 mod terminal;
 mod values;
 

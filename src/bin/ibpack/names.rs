@@ -1,8 +1,6 @@
-//! Looks up the names that users type, and suggests one for a misspelling.
+//! Splits what users type, and suggests a name for a misspelling.
 
 use anyhow::{Context, Error, Result, anyhow};
-use ibpack::inspect::{self, FieldName};
-use ibpack::table::Layout;
 
 const LEAST_SIMILARITY: f64 = 0.55;
 
@@ -25,24 +23,6 @@ pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToSt
         }
         _ => anyhow!("unknown {what} `{name}`; see `ibpack layouts`"),
     }
-}
-
-/// An error for a name that is no field of a packet, and none of `others` that the command takes.
-pub fn unknown_field(name: &str, others: &[&str]) -> Error {
-    let fields = FieldName::all()
-        .filter(|known| known.field().name().is_some())
-        .map(|known| known.to_string());
-    unknown("field", name, fields.chain(others.iter().map(ToString::to_string)))
-}
-
-pub fn field(name: &str, others: &[&str]) -> Result<FieldName> {
-    FieldName::parse(name).ok_or_else(|| unknown_field(name, others))
-}
-
-pub fn layout(name: &str) -> Result<&'static Layout<'static>> {
-    // The inner tag has the outer one's table.
-    let found = inspect::layout(if name == "vlan2" { "vlan" } else { name });
-    found.ok_or_else(|| unknown("layout", name, inspect::layouts().map(Layout::name)))
 }
 
 /// Splits `name=value`.

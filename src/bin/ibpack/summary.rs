@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use ibpack::ErrorKind;
 use ibpack::header::{
-    AckClass, Aeth, AtomicEth, Bth, Deth, Grh, Ieth, ImmDt, Ipv4, Ipv6, Lrh, Reth, Vlan,
+    AckClass, Aeth, AtomicEth, Bth, Dc, Deth, Grh, Ieth, ImmDt, Ipv4, Ipv6, Lrh, Reth, Vlan,
 };
 use ibpack::mad::{
     Class, CmRej, CmRep, CmReq, CmSidrReq, Mad, MadHeader, NodeDescription, PortSpace, RdmaCm,
@@ -55,10 +55,14 @@ impl Display for Summary<'_> {
         if let Ok(bth) = packet.header::<Bth>() {
             match bth.opcode.name() {
                 Some(name) => write!(f, " {name}")?,
+                None if packet.dialect().tables(bth.opcode).next().is_some() => {
+                    write!(f, " opcode {:#04x}", bth.opcode.0)?;
+                }
                 None => write!(f, " unknown opcode {:#04x}", bth.opcode.0)?,
             }
-            match packet.header::<Deth>() {
-                Ok(deth) => write!(f, " qp {:#x} > {:#x}", deth.src_qp, bth.dest_qp)?,
+            let in_dc = |_| packet.header::<Dc>().map(|dc| dc.src_qp);
+            match packet.header::<Deth>().map(|deth| deth.src_qp).or_else(in_dc) {
+                Ok(src_qp) => write!(f, " qp {src_qp:#x} > {:#x}", bth.dest_qp)?,
                 Err(_) => write!(f, " qp {:#x}", bth.dest_qp)?,
             }
             write!(f, " psn {}", bth.psn)?;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use ibpack::header::{Gid, Mac};
+use ibpack::header::{Bth, Gid, Mac, Opcode};
 use ibpack::inspect::FieldName;
 use ibpack::table::{Field, Format, Layout, Value};
 
@@ -35,6 +35,17 @@ impl OwnedValue {
         if field.is_bytes() {
             return bytes(field, text).map(Self::Bytes);
         }
+        // In hex, a signed field is given by its bits.
+        if field.format() == Format::Signed && hex_digits(text).is_none() {
+            let number: i64 = text.parse().with_context(|| format!("`{text}` is not a number"))?;
+            let bits = number.cast_unsigned() & (u64::MAX >> (64 - field.width()));
+            ensure!(
+                field.signed(bits) == number,
+                "{text} does not fit in {} signed bits",
+                field.width()
+            );
+            return Ok(Self::Int(bits));
+        }
         let (int, width) = (integer(field, text)?, field.width());
         ensure!(int.unbounded_shr(width) == 0, "{int} ({int:#x}) does not fit in {width} bits");
         Ok(Self::Int(int))
@@ -63,6 +74,11 @@ fn number(text: &str) -> Result<u64> {
 
 pub fn count(text: &str) -> Result<usize> {
     Ok(number(text)?.try_into()?)
+}
+
+pub fn opcode(text: &str) -> Result<Opcode> {
+    let code = integer(Bth::opcode.field(), text)?;
+    Ok(Opcode(code.try_into().ok().with_context(|| format!("{text} does not fit in 8 bits"))?))
 }
 
 fn integer(field: &Field<'_>, text: &str) -> Result<u64> {
@@ -131,6 +147,10 @@ pub fn write(
     quote: &str,
 ) -> io::Result<()> {
     match (value, field.format()) {
+        (Value::Int(int), Format::Signed) => {
+            let quote = if field.width() <= WIDEST_NUMBER { "" } else { quote };
+            write!(out, "{quote}{}{quote}", field.signed(int))
+        }
         (Value::Int(int), _) if field.width() <= WIDEST_NUMBER => {
             out.write_all(itoa::Buffer::new().format(int).as_bytes())
         }

@@ -2,9 +2,9 @@
 
 use core::fmt;
 
+use crate::header::part::PAYLOAD;
 use crate::inspect::FieldName;
 use crate::inspect::name::Label;
-use crate::header::part::PAYLOAD;
 use crate::packet::Problem;
 use crate::table::{Format, Value};
 

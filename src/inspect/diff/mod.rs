@@ -6,9 +6,9 @@ use core::fmt;
 
 use self::line::Line;
 use super::name::Label;
-use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use super::{FieldValue, Ignore, Section, Sections};
 use crate::checksum::icrc_covers;
+use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use crate::header::{Bth, Ipv4, Slot, Udp};
 use crate::packet::{ProblemKind, is_length};
 use crate::table::{Field, Format};

@@ -8,6 +8,8 @@ pub mod logs;
 pub mod lso;
 pub mod mads;
 pub mod packets;
+pub mod schemas;
 pub mod sending;
 pub mod tables;
 pub mod text;
+pub mod tunnels;

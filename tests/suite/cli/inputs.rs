@@ -58,10 +58,7 @@ fn each_refusal_names_its_line_and_its_cause() {
 fn what_is_wrong_in_any_state_is_bad_only_when_strict() {
     for (file, reason) in [
         ("no-icrc", "frame 1: cut at 82 of 86 bytes"),
-        (
-            "second-is-not-rdma",
-            "frame 2: no RDMA packet: udp.dst_port: 46866 (0xb712) is not RDMA traffic",
-        ),
+        ("second-is-not-rdma", "frame 2: no RDMA packet (udp)"),
         ("rc-to-qp1", "frame 1: bth.dest_qp is 1, which takes only UD"),
         ("roce-qp0", "frame 1: bth.dest_qp is 0, which RoCE does not have"),
         ("read-4gib", "frame 1: reth.dma_length is 4294967295, but a message is at most 2 GiB"),

@@ -4,45 +4,50 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
+use ibpack::capture::Frame;
 use ibpack::header::{Bth, Transport};
 use ibpack::inspect::{self, FieldName, FieldValue, Sections};
 use ibpack::packet::{Packet, Report, Verdict};
+use ibpack::tunnel::{Inner, Tunnel};
 
 use crate::args::Decode;
 use crate::input::Input;
 use crate::output::{Stdout, write_hex};
 use crate::summary::{MirrorNote, Summary, framing_name, has_vcrc};
-use crate::{names, values};
+use crate::tables::Tables;
+use crate::values;
 
 const BYTES_PER_LINE: usize = 16;
 /// Room for the eight bytes of the widest integer.
 const BYTES_COLUMN: usize = 23;
 
 pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
-    let columns =
-        args.fields.iter().map(|name| Column::parse(name.trim())).collect::<Result<Vec<_>>>()?;
-    let mut input = Input::open(&args.report.input, args.report.hex.options(), out)?;
-    if let Some(layout) = input.table()?.filter(|_| columns.is_empty()) {
+    let tables = Tables::with_dialect(&args.report.read.dialect)?;
+    let columns = args.fields.iter().map(|name| Column::parse(name.trim(), &tables));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
+    if let Some(layout) = input.table(&tables)?.filter(|_| columns.is_empty()) {
         return super::unpack::write_all(out, layout, &mut input, args.report.json);
     }
-    let (mut mentioned_dc, mut mirror) = (false, MirrorNote::default());
+    let (mut mentioned_dc, mut mirror) =
+        (args.report.read.dialect.dialect.is_some(), MirrorNote::default());
     input.for_each_frame(|frame, packet| {
         let (number, Some(packet)) = (frame.number, packet) else { return Ok(()) };
         if !mentioned_dc && is_rd_on_roce(packet) {
             mentioned_dc = true;
-            out.note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers would be misread here");
+            out.note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers are misread without --dialect dc");
         }
         if !columns.is_empty() {
-            return Ok(write_columns(&mut *out.lock(), &columns, number, packet)?);
+            return Ok(write_columns(&mut *out.lock(), &columns, frame, packet)?);
         }
-        let report = packet.verify();
+        let (report, Some(Ok(inner))) = (packet.verify(), frame.inner()) else { return Ok(()) };
         if args.report.json {
-            write_json(&mut *out.lock(), number, packet, &report)?;
+            write_json(&mut *out.lock(), number, &inner, &report)?;
         } else {
-            write_line(out, number, packet, &report)?;
+            write_line(out, number, &inner, &report)?;
         }
         if args.verbose && !args.report.json {
-            write_sections(out, packet)?;
+            write_sections(out, &inner, frame.bytes)?;
         }
         Ok(mirror.say_once(out, number, &report))
     })
@@ -56,7 +61,7 @@ fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
 fn write_line(
     out: &mut Stdout,
     number: u64,
-    packet: &Packet<'_>,
+    inner: &Inner<'_>,
     report: &Report<'_>,
 ) -> io::Result<()> {
     let style = out.style(match report.verdict() {
@@ -64,10 +69,12 @@ fn write_line(
         Verdict::Bad => AnsiColor::Red.on_default().bold(),
         _ => AnsiColor::Yellow.on_default(),
     });
-    writeln!(out, "{number} {} {style}{report}{style:#}", Summary(*packet))
+    write!(out, "{number} ")?;
+    inner.tunnels().try_for_each(|tunnel| write!(out, "[{tunnel}] "))?;
+    writeln!(out, "{} {style}{report}{style:#}", Summary(inner.packet()))
 }
 
-fn write_sections(out: &mut Stdout, packet: &Packet<'_>) -> io::Result<()> {
+fn write_sections(out: &mut Stdout, inner: &Inner<'_>, frame: &[u8]) -> io::Result<()> {
     let (dim, bold) = (out.style(Style::new().dimmed()), out.style(AnsiColor::Cyan.on_default()));
     let mut write_rows = |offset: usize, bytes: &[u8], name: String, value: String| {
         for (index, line) in bytes.chunks(BYTES_PER_LINE).enumerate() {
@@ -80,7 +87,7 @@ fn write_sections(out: &mut Stdout, packet: &Packet<'_>) -> io::Result<()> {
         }
         io::Result::Ok(())
     };
-    for section in Sections::from(*packet).iter() {
+    for section in Sections::from(*inner).iter() {
         if section.layout().is_none() {
             write_rows(section.offset(), section.bytes(), section.to_string(), String::new())?;
         }
@@ -89,12 +96,7 @@ fn write_sections(out: &mut Stdout, packet: &Packet<'_>) -> io::Result<()> {
                 ibpack::table::Format::Bytes => String::new(),
                 _ => format!(" = {}", field.field().display(field.value())),
             };
-            write_rows(
-                field.span().start,
-                &packet.as_bytes()[field.span()],
-                field.name().to_string(),
-                value,
-            )?;
+            write_rows(field.span().start, &frame[field.span()], field.name().to_string(), value)?;
         }
     }
     writeln!(out)
@@ -107,10 +109,15 @@ fn crc_word(is_right: Option<bool>) -> &'static str {
 fn write_json(
     out: &mut impl Write,
     number: u64,
-    packet: &Packet<'_>,
+    inner: &Inner<'_>,
     report: &Report<'_>,
 ) -> io::Result<()> {
-    write!(out, r#"{{"frame":{number},"framing":"{}","fields":{{"#, framing_name(packet))?;
+    let (packet, tunnels) = (&inner.packet(), Vec::from_iter(inner.tunnels().map(Tunnel::name)));
+    write!(out, r#"{{"frame":{number},"#)?;
+    if !tunnels.is_empty() {
+        write!(out, r#""tunnels":{},"#, serde_json::Value::from(tunnels))?;
+    }
+    write!(out, r#""framing":"{}","fields":{{"#, framing_name(packet))?;
     for (index, field) in inspect::fields(packet).filter(FieldValue::is_notable).enumerate() {
         write!(out, r#"{}"{}":"#, if index == 0 { "" } else { "," }, field.name())?;
         values::write(out, field.field(), field.value(), "\"")?;
@@ -134,21 +141,26 @@ enum Column {
     Payload,
     Icrc,
     Vcrc,
+    Tunnels,
     Field(FieldName),
+    OuterField(FieldName),
 }
 
 impl Column {
-    fn parse(name: &str) -> Result<Self> {
+    fn parse(name: &str, tables: &Tables) -> Result<Self> {
         let others = [
             ("frame", Self::Frame),
             ("framing", Self::Framing),
             ("payload", Self::Payload),
             ("icrc", Self::Icrc),
             ("vcrc", Self::Vcrc),
+            ("tunnels", Self::Tunnels),
         ];
         match others.iter().find(|(other, _)| *other == name) {
             Some((_, column)) => Ok(*column),
-            None => names::field(name, &others.map(|(other, _)| other)).map(Self::Field),
+            None => tables
+                .field(name, &others.map(|(other, _)| other))
+                .map(if name.starts_with("outer.") { Self::OuterField } else { Self::Field }),
         }
     }
 }
@@ -156,7 +168,7 @@ impl Column {
 fn write_columns(
     out: &mut impl Write,
     columns: &[Column],
-    number: u64,
+    frame: &Frame<'_>,
     packet: &Packet<'_>,
 ) -> io::Result<()> {
     for (index, column) in columns.iter().enumerate() {
@@ -164,7 +176,7 @@ fn write_columns(
             out.write_all(b"\t")?;
         }
         match column {
-            Column::Frame => out.write_all(itoa::Buffer::new().format(number).as_bytes()),
+            Column::Frame => out.write_all(itoa::Buffer::new().format(frame.number).as_bytes()),
             Column::Framing => out.write_all(framing_name(packet).as_bytes()),
             Column::Payload => write_hex(out, packet.payload()),
             Column::Icrc => out.write_all(crc_word(packet.verify().icrc_is_right()).as_bytes()),
@@ -172,6 +184,14 @@ fn write_columns(
                 out.write_all(crc_word(packet.verify().vcrc_is_right()).as_bytes())
             }
             Column::Vcrc => Ok(()),
+            Column::Tunnels => {
+                let tunnels = frame.inner().into_iter().flatten().flat_map(|inner| inner.tunnels());
+                out.write_all(Vec::from_iter(tunnels.map(Tunnel::name)).join(",").as_bytes())
+            }
+            Column::OuterField(name) => {
+                (frame.inner().and_then(|inner| name.find_in_frame(&inner.ok()?)))
+                    .map_or(Ok(()), |found| values::write(out, found.field(), found.value(), ""))
+            }
             Column::Field(name) => name
                 .find(packet)
                 .map_or(Ok(()), |found| values::write(out, found.field(), found.value(), "")),

@@ -9,6 +9,7 @@ use ibpack::table::Layout;
 
 use crate::input::Input;
 use crate::output::Stdout;
+use crate::tables::Tables;
 use crate::{Status, args, names};
 
 pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
@@ -17,15 +18,17 @@ pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
         args.expected != stdin || args.actual != stdin,
         "only one of the two can be standard input"
     );
-    let mut expected = Input::open(&args.expected, args.hex.options(), out)?;
-    let table = expected.table()?;
-    let options = table.map_or(args.hex.options(), |layout| args.hex.options().table(layout));
+    let tables = Tables::with_dialect(&args.read.dialect)?;
+    let options = args.read.options(&tables);
+    let mut expected = Input::open(&args.expected, options, out)?;
+    let table = expected.table(&tables)?;
+    let options = table.map_or(options, |layout| options.table(layout));
     let mut actual = Input::open(&args.actual, options, out)?;
     let names: Vec<&str> =
         args.ignore.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
     let counts = match table {
         Some(layout) => compare_tables(out, layout, &mut expected, &mut actual, &names)?,
-        None => compare_packets(out, &mut expected, &mut actual, &names)?,
+        None => compare_packets(out, &tables, &mut expected, &mut actual, &names)?,
     };
     if counts[0] != counts[1] {
         out.raise(Status::Found);
@@ -34,15 +37,16 @@ pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
     Ok(())
 }
 
-/// Pairs the RDMA packets in order, and passes over other traffic.
+/// Pairs the RDMA packets in order, and passes over other traffic and the tunnels around them.
 fn compare_packets(
     out: &mut Stdout,
+    tables: &Tables,
     expected: &mut Input,
     actual: &mut Input,
     names: &[&str],
 ) -> Result<[u64; 2]> {
-    let ignore = Ignore::in_packets(names)
-        .map_err(|unknown| names::unknown_field(names[unknown.index], Ignore::PARTS))?;
+    let ignore = Ignore::in_dialect(tables.dialect, names)
+        .map_err(|unknown| tables.unknown_field(names[unknown.index], Ignore::PARTS))?;
     let (mut old, mut new) = (Vec::new(), Vec::new());
     while let Some((old_frame, old)) = expected.next_packet(&mut old)?
         && let Some((new_frame, new)) = actual.next_packet(&mut new)?

@@ -3,23 +3,41 @@
 use std::io::Write;
 
 use anyhow::Result;
-use ibpack::inspect;
-use ibpack::table::Order;
+use ibpack::table::{Layout, Order};
+use ibpack::{inspect, schema};
 
 use crate::args::Layouts;
-use crate::names;
 use crate::output::Stdout;
+use crate::tables::Tables;
 
 pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
-    let Some(name) = &args.layout else {
-        for layout in inspect::layouts() {
+    let tables = Tables::load(&args.files)?;
+    let built_in = inspect::layouts().filter(|_| !args.imported).map(|layout| layout.name());
+    let names: Vec<&str> = match &args.layout {
+        Some(name) => vec![name],
+        None => built_in.chain(tables.schema.names()).collect(),
+    };
+    let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
+    if args.systemverilog {
+        return Ok(out.write_all(schema::systemverilog(layouts).as_bytes())?);
+    }
+    for (index, layout) in layouts.into_iter().enumerate() {
+        if args.json {
+            writeln!(out, "{}", schema::json(layout))?;
+        } else if args.rust {
+            write!(out, "{}{}", if index == 0 { "" } else { "\n" }, schema::rust(layout))?;
+        } else if args.layout.is_some() {
+            draw(out, layout)?;
+        } else {
             let tail =
                 inspect::tail(layout).map_or(String::new(), |tail| format!(" + {}", tail.name()));
             writeln!(out, "{:32} {:>4} bytes{tail}", layout.name(), layout.size())?;
         }
-        return Ok(());
-    };
-    let layout = names::layout(name)?;
+    }
+    Ok(())
+}
+
+fn draw(out: &mut Stdout, layout: &Layout<'_>) -> Result<()> {
     let order = match layout.order() {
         Order::Network => "big-endian, bit 0 on top of byte 0",
         Order::LittleEndian => "little-endian, bit 0 at the bottom of byte 0",

@@ -8,10 +8,11 @@ use ibpack::table::{Layout, Value};
 use crate::args::Pack;
 use crate::names;
 use crate::output::{Stdout, write_hex_line};
+use crate::tables::Tables;
 use crate::values::{self, OwnedValue};
 
 pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
-    let layout = names::layout(&args.layout)?;
+    let layout = Tables::load(&args.files)?.layout(&args.layout)?;
     let tail = inspect::tail(layout);
     let mut bytes = vec![0; layout.size()];
     let (mut assigned, mut after_rows) = (Vec::new(), Vec::new());
@@ -20,6 +21,7 @@ pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
         let name = name
             .strip_prefix(layout.name())
             .and_then(|name| name.strip_prefix('.'))
+            .filter(|_| layout.row(name).is_none())
             .unwrap_or(name);
         match layout.row(name) {
             Some(row) => {

@@ -9,10 +9,11 @@ use ibpack::table::{Layout, Value};
 use crate::args::Unpack;
 use crate::input::Input;
 use crate::output::Stdout;
-use crate::{names, values};
+use crate::tables::Tables;
+use crate::values;
 
 pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {
-    let layout = names::layout(&args.layout)?;
+    let layout = Tables::load(&args.files)?.layout(&args.layout)?;
     let mut input = Input::open(&args.input, args.words.options().table(layout), out)?;
     write_all(out, layout, &mut input, args.json)
 }

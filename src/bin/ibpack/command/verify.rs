@@ -4,16 +4,18 @@ use std::io::Write;
 
 use anyhow::Result;
 use ibpack::capture::Frame;
-use ibpack::packet::{Packet, Report, Verdict};
+use ibpack::packet::{Report, Verdict};
 
 use crate::Status;
 use crate::args::Verify;
-use crate::input::Input;
+use crate::input::{Input, kind_of};
 use crate::output::{Stdout, plural};
 use crate::summary::MirrorNote;
+use crate::tables::Tables;
 
 pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result<()> {
-    let mut input = Input::open(&args.input, args.hex.options(), out)?;
+    let tables = Tables::with_dialect(&args.read.dialect)?;
+    let mut input = Input::open(&args.input, args.read.options(&tables), out)?;
     let (mut good, mut bad, mut unknown) = (0_u64, 0_u64, 0_u64);
     let mut mirror = MirrorNote::default();
     let read = input.for_each_frame(|frame, packet| {
@@ -40,13 +42,17 @@ pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result
     // A capture that ends early still gets the summary of what came before.
     let (frames, packets) = (input.counts.frames, good + bad + unknown);
     let written = if packets > 0 && args.json {
+        let skipped = format!(r#","skipped":{}"#, input.counts.skipped_as_json());
+        let skipped = if frames > packets { &skipped } else { "" };
         writeln!(
             out,
-            r#"{{"frames":{frames},"packets":{packets},"good":{good},"bad":{bad},"unknown":{unknown}}}"#
+            r#"{{"frames":{frames},"packets":{packets},"good":{good},"bad":{bad},"unknown":{unknown}{skipped}}}"#
         )
     } else if packets > 0 {
+        let skipped =
+            if frames > packets { format!("; skipped {}", input.counts) } else { String::new() };
         let (frames, packets) = (plural(frames, "frame"), plural(packets, "RDMA packet"));
-        writeln!(out, "{frames}, {packets}: {good} good, {bad} bad, {unknown} unknown")
+        writeln!(out, "{frames}, {packets}: {good} good, {bad} bad, {unknown} unknown{skipped}")
     } else {
         Ok(())
     };
@@ -58,8 +64,9 @@ fn write_reasons(
     frame: &Frame<'_>,
     report: Option<Report<'_>>,
 ) -> std::io::Result<()> {
-    let (number, len) = (frame.number, frame.bytes.len());
-    match (report, frame.link.map(|link| Packet::parse(link, frame.bytes))) {
+    let (number, packet) = (frame.number, frame.packet());
+    let len = packet.map_or(0, |packet| packet.as_bytes().len());
+    match (report, packet) {
         (Some(report), _) if report.verdict() == Verdict::Bad => {
             report.problems().try_for_each(|problem| writeln!(out, "frame {number}: {problem}"))
         }
@@ -69,11 +76,10 @@ fn write_reasons(
                 "frame {number}: its ICRC cannot be checked without the headers before the BTH"
             )
         }
-        (_, Ok(Ok(packet))) => match packet.wire_len() {
+        (_, Some(packet)) => match packet.wire_len() {
             Some(whole) => writeln!(out, "frame {number}: cut at {len} of {whole} bytes"),
             None => writeln!(out, "frame {number}: cut at {len} bytes"),
         },
-        (_, Ok(Err(cause))) => writeln!(out, "frame {number}: no RDMA packet: {cause}"),
-        (_, Err(cause)) => writeln!(out, "frame {number}: no RDMA packet: {cause}"),
+        (_, None) => writeln!(out, "frame {number}: no RDMA packet ({})", kind_of(frame)),
     }
 }

@@ -1,27 +1,24 @@
-//! Counts what an input holds, to say so if none of it is RDMA.
+//! Counts what an input holds, and says what of it is not RDMA.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use ibpack::capture::{Frame, Unsupported};
 use ibpack::header::{EtherType, IpProtocol};
-use ibpack::packet::Packet;
-use ibpack::{Error, ErrorKind};
+use ibpack::tunnel::{MAX_DEPTH, Skipped};
+
+use crate::output::plural;
 
 /// The most sorts of frame that a message lists.
-const LISTED: usize = 6;
+const LISTED: usize = 16;
 /// The most sorts that are told apart, since a file can have any number.
 const COUNTED: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sort {
-    EtherType(u16),
-    Protocol(u8),
-    Udp,
-    Other,
-    Fragment,
-    TooShort,
+    Skipped(Skipped),
     Unsupported(Unsupported),
+    Other,
 }
 
 pub struct FrameCounts {
@@ -44,43 +41,78 @@ impl FrameCounts {
     }
 
     fn count_other(&mut self, frame: &Frame<'_>) {
-        let parsed = frame
-            .link
-            .map(|link| Packet::parse(link, frame.bytes).err().map_or(Sort::Other, Sort::of));
-        let sort = parsed.unwrap_or_else(Sort::Unsupported);
+        let sort = Sort::of(frame);
         let has_room = self.others.len() < COUNTED || self.others.contains_key(&sort);
         *self.others.entry(if has_room { sort } else { Sort::Other }).or_default() += 1;
     }
 
     /// The frames that may have been RDMA, in words.
     pub(super) fn doubtful(&self) -> impl Iterator<Item = String> {
-        let first = if self.is_text { Sort::EtherType(0) } else { Sort::Fragment };
-        self.others.range(first..).map(|(sort, count)| describe(sort, *count))
+        let is_doubtful = |sort: &Sort| match sort {
+            Sort::Skipped(skipped) => self.is_text || skipped.may_hide_rdma(),
+            Sort::Unsupported(_) => true,
+            Sort::Other => self.is_text,
+        };
+        self.others
+            .iter()
+            .filter(move |(sort, _)| is_doubtful(sort))
+            .map(|(sort, count)| describe(sort, *count))
+    }
+
+    /// How many frames there are of each kind that is not RDMA.
+    pub fn skipped_as_json(&self) -> serde_json::Value {
+        let mut kinds = BTreeMap::<_, u64>::new();
+        for (sort, count) in &self.others {
+            *kinds.entry(sort.name()).or_default() += count;
+        }
+        serde_json::json!(kinds)
     }
 }
 
 impl Sort {
-    fn of(error: Error) -> Self {
-        match (error.kind(), error.field()) {
-            (ErrorKind::Fragment, _) => Self::Fragment,
-            (ErrorKind::ShortBuffer, _) => Self::TooShort,
-            (_, Some("ethertype")) => Self::EtherType(error.found() as u16),
-            (_, Some("protocol" | "next_header")) => Self::Protocol(error.found() as u8),
-            (_, Some("dst_port")) => Self::Udp,
+    fn name(self) -> String {
+        match self {
+            Self::Skipped(skipped) => skipped.to_string(),
+            Self::Unsupported(_) => "unsupported_link".into(),
+            Self::Other => "other".into(),
+        }
+    }
+
+    fn of(frame: &Frame<'_>) -> Self {
+        match (frame.link, frame.inner()) {
+            (Err(unsupported), _) => Self::Unsupported(unsupported),
+            (_, Some(Err(skipped))) => Self::Skipped(skipped),
             _ => Self::Other,
         }
     }
 }
 
+/// What a frame that is not RDMA is instead, in a word.
+pub fn kind_of(frame: &Frame<'_>) -> String {
+    Sort::of(frame).name()
+}
+
 fn describe(sort: &Sort, count: u64) -> String {
-    let frames = crate::output::plural(count, "frame");
-    match sort {
-        Sort::EtherType(ethertype) => format!("{frames} with EtherType {}", EtherType(*ethertype)),
-        Sort::Protocol(protocol) => format!("{frames} with IP protocol {}", IpProtocol(*protocol)),
-        Sort::Udp => format!("{frames} of UDP to other ports"),
-        Sort::Other => format!("{frames} of other traffic"),
-        Sort::Fragment => crate::output::plural(count, "IP fragment"),
-        Sort::TooShort => format!("{frames} too short to tell"),
+    let (frames, counted) = (plural(count, "frame"), |noun| plural(count, noun));
+    match *sort {
+        Sort::Skipped(Skipped::EtherType(code)) => {
+            format!("{frames} with EtherType {}", EtherType(code))
+        }
+        Sort::Skipped(Skipped::IpProtocol(code)) => {
+            format!("{frames} with IP protocol {}", IpProtocol(code))
+        }
+        Sort::Skipped(Skipped::Udp) => format!("{frames} of UDP to other ports"),
+        Sort::Skipped(Skipped::Pause) => counted("pause frame"),
+        Sort::Skipped(Skipped::Pfc) => counted("PFC pause frame"),
+        Sort::Skipped(Skipped::Mpls) => counted("MPLS frame"),
+        Sort::Skipped(Skipped::Fragment) => counted("IP fragment"),
+        Sort::Skipped(Skipped::TooShort) => format!("{frames} too short to tell"),
+        Sort::Skipped(Skipped::UnknownTunnel) => format!("{frames} in an unknown kind of tunnel"),
+        Sort::Skipped(Skipped::TooDeep) => format!("{frames} in more than {MAX_DEPTH} tunnels"),
+        Sort::Skipped(Skipped::Ipv6Extensions) => {
+            format!("{frames} of RoCEv2 behind long IPv6 extension headers, which it forbids")
+        }
+        Sort::Skipped(_) | Sort::Other => format!("{frames} of other traffic"),
         Sort::Unsupported(what) => format!("{frames} ({what})"),
     }
 }

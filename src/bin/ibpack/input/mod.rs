@@ -11,10 +11,12 @@ use ibpack::capture::{Frame, Options, Reader};
 use ibpack::packet::Packet;
 use ibpack::table::Layout;
 use ibpack::text::Marker;
+use ibpack::tunnel;
 
-pub use self::counts::FrameCounts;
+pub use self::counts::{FrameCounts, kind_of};
 pub use self::source::open;
 use crate::output::Stdout;
+use crate::tables::Tables;
 
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
@@ -33,11 +35,11 @@ impl Input {
     }
 
     /// The table, if the input is a golden file that holds a table and not packets.
-    pub fn table(&self) -> Result<Option<&'static Layout<'static>>> {
+    pub fn table(&self, tables: &Tables) -> Result<Option<&'static Layout<'static>>> {
         let Some(Marker::Table(table)) = self.reader.marker() else { return Ok(None) };
         let unknown =
-            || format!("{} holds the table {table:?}, which is not one of ibpack's", self.name);
-        ibpack::inspect::layout(table).with_context(unknown).map(Some)
+            || format!("{} holds the table {table:?}, which --tables can give", self.name);
+        tables.schema.layout(table).with_context(unknown).map(Some)
     }
 
     /// The next record of text that holds tables.
@@ -67,16 +69,18 @@ impl Input {
         }
     }
 
-    /// The number and a copy of the next RDMA packet.
+    /// The number of the next frame that has an RDMA packet, and a copy of that packet.
     pub fn next_packet<'b>(&mut self, copy: &'b mut Vec<u8>) -> Result<Option<(u64, Packet<'b>)>> {
         loop {
             let found = self.with_next_frame(|frame, packet| {
                 frame.bytes.clone_into(copy);
-                Ok(packet.and(frame.link.ok()).map(|link| (frame.number, link)))
+                Ok(packet
+                    .zip(frame.link.ok())
+                    .map(|(packet, link)| (frame.number, packet.dialect(), link)))
             })?;
             match found {
-                Some(Some((number, link))) => {
-                    return Ok(Some((number, Packet::parse(link, copy)?)));
+                Some(Some((number, dialect, link))) => {
+                    return Ok(Some((number, tunnel::find(dialect, link, copy)?.packet())));
                 }
                 Some(None) => {}
                 None => return Ok(None),

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use anyhow::{Context, Result};
 use ibpack::header::*;
-use ibpack::packet::{Builder, Envelope, Vlans};
+use ibpack::packet::{Builder, Dialect, Envelope, Vlans};
 
 // The sender is station 1 and the receiver station 2, in ranges kept for documentation.
 const MACS: [Mac; 2] = [Mac([2, 0, 0, 0, 0, 1]), Mac([2, 0, 0, 0, 0, 2])];
@@ -20,6 +20,7 @@ const Q_KEY: u32 = 0x1111_1111;
 
 /// `tags` says whether `vlan` and `vlan2` were assigned to.
 pub(super) fn builder(
+    dialect: &'static Dialect,
     framing: Framing,
     opcode: Opcode,
     tags: [bool; 2],
@@ -38,17 +39,17 @@ pub(super) fn builder(
     let bth = Bth { becn, ..Bth::new(opcode, QPS[1], 0) };
     let dma_length = payload_len.try_into().context("the payload is too long for any message")?;
 
-    let mut builder = Builder::new(&envelope, bth)?.with_defaults();
+    let mut builder = dialect.builder(&envelope, bth)?.with_defaults();
     macro_rules! add {
         ($($Header:ident { $($field:ident: $value:expr),* }),*) => {$(
-            if opcode.has::<$Header>() {
+            if dialect.tables(opcode).any(|table| table == $Header::LAYOUT) {
                 builder = builder.with($Header { $($field: $value,)* ..Default::default() })?;
             }
         )*};
     }
     add! {
         Deth { q_key: Q_KEY, src_qp: QPS[0] }, Reth { dma_length: dma_length }, Aeth { syndrome: Syndrome::ACK },
-        Feth { placement: Placement::GLOBAL_VISIBILITY }
+        Dc { src_qp: QPS[0] }, Feth { placement: Placement::GLOBAL_VISIBILITY }
     }
     Ok(builder)
 }

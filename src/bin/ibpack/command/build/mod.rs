@@ -18,6 +18,7 @@ use crate::args::Build;
 use crate::names;
 use crate::output::{Stdout, write_hex_line};
 use crate::output_file::OutputFile;
+use crate::tables::Tables;
 use crate::terminal::note;
 use crate::values::{self, OwnedValue};
 
@@ -28,12 +29,13 @@ const MAX_PAYLOAD: u64 = 1 << 31;
 const MAX_UNSPLIT: u64 = 1 << 20;
 
 pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
+    let tables = Tables::with_dialect(&args.dialect)?;
     let assignments =
         args.assignments.iter().map(|text| names::assignment(text)).collect::<Result<Vec<_>>>()?;
     let (parts, fields): (Vec<_>, Vec<_>) =
         assignments.into_iter().partition(|(name, _)| PARTS.contains(name));
     let fields = fields.into_iter().map(|(name, value)| {
-        let name = names::field(name, &PARTS)?;
+        let name = tables.field(name, &PARTS)?;
         Ok((name, OwnedValue::of_field(name, value)?))
     });
     let fields = fields.collect::<Result<Vec<_>>>()?;
@@ -41,11 +43,16 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
     let opcode = opcode(&fields)?;
     let payload = payload(args, opcode)?;
     let tags = |header: &str| fields.iter().any(|(name, _)| name.to_string().starts_with(header));
-    let mut builder =
-        defaults::builder(args.framing, opcode, [tags("vlan."), tags("vlan2.")], payload.len())?;
+    let mut builder = defaults::builder(
+        tables.dialect,
+        args.framing,
+        opcode,
+        [tags("vlan."), tags("vlan2.")],
+        payload.len(),
+    )?;
     for (name, value) in &fields {
-        let name = name.to_string();
-        let (header, field) = name.split_once('.').unwrap_or_default();
+        let (field, name) = (&name.field().to_string(), name.to_string());
+        let header = &name[..name.len() - field.len() - 1];
         builder = match builder.set_by_name(header, field, value.value()) {
             Err(error) if error.kind() == ErrorKind::NoSuchHeader => {
                 bail!(
@@ -167,6 +174,9 @@ fn with_hint(error: ibpack::Error) -> anyhow::Error {
             "the opcode fixes that; --any-payload overrides it"
         }
         (ErrorKind::TooWide, _) => "the payload is too long for one packet; --mtu splits a message",
+        (ErrorKind::MissingHeader, _) => {
+            "give it to the ONLY opcode too, from which each packet takes it"
+        }
         (ErrorKind::Unsupported, _) => {
             "--mtu takes the ONLY opcode of a SEND, WRITE or READ response"
         }
