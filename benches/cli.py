@@ -7,6 +7,7 @@ Needs tshark and GNU time. It builds ibpack and makes its own captures.
 import os
 import random
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,11 @@ PACKETS = 200_000
 PAYLOAD = 256
 ROUNDS = 5
 PCAP_HEADER = 24
+RECORD_HEADER = 16
 MEMORY_LIMIT_MIB = 32
 TEXT_BYTES = 50_000_000
 GROWTH_LIMIT = 12
+TUNNEL_LIMIT = 1.3
 FIELDS = {
     "ipv4.src": "ip.src",
     "udp.src_port": "udp.srcport",
@@ -78,6 +81,23 @@ def captures(folder: Path) -> bool:
     return all_met
 
 
+def tunnels(folder: Path) -> bool:
+    plain, tunnelled = folder / "plain.pcap", folder / "vxlan.pcap"
+    write_capture(plain)
+    data = plain.read_bytes()
+    size = (len(data) - PCAP_HEADER) // PACKETS
+    length = size - RECORD_HEADER + 50
+    ip = struct.pack(">HH4xBB10x", 0x4500, length - 14, 64, 17)
+    outer = bytes(12) + b"\x08\x00" + ip + struct.pack(">4HB7x", 50000, 4789, length - 34, 0, 8)
+    before = struct.pack("<8xII", length, length) + outer
+    records = (before + data[at + RECORD_HEADER : at + size] for at in range(PCAP_HEADER, len(data), size))
+    tunnelled.write_bytes(data[:PCAP_HEADER] + b"".join(records))
+    rounds = [[seconds([IBPACK, "verify", "--json", str(path)]) for path in (plain, tunnelled)] for _ in range(51)]
+    ratio = statistics.median(within / alone for alone, within in rounds)
+    print(f"verify takes {ratio:.2f} times as long within VXLAN (target {TUNNEL_LIMIT})")
+    return ratio <= TUNNEL_LIMIT
+
+
 def rows(frame: bytes, width: int, row: Callable[[int, bytes], str]) -> str:
     return "".join(row(at, frame[at : at + width]) + "\n" for at in range(0, len(frame), width))
 
@@ -129,7 +149,7 @@ def text(folder: Path) -> bool:
 
 if __name__ == "__main__":
     subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
-    parts = [part for part in (captures, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
+    parts = [part for part in (captures, tunnels, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as scratch:
         results = [part(Path(scratch)) for part in parts]
     sys.exit(0 if all(results) else 1)

@@ -66,6 +66,11 @@ impl OwnedTable {
             let end = u64::from(*offset) + u64::from(*width);
             if !is_free(name) || !names.insert(name) {
                 return Err(format!("row `{name}` {}", ErrorKind::BadName.table_fault()));
+            } else if *width > 64 && !(offset | width).is_multiple_of(self.order.alignment()) {
+                let unit = if self.order == Order::DwordLsbFirst { "dword" } else { "byte" };
+                return Err(format!(
+                    "row `{name}` is wider than 64 bits, and so must start and end on a {unit}"
+                ));
             } else if end > bits.into() {
                 return Err(format!(
                     "row `{name}` ends at bit {end}, and the table has {bits} bits"

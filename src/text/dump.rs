@@ -8,6 +8,9 @@ use super::{Error, Result};
 /// The most bytes that one `*` may stand for.
 const LONGEST_FOLD: u64 = 8 << 20;
 
+/// A row's line and its bytes.
+type HeldRow = (u64, Vec<u8>);
+
 /// Rows that belong together.
 #[derive(Debug)]
 struct Dump {
@@ -96,7 +99,7 @@ pub(super) struct Dumps {
     pub(super) passed_over: Option<(u64, usize)>,
     open: Option<Dump>,
     /// Rows among prose, with their lines, until they come to `least` bytes.
-    held: Option<(Dump, Vec<(u64, Vec<u8>)>)>,
+    held: Option<(Dump, Vec<HeldRow>)>,
     /// A short string among prose, until it is seen whether another goes on from it.
     held_string: Option<Vec<u8>>,
     /// Whether prose has come since the last row of the open dump.
@@ -286,8 +289,8 @@ impl Dumps {
     }
 
     fn end_dump(&mut self) -> Result<()> {
-        let Some(dump) = self.open.take() else { return Ok(self.held = None) };
         self.held = None;
+        let Some(dump) = self.open.take() else { return Ok(()) };
         dump.unsettled.map_or(Ok(()), Err)?;
         if !dump.origins.is_empty() {
             self.splitter.close();

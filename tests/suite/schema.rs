@@ -71,13 +71,13 @@ fn a_header_gives_its_structs_however_it_was_saved() {
                 "line 16: `mode` is left out: its 4 bits are not whole bytes",
                 "line 28: `vlan` is loaded as `acme.vlan`, since its name is taken",
                 "line 53: `sized` is left out: on line 54, `ACME_WIDTH` is a macro, or is no number",
-                "line 57: `includes` is left out: it holds `mlx5_ifc_elsewhere_bits`, which is no struct of bits that comes before it",
+                "line 57: `includes` is left out: it holds `mlx5_ifc_elsewhere_bits`, which no header so far defines as bits",
                 "line 61: `depends` is left out: it holds `mlx5_ifc_sized_bits`, which cannot be read",
                 "line 65: `loop` is left out: it contains itself",
                 "line 69: `huge` is left out: a table is limited to 1 MiB",
                 "line 73: `many` is left out: a table is limited to 16384 fields",
                 "line 77: `chosen` is left out: on line 78, `#ifdef ACME_2` is for the preprocessor",
-                "line 83: `skewed` is left out: row `wide` must start and end on a byte, or on a dword in `DwordLsbFirst` order (4 against 8)",
+                "line 83: `skewed` is left out: row `wide` is wider than 64 bits, and so must start and end on a byte",
             ]
             .map(|note| format!("include/acme.h: {note}"))
         );

@@ -44,7 +44,7 @@ struct mlx5_ifc_context_bits {
     } inline_union;
     union {
         struct { u8 first[0x8]; };
-        u8 second[0x10];
+        u8 second[0x10]; DECLARE_FLEX_ARRAY(struct mlx5_ifc_path_bits, more);
     };
     u8 pages[][0x40];
 };

@@ -19,6 +19,7 @@ pub(super) struct Found {
     /// The table's name, which is the tag without what its style adds.
     pub(super) name: String,
     pub(super) line: usize,
+    /// Whether it is a union that can be read, though not as a table.
     pub(super) is_union: bool,
     pub(super) table: Result<OwnedTable, String>,
 }
@@ -74,7 +75,7 @@ impl Structs {
             for name in [Some(tag), alias].into_iter().flatten() {
                 self.by_tag.insert(name.into(), bits.as_ref().ok().map(as_member));
             }
-            let name = table_name(tag).to_owned();
+            let (name, is_union) = (table_name(tag).to_owned(), is_union && bits.is_ok());
             let table = bits.and_then(|bits| match is_union {
                 true => Err("it is a union, so ask for the struct of one of its members".into()),
                 false => table(&name, order, bits),
@@ -121,9 +122,7 @@ impl Structs {
             }
             Some(Some(_)) => Err(format!("it holds `{name}`, which has the other bit order")),
             Some(None) => Err(format!("it holds `{name}`, which cannot be read")),
-            None => {
-                Err(format!("it holds `{name}`, which is no struct of bits that comes before it"))
-            }
+            None => Err(format!("it holds `{name}`, which no header so far defines as bits")),
         }
     }
 
@@ -219,13 +218,14 @@ fn style(tag: &str, inside: &str) -> Option<Order> {
         words.push(word);
         rest = after;
     }
-    let nests = |suffix| tag.ends_with(suffix) && words.iter().any(|word| word.ends_with(suffix));
+    let nests_dwords = tag.ends_with("_st") && words.iter().any(|word| word.ends_with("_st"));
     let has_bytes = words.contains(&"[") && words.iter().any(|word| BYTES.contains(word));
-    if words.contains(&PSEUDO_BIT) || nests("_st") {
+    if words.contains(&PSEUDO_BIT) || nests_dwords {
         Some(Order::DwordLsbFirst)
     } else {
-        (tag.ends_with("_bits") && (tag.contains("_ifc_") || has_bytes || nests("_bits")))
-            .then_some(Order::Network)
+        let (is_ifc, is_bits) = (tag.contains("_ifc_"), tag.ends_with("_bits"));
+        let holds_bits = has_bytes || words.iter().any(|word| word.ends_with("_bits"));
+        ((is_ifc && is_bits) || ((is_ifc || is_bits) && holds_bits)).then_some(Order::Network)
     }
 }
 

@@ -151,6 +151,12 @@ pub(super) fn attributes(input: &str) -> Parsed<'_, usize> {
     many0_count(preceded(space, alt((long, tag("__packed"))))).parse(input)
 }
 
+/// Linux's way to put an array of no fixed length in a union. Like any such array, it has no bits.
+fn flexible_array(input: &str) -> Parsed<'_, &str> {
+    let name = verify(identifier, |name: &str| name.ends_with("DECLARE_FLEX_ARRAY"));
+    recognize((name, mark('('), take_till(|c| ");".contains(c)), char(')'))).parse(input)
+}
+
 fn member(input: &str, depth: usize) -> Parsed<'_, Member<'_>> {
     let (input, kind) = match heading(input) {
         Ok((input, (is_union, _))) => {
@@ -176,7 +182,7 @@ fn member(input: &str, depth: usize) -> Parsed<'_, Member<'_>> {
 pub(super) fn members(mut input: &str, depth: usize) -> Parsed<'_, Vec<Member<'_>>> {
     let mut members = Vec::new();
     loop {
-        input = many0_count(mark(';')).parse(input)?.0;
+        input = many0_count(alt((recognize(mark(';')), flexible_array))).parse(input)?.0;
         match mark('}').parse(input) {
             Ok((input, _)) => return Ok((input, members)),
             Err(_) if depth > DEEPEST => return Err(Err::Failure(Stop(input))),

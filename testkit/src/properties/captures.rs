@@ -6,8 +6,10 @@ use std::time::Duration;
 use ibpack::capture::{Error, Options, Reader, Writer};
 use ibpack::packet::Link;
 
+type Frames = Vec<(Option<Duration>, Vec<u8>)>;
+
 /// The frames, and whether the input ended well.
-fn frames(input: impl Read) -> (Vec<(Option<Duration>, Vec<u8>)>, bool) {
+fn frames(input: impl Read) -> (Frames, bool) {
     let (Ok(mut reader), mut frames) = (Reader::new(input, Options::default()), Vec::new()) else {
         return (Vec::new(), false);
     };
@@ -32,7 +34,8 @@ pub fn all(data: &[u8]) {
         // A change to every frame leaves a capture of the same frames.
         let mut changed = Vec::new();
         let flip = |_: ibpack::capture::Frame<'_>, bytes: &mut [u8]| {
-            Ok::<_, Error>(bytes.iter_mut().take(1).for_each(|byte| *byte ^= 1))
+            bytes.iter_mut().take(1).for_each(|byte| *byte ^= 1);
+            Ok::<_, Error>(())
         };
         assert_eq!(open().unwrap().rewrite(&mut changed, flip).is_ok(), whole.1);
         assert_eq!((changed.len(), frames(&changed[..]).0.len()), (copy.len(), whole.0.len()));

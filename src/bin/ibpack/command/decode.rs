@@ -49,7 +49,8 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
         if args.verbose && !args.report.json {
             write_sections(out, &inner, frame.bytes)?;
         }
-        Ok(mirror.say_once(out, number, &report))
+        mirror.say_once(out, number, &report);
+        Ok(())
     })
 }
 

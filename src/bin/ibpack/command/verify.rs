@@ -20,24 +20,26 @@ pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result
     let mut mirror = MirrorNote::default();
     let read = input.for_each_frame(|frame, packet| {
         if !strict && packet.is_some_and(|packet| packet.verify().is_good()) {
-            return Ok(good += 1);
+            good += 1;
+            return Ok(());
         }
         let report =
             packet.map(|packet| if *strict { packet.verify().strict() } else { packet.verify() });
         let verdict = report.map(|report| report.verdict());
         match verdict {
-            Some(Verdict::Good) => return Ok(good += 1),
+            Some(Verdict::Good) => good += 1,
             Some(Verdict::Bad) => bad += 1,
             Some(_) => unknown += 1,
             None => {}
         }
-        if verdict == Some(Verdict::Bad) || *strict {
+        if verdict == Some(Verdict::Bad) || (*strict && verdict != Some(Verdict::Good)) {
             out.raise(Status::Found);
             if !args.json {
                 write_reasons(out, frame, report)?;
             }
         }
-        Ok(report.iter().for_each(|report| mirror.say_once(out, frame.number, report)))
+        report.iter().for_each(|report| mirror.say_once(out, frame.number, report));
+        Ok(())
     });
     // A capture that ends early still gets the summary of what came before.
     let (frames, packets) = (input.counts.frames, good + bad + unknown);
