@@ -66,11 +66,9 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// The RDMA packet in the frame, inside any tunnels and in the reader's dialect.
-    #[inline]
+    #[inline(always)]
     pub fn packet(&self) -> Option<Packet<'a>> {
-        let (link, Self { dialect, bytes, .. }) = (self.link.ok()?, *self);
-        let within = || tunnel::find_within(dialect, link, bytes).ok().map(|inner| inner.packet());
-        dialect.parse(link, bytes).ok().or_else(within)
+        tunnel::find(self.dialect, self.link.ok()?, self.bytes).ok().map(|inner| inner.packet())
     }
 
     /// The same packet with what is around it, or why there is none. It is `None` if the link is not
@@ -139,7 +137,7 @@ impl<R: Read> Reader<R> {
     ///
     /// If reading fails, a capture is corrupt or ends within a record, or text is
     /// [refused](text::Reader::next_record).
-    #[inline]
+    #[inline(always)]
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>> {
         let (number, dialect) = (self.frames + 1, self.dialect);
         let frame = match &mut self.format {

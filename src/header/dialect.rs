@@ -71,7 +71,7 @@ impl Dialect {
     pub const DC: &'static Self = &DC;
 
     /// The most bytes of extension headers that one opcode can have.
-    pub const MAX_EXTENSION_BYTES: usize = 96;
+    pub const MAX_EXTENSION_BYTES: usize = 64;
     /// The most tables that those can be in.
     pub const MAX_EXTENSIONS: usize = 8;
 

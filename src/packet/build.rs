@@ -345,10 +345,11 @@ fn pack_template(
     packed_bth: &mut [u8; Bth::SIZE],
 ) -> Result<HeaderOffsets> {
     let offsets = with_const_offsets!(envelope.offsets(), |offsets| {
-        envelope.check(offsets, Template).map(|()| {
+        let checked = envelope.check(offsets, Template);
+        if checked.is_ok() {
             envelope.store(offsets, Template, packed);
-            *offsets
-        })
+        }
+        checked.map(|()| *offsets)
     })?;
     let mut bth = Bth { pad_count: 0, ..*bth };
     bth.chain(Slot::Bth, offsets);

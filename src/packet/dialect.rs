@@ -12,7 +12,7 @@ impl Dialect {
     /// # Errors
     ///
     /// As for that.
-    #[inline]
+    #[inline(always)]
     pub fn parse<'a>(&'static self, link: Link, bytes: &'a [u8]) -> Result<Packet<'a>> {
         Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
     }

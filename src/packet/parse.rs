@@ -113,7 +113,7 @@ impl<'a> Packet<'a> {
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
-    #[inline]
+    #[inline(always)]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         // The port is named so that the compiler sees that there is only one.
         let offsets = PacketBounds::locate(link, bytes, Udp::ROCE_V2_PORT)?;

@@ -33,6 +33,8 @@ pub struct Prepared {
     builder: Builder,
     /// A payload that is shorter than this passes every check and meets no override.
     plain_below: u16,
+    /// The bytes from the start of the BTH to the payload.
+    transport_len: u8,
 }
 
 impl Builder {
@@ -42,8 +44,8 @@ impl Builder {
     ///
     /// If an extension header is missing.
     pub fn prepare(self) -> Result<Prepared> {
-        self.check_extensions()
-            .map(|()| Prepared { builder: self, plain_below: self.plain_below() })
+        let (plain_below, transport_len) = (self.plain_below(), self.info().header_len() as u8);
+        self.check_extensions().map(|()| Prepared { builder: self, plain_below, transport_len })
     }
 
     fn plain_below(&self) -> u16 {
@@ -152,10 +154,12 @@ impl Prepared {
             return self.pack_unusual_headers(psn, payload_len, buf);
         }
         with_const_offsets!(builder.offsets, |offsets| {
-            require_room(buf, offsets.headers_end(builder.info()), &"headers").map(|buf| {
-                builder.write_headers(offsets, &Overrides::NONE, segment, payload_len, buf);
-                buf.len()
-            })
+            require_room(buf, offsets.bth() + usize::from(self.transport_len), &"headers").map(
+                |buf| {
+                    builder.write_headers(offsets, &Overrides::NONE, segment, payload_len, buf);
+                    buf.len()
+                },
+            )
         })
     }
 

@@ -374,7 +374,7 @@ impl Derive for Template {
 pub(super) struct EndingAt(pub(super) usize);
 
 impl Derive for EndingAt {
-    #[inline]
+    #[inline(always)]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
         header.chain(slot, *offsets);
         header.count(offsets.of(slot).unwrap_or(0), self.0);

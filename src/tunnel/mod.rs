@@ -26,6 +26,7 @@ mod layer;
 mod skipped;
 
 use core::fmt;
+use core::ops::Range;
 
 pub use headers::{
     Erspan2, Erspan3, Erspan3Platform, Geneve, Gre, GreChecksum, GreKey, GreSequence,
@@ -114,44 +115,45 @@ pub struct Inner<'a> {
 /// # Errors
 ///
 /// What the frame holds instead.
-#[inline]
+#[inline(always)]
 pub fn find<'a>(
     dialect: &'static Dialect,
     link: Link,
     frame: &'a [u8],
 ) -> Result<Inner<'a>, Skipped> {
-    match dialect.parse(link, frame) {
-        Ok(packet) => Ok(Inner { frame, outer_link: link, link, offset: 0, packet }),
-        Err(_) => find_within(dialect, link, frame),
+    let mut at = Place { link, range: 0..frame.len(), depth: 0 };
+    loop {
+        let (offset, bytes) = (at.range.start, frame.get(at.range.clone()).unwrap_or_default());
+        let packet = match dialect.parse(at.link, bytes) {
+            Ok(packet) => packet,
+            Err(_) => match at.go_deeper(frame, dialect.udp_port())? {
+                Some(len) => Packet::with_ipv6_extensions(dialect, at.link, bytes, len)
+                    .ok_or(Skipped::Ipv6Extensions)?,
+                None => continue,
+            },
+        };
+        return Ok(Inner { frame, outer_link: link, link: at.link, offset, packet });
     }
 }
 
-/// The same for a frame that is no packet itself.
-#[inline(never)]
-pub(crate) fn find_within<'a>(
-    dialect: &'static Dialect,
-    outer_link: Link,
-    frame: &'a [u8],
-) -> Result<Inner<'a>, Skipped> {
-    let (mut link, mut range, mut depth) = (outer_link, 0..frame.len(), 0_usize);
-    loop {
-        let bytes = |range: &core::ops::Range<usize>| frame.get(range.clone()).unwrap_or_default();
-        let packet = match Peeler::new(frame, range.clone(), drop).peel(link, dialect.udp_port())? {
-            Peeled::Ipv6Extensions(len) => {
-                let packet = Packet::with_ipv6_extensions(dialect, link, bytes(&range), len);
-                Some(packet.ok_or(Skipped::Ipv6Extensions)?)
+/// How far into a frame the search has come.
+struct Place {
+    link: Link,
+    range: Range<usize>,
+    depth: usize,
+}
+
+impl Place {
+    /// Takes a layer off. If RoCEv2 is here behind IPv6 extension headers, it gives their length instead.
+    #[inline(never)]
+    fn go_deeper(&mut self, frame: &[u8], roce_port: u16) -> Result<Option<usize>, Skipped> {
+        match Peeler::new(frame, self.range.clone(), drop).peel(self.link, roce_port)? {
+            Peeled::Ipv6Extensions(len) => Ok(Some(len)),
+            Peeled::Layer(Layer { tunnel, link, range, .. }) => {
+                *self =
+                    Self { link, range, depth: self.depth.wrapping_add(tunnel.is_some().into()) };
+                if self.depth > MAX_DEPTH { Err(Skipped::TooDeep) } else { Ok(None) }
             }
-            Peeled::Layer(layer) => {
-                depth = depth.wrapping_add(layer.tunnel.is_some().into());
-                if depth > MAX_DEPTH {
-                    return Err(Skipped::TooDeep);
-                }
-                (link, range) = (layer.link, layer.range);
-                dialect.parse(link, bytes(&range)).ok()
-            }
-        };
-        if let Some(packet) = packet {
-            return Ok(Inner { frame, outer_link, link, offset: range.start, packet });
         }
     }
 }
