@@ -70,12 +70,14 @@ pub mod interop;
 pub use error::{Error, ErrorKind, Result};
 
 /// Compiles the code in the README and the manual.
-#[cfg(all(doctest, feature = "golden"))]
+#[cfg(all(doctest, feature = "golden", feature = "schema"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/packets.md")]
 #[doc = include_str!("../docs/sending.md")]
 #[doc = include_str!("../docs/reading.md")]
+#[doc = include_str!("../docs/tables-as-data.md")]
+#[doc = include_str!("../docs/tunnels-and-dialects.md")]
 #[doc = include_str!("../docs/golden-tests.md")]
 #[doc = include_str!("../docs/nic-descriptors.md")]
 #[doc = include_str!("../docs/management-datagrams.md")]

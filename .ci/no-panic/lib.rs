@@ -6,7 +6,10 @@ use core::hint::black_box;
 
 use ibpack::checksum::Icrc;
 use ibpack::header::*;
-use ibpack::packet::{Builder, Envelope, GrhArea, Link, Packet, PacketMut, UdHeader, Vlans};
+use ibpack::packet::{
+    Builder, Dialect, Envelope, GrhArea, Link, Packet, PacketMut, UdHeader, Vlans,
+};
+use ibpack::tunnel;
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
@@ -30,6 +33,13 @@ fn parse_and_verify(link: Link, input: &[u8]) -> ibpack::Result<()> {
     let [qp, psn, msn] = black_box([0; 3]);
     let _ = black_box(packet.acknowledge(qp, psn, black_box(Syndrome::ACK), msn)?);
     Ok(())
+}
+
+fn in_a_dialect(link: Link, input: &[u8], output: &mut [u8]) -> Option<()> {
+    let inner = black_box(tunnel::find(black_box(Dialect::DC), link, input).ok()?);
+    black_box((inner.tunnels().last(), inner.packet().header::<Dc>().ok()));
+    inner.repair_outer(output);
+    None
 }
 
 fn build(input: &[u8], output: &mut [u8]) -> ibpack::Result<()> {
@@ -97,6 +107,7 @@ extern "C" fn main() -> i32 {
     if cfg!(feature = "planted-overflow") {
         black_box(black_box(1_u32) + 1);
     }
+    black_box(in_a_dialect(link, input, output));
     let _ = black_box([
         parse_and_verify(link, input),
         build(input, output),

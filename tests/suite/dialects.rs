@@ -148,7 +148,7 @@ fn a_wrong_dialect_says_why() {
     assert_error(with(&[Ieth::LAYOUT; 9]), "extensions: there are 9, but the limit is 8");
     assert_error(
         with(&[ibpack::mad::CmReq::LAYOUT]),
-        "cm_req: needs 232 bytes, but at most 96 fit",
+        "cm_req: needs 232 bytes, but at most 64 fit",
     );
     for tables in [&[Reth::LAYOUT; 2][..], &[Udp::LAYOUT], &[Misnamed::LAYOUT]] {
         let error = with(tables.to_vec().leak()).unwrap_err().to_string();
