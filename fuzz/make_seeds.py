@@ -35,8 +35,8 @@ def main() -> None:
         write("schema", name, (TESTDATA / "tables" / name).read_bytes())
     for capture in (TESTDATA / "hex").glob("packet.pcap*"):
         write("capture", capture.name, capture.read_bytes())
-    for report in re.split(r"^== ", (TESTDATA / "logs/reports.log").read_text(), flags=re.M)[1:]:
-        write("mlx5_log", report[0], report.encode())
+    for log in re.split(r"^== ", (TESTDATA / "logs/reports.log").read_text(), flags=re.MULTILINE)[1:]:
+        write("mlx5_log", log[0], log.encode())
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(super) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
         let (bytes, at) = (self.reach(H::SLOT), self.bounds.require::<H>()?);
-        match bytes.get(at..at + H::SIZE) {
+        match bytes.get(at..at.wrapping_add(H::SIZE)) {
             Some(header) => Ok((at, header)),
             None => Err(Error::short(H::LAYOUT.name_ref(), from(bytes, at).len(), H::SIZE).at(at)),
         }

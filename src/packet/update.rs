@@ -58,7 +58,7 @@ impl PacketMut<'_> {
         let (at, coverage) = (at.wrapping_sub(skew), Coverage::of(offsets, H::SLOT, field.field()));
         for word in span.start / WORD..span.end.div_ceil(WORD) {
             if let Some(&new) = header.as_chunks().0.get(word) {
-                replace_word(offsets, self.bytes, end, at + word * WORD, new, coverage);
+                replace_word(offsets, self.bytes, end, at.wrapping_add(word * WORD), new, coverage);
             }
         }
         Ok(())

@@ -184,7 +184,7 @@ impl<'a> Inner<'a> {
     /// been edited. A UDP checksum of 0 stays 0, and a mirrored FCS stays right if it was.
     pub fn repair_outer(&self, changed: &mut [u8]) {
         // An outer checksum covers those within it.
-        for index in (0..self.layers().count()).rev() {
+        for index in (0..self.layers().fold(0_usize, |count, _| count.wrapping_add(1))).rev() {
             let Some((layer, _)) = self.layers().nth(index) else { continue };
             let had_fcs = self.frame.get(layer.range.clone()).is_some_and(checksum::has_right_fcs);
             if let Some(inner) = changed.get_mut(layer.range.clone()).filter(|_| had_fcs) {
