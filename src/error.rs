@@ -69,6 +69,8 @@ pub enum ErrorKind {
     Repeated,
     /// A table has the name of another header or part of the same packet.
     NameTaken,
+    /// `found` bytes are not whole words of `expected` bytes.
+    PartialWord,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -188,6 +190,7 @@ impl Error {
                 write!(f, "a value of {found} bits does not fit in {expected} bits")
             }
             ErrorKind::TooMany => write!(f, "there are {found}, but the limit is {expected}"),
+            ErrorKind::PartialWord => write!(f, "{found} bytes are not whole words of {expected}"),
             ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
             ErrorKind::NameTaken => {
                 f.write_str("another header or part of the packet has this name")

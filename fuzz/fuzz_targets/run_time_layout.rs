@@ -1,4 +1,6 @@
 //! Run-time layouts against a bit-by-bit model.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::tables::run_time_layout(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| ibpack_testkit::properties::tables::run_time_layout(
+    data
+));

@@ -4,7 +4,7 @@ use core::fmt;
 
 use super::opcode::{OpcodeInfo, STANDARD_OPCODES};
 use super::{Dc, Opcode, Slot, SlotSet, Transport, Udp, part};
-use crate::table::{Layout, same};
+use crate::table::{Field, Layout, same};
 use crate::{Error, ErrorKind, Result};
 
 type Tables = &'static [&'static Layout<'static>];
@@ -166,11 +166,14 @@ impl Dialect {
         })
     }
 
-    /// The header of this opcode that has the table's name and size.
+    /// The header of this opcode that has the table's name, size and rows.
     #[cold]
     pub(crate) fn find(&'static self, opcode: Opcode, table: &Layout<'_>) -> Option<Extension> {
-        let is_it =
-            |layout: &Layout<'_>| layout.size() == table.size() && layout.name() == table.name();
+        let is_it = |layout: &Layout<'_>| {
+            let rows = layout.fields().iter().map(Field::offset);
+            (layout.name(), layout.size()) == (table.name(), table.size())
+                && rows.eq(table.fields().iter().map(Field::offset))
+        };
         self.extensions(opcode).find(|extension| is_it(extension.layout))
     }
 
@@ -202,8 +205,7 @@ const fn redefine(info: &OpcodeInfo, tables: Tables) -> Result<OpcodeInfo> {
         index += 1;
     }
     if !len.is_multiple_of(4) {
-        let error = Error::new(ErrorKind::WrongLength, &"extensions");
-        return Err(error.lengths(len, len.next_multiple_of(4)));
+        return Err(Error::new(ErrorKind::PartialWord, &"extensions").lengths(len, 4));
     }
     Ok(info)
 }

@@ -71,8 +71,11 @@ fn write_field(field: &Field<'_>) -> Option<String> {
     if field.format() != Field::new("", offset, width).format() {
         text += &format!(r#","format":"{}""#, name_of(&FORMATS, &field.format()));
     }
-    let codes: Vec<_> =
-        field.codes().map(|(value, name)| format!(r#"[{},{value}]"#, Value::from(name))).collect();
+    let codes: Vec<_> = field
+        .codes()
+        .filter(|(value, _)| value.unbounded_shr(width) == 0)
+        .map(|(value, name)| format!(r#"[{},{value}]"#, Value::from(name)))
+        .collect();
     if !codes.is_empty() {
         text += &format!(r#","codes":[{}]"#, codes.join(","));
     }
@@ -116,6 +119,14 @@ fn shown(object: &Value) -> Option<String> {
         .map(|name| name.chars().take(64).collect())
 }
 
+/// A misspelt key would otherwise change a table in silence.
+fn check_keys(object: &Value, known: &[&str]) -> Result<(), String> {
+    let mut keys = object.as_object().into_iter().flat_map(|object| object.keys());
+    let unknown = keys.find(|key| !known.contains(&key.as_str()));
+    unknown
+        .map_or(Ok(()), |key| Err(format!("`{key:.64}` is none of the keys {}", known.join(", "))))
+}
+
 fn read_name(object: &Value) -> Result<String, String> {
     let name = object["name"].as_str().ok_or("`name` is missing, or is no string")?;
     check_name(name).map(|()| name.into())
@@ -142,6 +153,7 @@ fn list<'a>(object: &'a Value, key: &str) -> Result<&'a [Value], String> {
 }
 
 fn read_table(object: &Value) -> Result<OwnedTable, String> {
+    check_keys(object, &["name", "size", "order", "fields", "reserved", "tail"])?;
     let (name, size) = (read_name(object)?, number(object, "size", 1, LARGEST_TABLE)?);
     let order = choice(object, "order", &ORDERS)?;
     let fields = (1..).zip(list(object, "fields")?).map(|(number, field)| {
@@ -158,14 +170,18 @@ fn read_table(object: &Value) -> Result<OwnedTable, String> {
 }
 
 fn read_field(object: &Value) -> Result<OwnedField, String> {
+    check_keys(object, &["name", "offset", "width", "format", "codes"])?;
+    let mut names = HashSet::new();
     let (name, bits) = (read_name(object)?, LARGEST_TABLE * 8);
     let (offset, width) = (number(object, "offset", 0, bits)?, number(object, "width", 1, bits)?);
     let codes = list(object, "codes")?.iter().map(|pair| {
-        let name = pair[0].as_str().filter(|name| check_name(name).is_ok())?;
-        Some((pair[1].as_u64()?, name.to_owned()))
+        let name =
+            pair[0].as_str().filter(|name| check_name(name).is_ok() && names.insert(*name))?;
+        Some((pair[1].as_u64().filter(|value| value.unbounded_shr(width) == 0)?, name.to_owned()))
     });
-    let codes: Vec<_> =
-        codes.collect::<Option<_>>().ok_or("each of `codes` must be a name and a number")?;
+    let codes: Vec<_> = codes
+        .collect::<Option<_>>()
+        .ok_or("each of `codes` must be a new name and a number that fits")?;
     let format = match object["format"] {
         Value::Null => (!codes.is_empty()).then_some(Format::Code),
         _ => Some(choice(object, "format", &FORMATS)?),

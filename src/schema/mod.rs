@@ -172,5 +172,8 @@ impl Schema {
 
 /// Whether a name is that of a built-in table, or of a part of a packet.
 fn is_built_in(name: &str) -> bool {
-    inspect::layout(name).is_some() || Slot::named(name).is_some() || part::is_part(name)
+    inspect::layout(name).is_some()
+        || Slot::named(name).is_some()
+        || part::is_part(name)
+        || name.starts_with("outer.")
 }

@@ -11,15 +11,19 @@ const KEYWORDS: &str = "
 /// These cannot be the name of a row even so.
 const FORBIDDEN: &str = "crate self super Self pack unpack SIZE LAYOUT";
 
-/// The `layout!` that declares a table, after a `codes!` or a `flags!` for each row that has names.
+/// The `layout!` that declares each table, after a `codes!` or a `flags!` for each row that has names.
 ///
 /// The elements of an array of integers become an array again. In any other name, a dot or an index
 /// becomes an underscore.
-pub fn rust(layout: &Layout<'_>) -> String {
-    let name = type_name(layout.name());
+pub fn rust<'a>(layouts: impl IntoIterator<Item = &'a Layout<'a>>) -> String {
+    let mut types = Scope::default();
+    Vec::from_iter(layouts.into_iter().map(|layout| declare(layout, &mut types))).join("\n")
+}
+
+fn declare(layout: &Layout<'_>, types: &mut Scope) -> String {
+    let name = types.add(&type_name(layout.name()), "");
     let (mut named_values, mut rows) = (String::new(), Vec::new());
-    let (mut fields, mut types) = (Scope::default(), Scope::default());
-    types.add(&name, "");
+    let mut fields = Scope::default();
     for run in layout.fields().chunk_by(is_next_element) {
         let (first, width) = (&run[0], run.iter().map(Field::width).sum::<u32>());
         let Some(own) = first.name() else {

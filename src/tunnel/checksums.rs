@@ -17,7 +17,7 @@ pub(super) struct Carrier {
     /// UDP, or GRE if that has a checksum.
     pub(super) protocol: Option<IpProtocol>,
     pub(super) has_segments: bool,
-    /// Whether the frame has all the bytes that the lengths claim.
+    /// Whether the frame has all the bytes that the lengths claim, and its destination is known.
     pub(super) is_whole: bool,
     pub(super) is_fragment: bool,
 }
@@ -81,11 +81,33 @@ impl Carrier {
     }
 
     fn transport_checksum(&self, frame: &[u8]) -> Option<(usize, u16)> {
-        let covered = frame.get(self.transport..).filter(|_| self.is_whole && !self.is_fragment)?;
+        let (at, _, sum) = self.transport_sum(frame).filter(|_| self.can_be_summed())?;
+        Some((at, self.finish(sum.finish())))
+    }
+
+    /// A checksum that cannot be computed, as that of a cut datagram, after the change from `old` to
+    /// `new`. It is right if it was.
+    pub(super) fn carried_over(&self, old: &[u8], new: &[u8]) -> Option<Right> {
+        let (at, found, before) = self.transport_sum(old).filter(|_| !self.can_be_summed())?;
+        let sum = checksum::updated(found, before, self.transport_sum(new)?.2);
+        Some((at, self.finish(sum).to_be_bytes()))
+    }
+
+    const fn can_be_summed(&self) -> bool {
+        self.is_whole && !self.is_fragment
+    }
+
+    fn finish(&self, sum: u16) -> u16 {
+        if self.protocol == Some(IpProtocol::UDP) { checksum::never_zero(sum) } else { sum }
+    }
+
+    /// Where the checksum is, its value, and the sum of the other bytes that it covers.
+    fn transport_sum(&self, frame: &[u8]) -> Option<(usize, u16, Sum)> {
+        let covered = frame.get(self.transport..)?;
         if self.protocol? == IpProtocol::GRE {
             let found = GreChecksum::checksum.load(covered.get(Gre::SIZE..)?);
-            let sum = Sum::default().add(covered).without(found).finish();
-            return Some((self.transport.wrapping_add(Gre::SIZE), sum));
+            let sum = Sum::default().add(covered).without(found);
+            return Some((self.transport.wrapping_add(Gre::SIZE), found, sum));
         }
         let found @ 1.. = Udp::checksum.load(covered) else { return None };
         let mut ip = [0; Ipv6::SIZE];
@@ -94,7 +116,7 @@ impl Carrier {
             Ipv6::dst.store(&mut ip, (*frame.get(self.destination..)?.first_chunk::<16>()?).into());
         }
         let sum = checksum::transport(&ip, self.is_ipv4, IpProtocol::UDP, covered.len());
-        let sum = checksum::never_zero(sum.add(covered).without(found).finish());
-        Some((self.transport.wrapping_add(const { byte_of(Udp::checksum) }), sum))
+        let at = self.transport.wrapping_add(const { byte_of(Udp::checksum) });
+        Some((at, found, sum.add(covered).without(found)))
     }
 }

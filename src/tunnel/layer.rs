@@ -233,7 +233,12 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
                     carrier.route(self.at, srh.segments_left > 0);
                     self.pass(SEGMENTS, None, more)?;
                 }
-                _ => len = len.wrapping_add(Ipv6Extension::SIZE + more),
+                kind => {
+                    // Another sort of route hides the last address in a way of its own.
+                    carrier.is_whole &=
+                        kind != IpProtocol::ROUTING || Srh::segments_left.load(bytes) == 0;
+                    len = len.wrapping_add(Ipv6Extension::SIZE + more);
+                }
             }
         }
         self.pass(IPV6_EXTENSIONS, None, len)?;

@@ -181,7 +181,8 @@ impl<'a> Inner<'a> {
     }
 
     /// Computes the outer checksums again in `changed`, which is a copy of the frame whose fields have
-    /// been edited. A UDP checksum of 0 stays 0, and a mirrored FCS stays right if it was.
+    /// been edited. A UDP checksum of 0 stays 0. A mirrored FCS stays right if it was, and so does a
+    /// checksum that cannot be computed, such as that of a cut datagram.
     pub fn repair_outer(&self, changed: &mut [u8]) {
         // An outer checksum covers those within it.
         for index in (0..self.layers().fold(0_usize, |count, _| count.wrapping_add(1))).rev() {
@@ -190,7 +191,10 @@ impl<'a> Inner<'a> {
             if let Some(inner) = changed.get_mut(layer.range.clone()).filter(|_| had_fcs) {
                 checksum::fill_fcs(inner);
             }
-            for (at, right) in layer.checksums(changed) {
+            let [old, new] =
+                [self.frame, changed].map(|it| it.get(..layer.range.end).unwrap_or_default());
+            let carried = layer.carrier.and_then(|carrier| carrier.carried_over(old, new));
+            for (at, right) in layer.checksums(changed).chain(carried) {
                 let field = changed.get_mut(at..).and_then(<[u8]>::first_chunk_mut);
                 field.into_iter().for_each(|field| *field = right);
             }

@@ -144,7 +144,7 @@ fn a_golden_test_names_and_ignores_a_dialects_fields() {
 fn a_wrong_dialect_says_why() {
     type Tables = &'static [&'static Layout<'static>];
     let with = |tables: Tables| Dialect::STANDARD.with_extensions(vec![(PROBE, tables)].leak());
-    assert_error(with(&[Route::LAYOUT]), "extensions: has length 2, but must have 4");
+    assert_error(with(&[Route::LAYOUT]), "extensions: 2 bytes are not whole words of 4");
     assert_error(with(&[Ieth::LAYOUT; 9]), "extensions: there are 9, but the limit is 8");
     assert_error(
         with(&[ibpack::mad::CmReq::LAYOUT]),

@@ -43,7 +43,10 @@ fn every_built_in_table_survives_json() {
         );
         for (copy, original) in copy.fields().iter().zip(original.fields()) {
             assert!(
-                copy.format() == original.format() && copy.codes().eq(original.codes()),
+                copy.format() == original.format()
+                    && copy.codes().eq(original
+                        .codes()
+                        .filter(|(value, _)| value.unbounded_shr(copy.width()) == 0)),
                 "{original}"
             );
         }
@@ -142,6 +145,14 @@ fn a_wrong_json_table_names_its_row() {
             "table `t`: row `b` has a width that does not suit",
         ),
         (table("t", "").replace("network", "big"), "table `t`: `order` must be one of network, "),
+        (
+            with(row("b", 8, 8).replace('}', r#","fromat":"hex"}"#)),
+            "table `t`: row `b`: `fromat` is none of the keys",
+        ),
+        (
+            with(row("b", 8, 8).replace('}', r#","codes":[["A",256]]}"#)),
+            "table `t`: row `b`: each of `codes` must",
+        ),
         (table("", ""), "its name is empty"),
         (table("bth", ""), "table `bth`: a built-in table or a part of a packet has this name"),
         (table("trailer", ""), "table `trailer`: a built-in table or a part"),
@@ -207,10 +218,7 @@ fn printed_rust_declares_the_same_rows() {
         printed::Tcp::LAYOUT,
     ];
     let originals = compiled.map(|layout| schema.layout(layout.name()).unwrap());
-    assert_eq!(
-        originals.map(schema::rust).join("\n"),
-        include_str!("../../testdata/tables/printed.rs")
-    );
+    assert_eq!(schema::rust(originals), include_str!("../../testdata/tables/printed.rs"));
     for (compiled, original) in compiled.iter().zip(originals) {
         let plain = |layout| rows(layout).replace(']', "").replace(['.', '['], "_");
         assert_eq!((plain(compiled), compiled.order()), (plain(original), original.order()));
@@ -267,4 +275,17 @@ fn each_row_is_where_the_c_compiler_puts_it() {
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn no_dead_or_doubtful_definition_is_used() {
+    let text = "#if 0 /* old */\n#if X\n#endif\nstruct a_bits { u8 x[64]; };\n#else\nstruct a_bits { u8 x[32]; };\n#endif
+        struct twice_bits { u8 x[8]; }; struct twice_bits { u8 x[16]; };
+        struct b_bits { struct twice_bits twice; };
+        struct unmarked { struct a_bits a; u8 reserved_autoneg[8]; };
+        struct x_ifc_config { char name[16]; };";
+    let (schema, notes) = load("x.h", text).unwrap();
+    assert_eq!(Vec::from_iter(schema.names()), ["a", "twice", "unmarked"]);
+    assert_eq!(rows(schema.layout("unmarked").unwrap()), "a.x@0+32 reserved_autoneg@32+8");
+    assert!(notes[0].ends_with("it is defined twice") && notes[1].contains("`b` is left out"));
 }

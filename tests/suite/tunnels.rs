@@ -179,3 +179,34 @@ fn an_ipv6_extension_header_before_roce_is_a_problem() {
     assert_eq!(ibpack("fix -o -", hex(&frame)).ok(), hex(&frame));
     assert_eq!(find(&with_options(40)).err(), Some(Skipped::Ipv6Extensions));
 }
+
+#[test]
+fn a_checksum_that_cannot_be_computed_stays_right() {
+    // An offloaded send has an IP length of 0, and a route of type 0 hides its destination.
+    for (name, at, byte) in [("vxlan", 17, 0), ("vxlan on a route", 64, 0)] {
+        let [mut old, mut new] = frames(name);
+        (old[at], new[at]) = (byte, byte);
+        let fixed =
+            ibpack("fix -o - --set bth.psn=9", write_capture(Link::Ethernet, &[old])).stdout;
+        assert!(fixed.ends_with(&new[34..]), "{name}");
+    }
+}
+
+#[test]
+fn an_outer_fcs_follows_an_ignored_field_and_a_third_tag_counts() {
+    let [old, new] = frames("vxlan").map(|frame| {
+        let fcs = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&frame);
+        [&frame[..], &fcs.to_le_bytes()].concat()
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let (path, golden) =
+        (folder.path().join("a.hex"), Golden::packets(Link::Ethernet).ignore(["bth.psn"]));
+    golden.clone().bless(true).assert(&path, &old);
+    golden.bless(false).assert(&path, &new);
+
+    let [mut tagged, _] = frames("three tags");
+    std::fs::write(&path, hex(&tagged)).unwrap();
+    tagged[15] = 99;
+    let run = ibpack(&format!("diff {} -", path.display()), hex(&tagged));
+    assert!(run.status == 1 && run.text().contains("outer.vlan.vid: 1 -> 99"));
+}

@@ -7,7 +7,7 @@ use core::fmt;
 use self::line::Line;
 use super::name::Label;
 use super::{FieldValue, Ignore, Section, Sections};
-use crate::checksum::icrc_covers;
+use crate::checksum::{has_right_fcs, icrc_covers};
 use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use crate::header::{Bth, Ipv4, Slot, Udp};
 use crate::packet::{ProblemKind, is_length};
@@ -91,8 +91,17 @@ impl<'a> Diff<'a> {
         })
     }
 
-    /// Such a checksum differs only because what it covers does, and that is reported or ignored.
+    /// Such a checksum or FCS differs only because what it covers does, and that is reported or ignored.
     fn is_right_outer_checksum(&self, change: &Change<'_>) -> bool {
+        if let Change::Run(Label { name: TRAILER, is_outer: true, .. }, [Some(old), Some(new)]) =
+            change
+        {
+            let [old, new] =
+                [old, new].map(|it| it.bytes().split_last_chunk::<4>().map(|(rest, _)| rest));
+            return old.is_some()
+                && old == new
+                && [self.expected, self.actual].iter().all(|it| has_right_fcs(it.bytes));
+        }
         let Change::Field(_, [Some(old), Some(new)]) = change else { return false };
         [(self.expected, old), (self.actual, new)].iter().all(|(side, field)| {
             side.inner.is_some_and(|inner| inner.has_right_checksum_at(field.span().start))

@@ -2,14 +2,14 @@
 
 mod syntax;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::syntax::{Body, Kind, Member, Stop};
 use super::owned::{LARGEST_TABLE, LONGEST_NAME, MOST_FIELDS, OwnedField, OwnedTable};
 use crate::table::Order;
 
 const PSEUDO_BIT: &str = "pseudo_bit_t";
-const BYTES: [&str; 4] = ["u8", "__u8", "uint8_t", "char"];
+const BYTES: [&str; 5] = ["u8", "__u8", "uint8_t", "u_int8_t", "char"];
 /// The most fields in all the structs together. Linux's `mlx5_ifc.h` has a thirtieth of it.
 const MOST_IN_ALL: usize = 1 << 19;
 
@@ -47,14 +47,19 @@ impl Structs {
         let line_ends: Vec<_> = ends.map(|(at, _)| at).collect();
         let line = |rest: &str| line_ends.partition_point(|&end| end < text.len() - rest.len()) + 1;
         let (mut rest, mut found) = (text, Vec::new());
+        let mut tags = HashSet::new();
         while let Ok((start, _)) = syntax::space(rest)
-            && let Ok((after_token, _)) = syntax::token(start)
+            && let Ok((after_token, token)) = syntax::token(start)
         {
             rest = after_token;
+            if directive(token) == (Some("if"), Some("0")) {
+                rest = after_dead_code(rest);
+            }
             let Ok((inside, (is_union, tag))) = syntax::heading(start) else { continue };
             let parsed = syntax::members(inside, 0);
             let alias = parsed.as_ref().ok().and_then(|(after, _)| typedef_name(after));
-            let Some((tag, order)) = tag.or(alias).and_then(|tag| Some((tag, style(tag, inside)?)))
+            let Some((tag, order)) =
+                tag.or(alias).and_then(|tag| Some((tag, self.style(tag, inside)?)))
             else {
                 continue;
             };
@@ -68,6 +73,8 @@ impl Structs {
                 }
                 Err(nom::Err::Incomplete(_)) => Err(unreadable("", line)),
             };
+            // Only the preprocessor could say which of two definitions holds.
+            let bits = if tags.insert(tag) { bits } else { Err("it is defined twice".into()) };
             // A member whose type is a union is one row, which can be unpacked as any of its structs.
             let as_member = |bits: &Bits| {
                 (order, if is_union { Bits::whole(bits.width) } else { bits.clone() })
@@ -83,6 +90,30 @@ impl Structs {
             found.push(Found { name, line: line(start), is_union, table });
         }
         found
+    }
+
+    /// The bit order of a struct, if it is in one of the two styles.
+    fn style(&self, tag: &str, inside: &str) -> Option<Order> {
+        // The first member tells, and it is among the first few words.
+        let tokens =
+            std::iter::successors(syntax::next_token(inside), |(rest, _)| syntax::next_token(rest));
+        let words =
+            Vec::from_iter(tokens.map(|(_, word)| word).take_while(|word| *word != "}").take(8));
+        let nests =
+            |suffix| tag.ends_with(suffix) && words.iter().any(|word| word.ends_with(suffix));
+        let has_bytes = words.contains(&"[") && words.iter().any(|word| BYTES.contains(word));
+        let of_member =
+            words.iter().take(2).find_map(|word| Some(self.by_tag.get(*word)?.as_ref()?.0));
+        if words.contains(&PSEUDO_BIT) || nests("_st") {
+            Some(Order::DwordLsbFirst)
+        } else if tag.starts_with("mlx5_ifc_")
+            || (tag.ends_with("_bits") && has_bytes)
+            || nests("_bits")
+        {
+            Some(Order::Network)
+        } else {
+            of_member
+        }
     }
 
     fn body(&mut self, body: &Body<'_>, tag: &str, order: Order) -> Result<Bits, String> {
@@ -207,26 +238,27 @@ fn table(name: &str, order: Order, bits: Bits) -> Result<OwnedTable, String> {
     table.check().map(|()| table)
 }
 
-/// The bit order of a struct, if it is in one of the two styles.
-fn style(tag: &str, inside: &str) -> Option<Order> {
-    let (mut rest, mut words) = (inside, Vec::new());
-    // The first member tells, and it is among the first few words.
-    while words.len() < 8
-        && let Ok((after, word)) = syntax::space(rest).and_then(|(rest, _)| syntax::token(rest))
-        && word != "}"
-    {
-        words.push(word);
+/// What follows the `#else` or the `#endif` of an `#if 0`.
+fn after_dead_code(mut rest: &str) -> &str {
+    let mut depth = 0_usize;
+    while let Some((after, token)) = syntax::next_token(rest) {
         rest = after;
+        match directive(token) {
+            (Some("if" | "ifdef" | "ifndef"), _) => depth += 1,
+            (Some("endif" | "else" | "elif"), _) if depth == 0 => break,
+            (Some("endif"), _) => depth -= 1,
+            _ => {}
+        }
     }
-    let nests_dwords = tag.ends_with("_st") && words.iter().any(|word| word.ends_with("_st"));
-    let has_bytes = words.contains(&"[") && words.iter().any(|word| BYTES.contains(word));
-    if words.contains(&PSEUDO_BIT) || nests_dwords {
-        Some(Order::DwordLsbFirst)
-    } else {
-        let (is_ifc, is_bits) = (tag.contains("_ifc_"), tag.ends_with("_bits"));
-        let holds_bits = has_bytes || words.iter().any(|word| word.ends_with("_bits"));
-        ((is_ifc && is_bits) || ((is_ifc || is_bits) && holds_bits)).then_some(Order::Network)
-    }
+    rest
+}
+
+/// The first two words of a preprocessor line.
+fn directive(token: &str) -> (Option<&str>, Option<&str>) {
+    let line = token.strip_prefix('#').unwrap_or_default();
+    let mut words =
+        line.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    (words.next(), words.next())
 }
 
 fn table_name(tag: &str) -> &str {
@@ -247,9 +279,11 @@ fn is_reserved(name: &str) -> bool {
         return false;
     };
     let number = rest.strip_prefix('_').unwrap_or(rest);
-    number.is_empty()
-        || number.starts_with(char::is_numeric)
-        || ["at_", "auto"].iter().any(|start| number.starts_with(start))
+    let is_number =
+        number.starts_with(char::is_numeric) && number.chars().all(|c| c.is_ascii_hexdigit());
+    is_number
+        || number.starts_with("at_")
+        || number.trim_start_matches("auto").chars().all(char::is_numeric)
 }
 
 /// Says why parsing stopped at `rest`.

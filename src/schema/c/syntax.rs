@@ -102,6 +102,10 @@ pub(super) fn token(input: &str) -> Parsed<'_, &str> {
     .parse(input)
 }
 
+pub(super) fn next_token(input: &str) -> Option<(&str, &str)> {
+    preceded(space, token).parse(input).ok()
+}
+
 fn literal(input: &str) -> Parsed<'_, u64> {
     let digits = alt((
         preceded(tag_no_case("0x"), hex_digit1).map(|digits| (digits, 16)),
@@ -148,7 +152,7 @@ pub(super) fn heading(input: &str) -> Parsed<'_, (bool, Option<&str>)> {
 pub(super) fn attributes(input: &str) -> Parsed<'_, usize> {
     let long =
         recognize((tag("__attribute__"), mark('('), mark('('), identifier, mark(')'), mark(')')));
-    many0_count(preceded(space, alt((long, tag("__packed"))))).parse(input)
+    many0_count(preceded(space, alt((long, tag("__packed"), tag("__extension__"))))).parse(input)
 }
 
 /// Linux's way to put an array of no fixed length in a union. Like any such array, it has no bits.
@@ -158,6 +162,7 @@ fn flexible_array(input: &str) -> Parsed<'_, &str> {
 }
 
 fn member(input: &str, depth: usize) -> Parsed<'_, Member<'_>> {
+    let input = attributes(input)?.0;
     let (input, kind) = match heading(input) {
         Ok((input, (is_union, _))) => {
             let (input, members) = members(input, depth + 1)?;

@@ -25,7 +25,8 @@ fn any_file(data: &[u8]) {
             Ok(layout)
         );
         assert!(
-            schema::systemverilog([layout]).is_ascii() && schema::rust(layout).contains("layout!")
+            schema::systemverilog([layout]).is_ascii()
+                && schema::rust([layout]).contains("layout!")
         );
         let mut again = Schema::default();
         again.load("again", schema::json(layout).as_bytes()).unwrap();

@@ -53,7 +53,10 @@ fn compare_packets(
     {
         let heading =
             format!("packet {} (frames {old_frame} and {new_frame})", actual.counts.packets);
-        report(out, &heading, [old.into(), new.into()], ignore)?;
+        // With no tunnel, all that can be outside a packet is its own Ethernet header and tags.
+        let is_tunnelled = old.tunnels().chain(new.tunnels()).next().is_some();
+        let sides = [old, new].map(|it| if is_tunnelled { it.packet().into() } else { it.into() });
+        report(out, &heading, sides, ignore)?;
     }
     for input in [&mut *actual, &mut *expected] {
         input.for_each_frame(|_, _| Ok(()))?;

@@ -18,14 +18,13 @@ pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
         None => built_in.chain(tables.schema.names()).collect(),
     };
     let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
-    if args.systemverilog {
-        return Ok(out.write_all(schema::systemverilog(layouts).as_bytes())?);
+    if args.systemverilog || args.rust {
+        let source = if args.rust { schema::rust(layouts) } else { schema::systemverilog(layouts) };
+        return Ok(out.write_all(source.as_bytes())?);
     }
-    for (index, layout) in layouts.into_iter().enumerate() {
+    for layout in layouts {
         if args.json {
             writeln!(out, "{}", schema::json(layout))?;
-        } else if args.rust {
-            write!(out, "{}{}", if index == 0 { "" } else { "\n" }, schema::rust(layout))?;
         } else if args.layout.is_some() {
             draw(out, layout)?;
         } else {

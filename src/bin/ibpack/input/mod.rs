@@ -11,7 +11,7 @@ use ibpack::capture::{Frame, Options, Reader};
 use ibpack::packet::Packet;
 use ibpack::table::Layout;
 use ibpack::text::Marker;
-use ibpack::tunnel;
+use ibpack::tunnel::{self, Inner};
 
 pub use self::counts::{FrameCounts, kind_of};
 pub use self::source::open;
@@ -70,7 +70,7 @@ impl Input {
     }
 
     /// The number of the next frame that has an RDMA packet, and a copy of that packet.
-    pub fn next_packet<'b>(&mut self, copy: &'b mut Vec<u8>) -> Result<Option<(u64, Packet<'b>)>> {
+    pub fn next_packet<'b>(&mut self, copy: &'b mut Vec<u8>) -> Result<Option<(u64, Inner<'b>)>> {
         loop {
             let found = self.with_next_frame(|frame, packet| {
                 frame.bytes.clone_into(copy);
@@ -80,7 +80,7 @@ impl Input {
             })?;
             match found {
                 Some(Some((number, dialect, link))) => {
-                    return Ok(Some((number, tunnel::find(dialect, link, copy)?.packet())));
+                    return Ok(Some((number, tunnel::find(dialect, link, copy)?)));
                 }
                 Some(None) => {}
                 None => return Ok(None),
