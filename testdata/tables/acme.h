@@ -1,7 +1,7 @@
 /* The formats of an imaginary adapter, in both of the styles that vendors use. */
 #define ACME_WIDTH \
     0x20 /* struct mlx5_ifc_in_a_macro_bits { u8 x[8]; }; */
-
+#define DECLARE_FLEX_ARRAY(type, name) type name[0]
 typedef unsigned char u8, pseudo_bit_t;
 enum { ACME_OPEN = '{', ACME_CLOSE = 2 };
 struct ordinary_st { int count; u8 bytes[4]; };
