@@ -57,6 +57,10 @@ pub mod inspect;
 pub mod schema;
 
 #[cfg(feature = "text")]
+#[cfg_attr(
+    not(feature = "capture"),
+    allow(dead_code, reason = "some of it serves `capture` alone")
+)]
 pub mod text;
 
 #[cfg(feature = "capture")]
