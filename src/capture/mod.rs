@@ -18,7 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The format is told from the content: pcap, pcapng or [text](crate::text), gzipped or not. Frames
+//! The format is told from the content: pcap, pcapng or [text], gzipped or not. Frames
 //! are read one at a time, so memory does not grow with the input and a live pipe is answered at once.
 
 mod blocks;
