@@ -47,7 +47,8 @@ def write_capture(path: Path) -> None:
 
 def seconds(command: list[str]) -> float:
     start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False).returncode
+    assert status == 0 or (status == 1 and "diff" in command), command
     return time.perf_counter() - start
 
 
@@ -96,6 +97,41 @@ def tunnels(folder: Path) -> bool:
     ratio = statistics.median(within / alone for alone, within in rounds)
     print(f"verify takes {ratio:.2f} times as long within VXLAN (target {TUNNEL_LIMIT})")
     return ratio <= TUNNEL_LIMIT
+
+
+def flows(folder: Path) -> bool:
+    one, many, longer = folder / "one.pcap", folder / "many.pcap", folder / "longer.pcap"
+    generate = [IBPACK, "generate", "rocev2-ipv4", "--mtu", "256", "--psn", "0", "-o", str(one), "--messages"]
+
+    def records(messages: int) -> list[bytes]:
+        subprocess.run([*generate, str(messages)], check=True)
+        data, at, found = one.read_bytes(), PCAP_HEADER, []
+        while at < len(data):
+            found.append(data[at : at + RECORD_HEADER + struct.unpack_from("<I", data, at + 8)[0]])
+            at += len(found[-1])
+        return found
+
+    def ratio(ours: list[str], theirs: list[str]) -> float:
+        return statistics.median(seconds(ours) / seconds(theirs) for _ in range(15))
+
+    # Five hundred connections differ in a byte of both addresses, and their packets take turns.
+    script, header = records(700), one.read_bytes()[:PCAP_HEADER]
+    starts = [bytes([10 + at // 250, at % 250]) for at in range(500)]
+    with many.open("wb") as out:
+        out.write(header)
+        for it in script:
+            out.write(b"".join(it[:42] + start + it[44:46] + start + it[48:] for start in starts))
+    subprocess.run([IBPACK, "fix", str(many), "-o", str(many)], stderr=subprocess.DEVNULL, check=True)
+    slower = ratio([IBPACK, "flows", str(many)], [IBPACK, "verify", str(many)])
+    memory = peak_mib([IBPACK, "flows", str(many)])
+    print(f"flows: {slower:.2f} times verify (target 2); {memory:.1f} MiB for {500 * len(script)} packets")
+
+    script = records(35_000)[:100_000]
+    one.write_bytes(header + b"".join(script))
+    longer.write_bytes(header + b"".join(script[:100] + script[7:8] + script[100:]))
+    insertion = ratio([IBPACK, "diff", str(one), str(longer)], [IBPACK, "diff", str(one), str(one)])
+    print(f"diff with one insertion: {insertion:.2f} times that of equal captures (target 3)")
+    return slower <= 2 and memory < 64 and insertion <= 3
 
 
 def rows(frame: bytes, width: int, row: Callable[[int, bytes], str]) -> str:
@@ -149,7 +185,7 @@ def text(folder: Path) -> bool:
 
 if __name__ == "__main__":
     subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
-    parts = [part for part in (captures, tunnels, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
+    parts = [part for part in (captures, tunnels, flows, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as scratch:
         results = [part(Path(scratch)) for part in parts]
     sys.exit(0 if all(results) else 1)

@@ -71,6 +71,10 @@ pub enum ErrorKind {
     NameTaken,
     /// `found` bytes are not whole words of `expected` bytes.
     PartialWord,
+    /// A setting is not a number from 0 to 1.
+    NotAProbability,
+    /// A setting leaves nothing to choose from.
+    NoChoice,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -191,6 +195,10 @@ impl Error {
             }
             ErrorKind::TooMany => write!(f, "there are {found}, but the limit is {expected}"),
             ErrorKind::PartialWord => write!(f, "{found} bytes are not whole words of {expected}"),
+            ErrorKind::NotAProbability => {
+                f.write_str("is a probability, and so must be from 0 to 1")
+            }
+            ErrorKind::NoChoice => f.write_str("leaves nothing to choose from"),
             ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
             ErrorKind::NameTaken => {
                 f.write_str("another header or part of the packet has this name")

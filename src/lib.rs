@@ -20,11 +20,12 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `std` (default) | Run-time CPU detection for the ICRC, and the `to_vec` methods |
+//! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, and `conversation` |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
 //! | `text` | `text`: reads pasted hex, source literals and mlx5 logs |
 //! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |
+//! | `flow` | `flow`: the messages, losses and violations in a sequence of packets |
 //! | `golden` | `golden`: regression tests against committed packets |
 //! | `arbitrary` | `interop::arbitrary`: generators and a mutator for fuzzers |
 //! | `nom`, `deku`, `pnet` | The `interop` module of the same name |
@@ -66,6 +67,12 @@ pub mod text;
 #[cfg(feature = "capture")]
 pub mod capture;
 
+#[cfg(feature = "std")]
+pub mod conversation;
+
+#[cfg(feature = "flow")]
+pub mod flow;
+
 #[cfg(feature = "golden")]
 pub mod golden;
 
@@ -80,6 +87,7 @@ pub use error::{Error, ErrorKind, Result};
 #[doc = include_str!("../docs/packets.md")]
 #[doc = include_str!("../docs/sending.md")]
 #[doc = include_str!("../docs/reading.md")]
+#[doc = include_str!("../docs/conversations.md")]
 #[doc = include_str!("../docs/tables-as-data.md")]
 #[doc = include_str!("../docs/tunnels-and-dialects.md")]
 #[doc = include_str!("../docs/golden-tests.md")]

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "only `ratios` reads the limits")]
 
 mod baseline;
+mod conversations;
 mod crcs;
 mod deriving;
 mod descriptors;
@@ -153,8 +154,15 @@ fn ud_frames(framing: Framing, payload_len: usize) -> Frames {
 }
 
 pub fn all() -> Vec<Work> {
-    [sending::work(), stacks::work(), descriptors::work(), crcs::work(), packets::work()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        sending::work(),
+        stacks::work(),
+        descriptors::work(),
+        crcs::work(),
+        packets::work(),
+        vec![conversations::work()],
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

@@ -21,7 +21,8 @@ use std::{env, fs, io};
 pub use produced::Produced;
 
 use crate::capture::{Options, Reader};
-use crate::inspect::{Diff, Ignore, Sections};
+use crate::flow::{Change, Comparison};
+use crate::inspect::{FieldName, Ignore, Sections};
 use crate::packet::{Dialect, Link, Packet};
 use crate::table::Layout;
 use crate::text::Marker;
@@ -70,6 +71,8 @@ impl Kind {
 pub struct Golden {
     kind: Kind,
     ignore: Vec<String>,
+    relative: Vec<String>,
+    by_flow: bool,
     bless: bool,
 }
 
@@ -97,6 +100,8 @@ impl Golden {
         Self {
             kind,
             ignore: Vec::new(),
+            relative: Vec::new(),
+            by_flow: false,
             bless: env::var_os(BLESS).is_some_and(|value| value == "1"),
         }
     }
@@ -105,6 +110,19 @@ impl Golden {
     /// right. [`Ignore`] lists the names that there are.
     pub fn ignore(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.ignore.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Compares these fields, such as `bth.psn`, as a distance from their flow's first value. A rerun with
+    /// other starting PSNs then matches, and a skipped PSN still shows.
+    pub fn relative(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.relative.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Compares each flow on its own, so that it does not matter how the directions interleave.
+    pub const fn by_flow(mut self) -> Self {
+        self.by_flow = true;
         self
     }
 
@@ -144,10 +162,25 @@ impl Golden {
     ) -> Result<(), Mismatch> {
         let path = path.as_ref();
         let name = path.display().to_string().replace(char::is_control, "?");
-        self.run(path, &produced.records()).map_err(|cause| Mismatch(format!("{name}: {cause}")))
+        let mut changes = Vec::new();
+        let result = self.run(path, &produced.records(), &mut changes);
+        result.map_err(|cause| Mismatch { report: format!("{name}: {cause}"), changes })
     }
 
-    fn run(&self, path: &Path, actual: &[&[u8]]) -> Result<(), String> {
+    fn relative_fields(&self) -> Result<Vec<FieldName>, String> {
+        let fields = self.relative.iter().map(|name| {
+            let field = match self.kind {
+                Kind::Packets(_, dialect) => FieldName::parse_in(dialect, name),
+                Kind::Table(_) => None,
+            };
+            let unknown =
+                || format!("cannot make `{name}` relative: no packet has such an integer field");
+            field.filter(|field| !field.field().is_bytes()).ok_or_else(unknown)
+        });
+        fields.collect()
+    }
+
+    fn run(&self, path: &Path, actual: &[&[u8]], changes: &mut Vec<Change>) -> Result<(), String> {
         let names: Vec<&str> = self.ignore.iter().map(String::as_str).collect();
         let ignore = match self.kind {
             Kind::Packets(_, dialect) => Ignore::in_dialect(dialect, &names),
@@ -159,7 +192,9 @@ impl Golden {
         if let Some(index) = actual.iter().position(|bytes| bytes.is_empty()) {
             return Err(format!("{} {} is empty", self.kind.noun(), index + 1));
         }
-        match self.compare(path, actual, ignore) {
+        let comparison =
+            Comparison { ignore, relative: &self.relative_fields()?, by_flow: self.by_flow };
+        match self.compare(path, actual, &comparison, changes) {
             Err(cause) if !may_write(path) => Err(format!(
                 "{cause}\nThis file has no golden marker of version 1, so {BLESS}=1 leaves it alone."
             )),
@@ -173,19 +208,26 @@ impl Golden {
         }
     }
 
-    fn compare(&self, path: &Path, actual: &[&[u8]], ignore: Ignore<'_>) -> Result<(), String> {
+    fn compare(
+        &self,
+        path: &Path,
+        actual: &[&[u8]],
+        comparison: &Comparison<'_>,
+        changes: &mut Vec<Change>,
+    ) -> Result<(), String> {
         let expected = self.read(path, actual)?;
         let (noun, mut report) = (self.kind.noun(), String::new());
         let recorded = expected.len();
         if recorded != actual.len() {
             let _ = writeln!(report, "{noun}s: {recorded} -> {}", actual.len());
         }
-        for (number, (expected, actual)) in (1..).zip(expected.iter().zip(actual)) {
-            let (expected, actual) = (self.kind.sections(expected), self.kind.sections(actual));
-            let diff = Diff::new(&expected, &actual, ignore);
-            if !diff.is_empty() {
-                let _ = write!(report, "{noun} {number}:\n{diff}");
-            }
+        let old = Vec::from_iter(expected.iter().map(|bytes| self.kind.sections(bytes)));
+        let new = Vec::from_iter(actual.iter().map(|bytes| self.kind.sections(bytes)));
+        changes.extend(comparison.changes(&old, &new));
+        for change in changes.iter() {
+            // A packet goes by its number in the file, unless it is not there.
+            let number = change.expected.or(change.actual).unwrap_or(0) + 1;
+            let _ = write!(report, "{noun} {number}{change}");
         }
         if report.is_empty() {
             Ok(())
@@ -262,18 +304,29 @@ fn may_write(path: &Path) -> bool {
 
 /// Why a golden check failed. It displays as the whole report.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Mismatch(String);
+pub struct Mismatch {
+    report: String,
+    changes: Vec<Change>,
+}
+
+impl Mismatch {
+    /// The packets that are missing, have been added or have changed. There is none if the check failed for
+    /// another reason, such as a missing file.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+}
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.report)
     }
 }
 
 /// The same as `Display`, since a test that returns this error prints it in this form.
 impl fmt::Debug for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.report)
     }
 }
 

@@ -13,6 +13,7 @@ use crate::tunnel;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ignore<'a> {
     names: &'a [&'a str],
+    fields: &'a [FieldName],
 }
 
 /// A name to ignore that no field has.
@@ -89,8 +90,19 @@ impl<'a> Ignore<'a> {
     fn checked(names: &'a [&'a str], is_known: impl Fn(&str) -> bool) -> Result<Self, UnknownName> {
         match names.iter().position(|name| !is_known(name)) {
             Some(index) => Err(UnknownName { index }),
-            None => Ok(Self { names }),
+            None => Ok(Self { names, fields: &[] }),
         }
+    }
+
+    /// The same names, and these fields too.
+    #[cfg(feature = "flow")]
+    pub(crate) const fn and_fields(self, fields: &'a [FieldName]) -> Self {
+        Self { fields, ..self }
+    }
+
+    #[cfg(feature = "flow")]
+    pub(super) const fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.fields.is_empty()
     }
 
     pub(super) fn has_section(&self, label: Label) -> bool {
@@ -105,7 +117,9 @@ impl<'a> Ignore<'a> {
             let own = field.label.strip_from(name).and_then(|rest| rest.strip_prefix('.'));
             own.into_iter().chain(bare.then_some(*name)).any(|name| covers(name, field.field()))
         };
-        self.names.iter().any(is_named) || (!bare && self.has_section(field.label))
+        self.fields.contains(field)
+            || self.names.iter().any(is_named)
+            || (!bare && self.has_section(field.label))
     }
 }
 

@@ -20,6 +20,8 @@ mod sections;
 
 pub use catalogue::{layout, layouts, tail};
 pub use diff::Diff;
+#[cfg(feature = "flow")]
+pub(crate) use diff::write_lines;
 pub use ignore::{Ignore, UnknownName};
 pub use name::FieldName;
 pub use sections::{FieldValue, Section, Sections, fields};

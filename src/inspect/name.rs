@@ -13,7 +13,7 @@ use crate::tunnel::Inner;
 
 /// A section's name, and which of its like it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub(super) name: &'static str,
     pub(super) index: usize,
     /// Whether it belongs to what is around the packet.

@@ -185,6 +185,12 @@ impl<'a> Packet<'a> {
         self.clip(self.payload_range())
     }
 
+    /// The payload's length as the length fields claim it, which is more than there is of a cut packet.
+    #[inline]
+    pub fn payload_len(&self) -> Option<usize> {
+        self.bounds.end().map(|_| self.payload_range().len())
+    }
+
     /// The bytes between the payload and the ICRC.
     #[inline]
     pub fn pad(&self) -> &'a [u8] {

@@ -46,6 +46,17 @@ fn unmarked(traffic_class: u8) -> u8 {
 }
 
 impl Packet<'_> {
+    /// Whether a switch has marked the packet as having met congestion, by ECN or by the BTH's `fecn`.
+    #[inline]
+    pub fn has_met_congestion(&self) -> bool {
+        let class = self
+            .header()
+            .map(|ip: Ipv4| ip.tos)
+            .or_else(|_| self.header().map(|ip: Ipv6| ip.traffic_class));
+        class.is_ok_and(|class| TrafficClass::ecn.load(&[class]) == Ecn::CONGESTION_EXPERIENCED)
+            || self.header().is_ok_and(|bth: Bth| bth.fecn)
+    }
+
     /// An ACK or a NAK for this request, ready to be packed with no payload.
     ///
     /// It has the request's transport and P_Key and the [`reply`](Envelope::reply) to its envelope.

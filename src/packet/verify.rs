@@ -60,6 +60,18 @@ impl<'a> Packet<'a> {
         Ok(Report { packet: *self, kinds, right_icrc, is_strict: false })
     }
 
+    /// Whether the ICRC is there and is wrong, at less cost than all the checks take.
+    #[cfg(feature = "flow")]
+    #[inline]
+    pub(crate) fn has_wrong_icrc(&self) -> bool {
+        let offsets = &self.bounds.offsets;
+        let covered = self.bounds.body_end().and_then(|end| self.bytes.get(..end));
+        let right = covered
+            .filter(|_| !offsets.has_ipv6_extensions())
+            .and_then(|it| compute_icrc(offsets, it, no_pieces()));
+        right.zip(self.icrc()).is_some_and(|(right, found)| right != found)
+    }
+
     fn problem_kinds(&self) -> u32 {
         struct NotWhole;
         let kinds: Result<u32, NotWhole> = with_const_offsets!(self.bounds.offsets, |offsets| {

@@ -118,3 +118,22 @@ fn dc_writes_have_their_length_and_dc_acks_their_syndrome() {
     let count = |line| run.text().lines().filter(|it| *it == line).count();
     assert_eq!((count("8\t"), count("\t31"), run.text().lines().count()), (12, 7, 19));
 }
+
+#[test]
+#[ignore = "needs IBPACK_CAPTURES"]
+fn no_capture_has_a_violation_and_one_has_lost_packets_itself() {
+    for row in index() {
+        let run = ibpack("flows --json", std::fs::read(folder().join(&row["file"])).unwrap());
+        let sum = |path| {
+            run.json().iter().map(|flow| flow.pointer(path).unwrap().as_u64().unwrap()).sum::<u64>()
+        };
+        let found = ["/missing_psns", "/gaps/capture", "/gaps/unknown", "/gaps/network", "/resent"]
+            .map(sum);
+        let expected = if row["file"] == "magnate3__rocev1_test.pcap" {
+            [7045, 212, 88, 0, 0]
+        } else {
+            [0; 5]
+        };
+        assert_eq!((run.status, found), (0, expected), "{}", row["file"]);
+    }
+}

@@ -53,7 +53,7 @@ fn a_file_is_blessed_then_compared_by_its_bytes() {
     golden.assert(&path, &frame);
 
     let changed = pack(&write.set(Reth::r_key, 0x1235).unwrap(), b"hello");
-    let report = golden.check(&path, &[&changed, &frame]).unwrap_err().to_string();
+    let report = golden.check(&path, &[&changed, &changed]).unwrap_err().to_string();
     assert!(
         report.contains("packet 1:\n  reth.r_key: 0x1234 -> 0x1235\n  consequences:\n    icrc: ")
             && report.contains("packets: 1 -> 2")

@@ -13,6 +13,8 @@ mod cli;
 mod dialects;
 mod diff;
 mod field_reports;
+#[cfg(all(feature = "cli", feature = "golden"))]
+mod flows;
 #[cfg(feature = "golden")]
 mod golden;
 mod headers;

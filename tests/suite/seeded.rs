@@ -12,8 +12,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use ibpack_testkit::oracle::model;
 use ibpack_testkit::properties::{
-    captures, descriptors, differential, logs, lso, mads, packets, schemas, sending, tables, text,
-    tunnels,
+    captures, conversations, descriptors, differential, logs, lso, mads, packets, schemas, sending,
+    tables, text, tunnels,
 };
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
@@ -63,6 +63,7 @@ shared! {
     no_noise_disturbs_a_log: 100, 200, logs::all;
     a_packet_is_found_in_any_tunnels: 100, 300, tunnels::all;
     a_c_header_reads_back: 200, 60, schemas::all;
+    flows_reports_what_the_generator_planted: 1500, 600, conversations::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
     any_mad_survives: 100, 400, mads::any_mad;
 }
@@ -195,4 +196,15 @@ fn the_mutator_leaves_right_lengths_and_crcs() {
             );
         });
     }
+}
+
+#[test]
+fn every_fault_is_reached_through_an_adjusting_closure() {
+    let (va, mut faults) = (0x1000, HashSet::new());
+    let adjust = |packet: ibpack::packet::Builder| packet.set(ibpack::header::Reth::va, va);
+    let generator = Generator::new().opcodes(&[Opcode::RC_RDMA_WRITE_ONLY]).adjust_with(&adjust);
+    for_any_bytes(200, 100, |input| {
+        faults.insert(generator.faulty_frame(&mut Unstructured::new(input)).unwrap().fault);
+    });
+    assert_eq!(faults.len(), 6);
 }

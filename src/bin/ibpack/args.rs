@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use ibpack::conversation::Fault;
 use ibpack::header::{Framing, Mtu};
 use ibpack::nic::mlx5::SendQueue;
 use ibpack::text::{Options, Start};
@@ -19,7 +20,7 @@ use crate::values;
 An INPUT is a capture (pcap or pcapng, gzipped or not) or hex in any usual form.
 Without one, or with `-`, standard input is read.
 
-Exit status: 0 all is well; 1 a bad packet or a difference; 2 anything else.
+Exit status: 0 all is well; 1 a bad packet, a violation or a difference; 2 anything else.
 
 Examples:
   ibpack decode trace.pcap
@@ -44,10 +45,13 @@ Examples:
     /// List each bad packet and why, then a summary
     #[command(after_help = "Example:\n  ibpack verify trace.pcap --json")]
     Verify(Verify),
+    /// Say what each flow did: its messages, losses, resends and violations
+    #[command(after_help = "Example:\n  ibpack flows trace.pcap --svg psns.svg")]
+    Flows(Flows),
     /// Set fields, and repair checksums and CRCs
     #[command(after_help = "Example:\n  ibpack fix in.pcap -o out.pcap --set udp.src_port=0xc000")]
     Fix(Fix),
-    /// Name the fields that differ, packet by packet
+    /// Say which packets were added, are missing or have changed, and in which fields
     #[command(
         after_help = "Example:\n  ibpack diff good.hex trace.pcap --ignore ipv4.id,udp.src_port"
     )]
@@ -61,6 +65,13 @@ Examples:
   ibpack build ib-local bth.opcode=RC_RDMA_WRITE_ONLY reth.r_key=0x1234 \\
       --payload-file data.bin --mtu 1024 -o write.pcap")]
     Build(Build),
+    /// Make both directions of a connection from a seed, as hex or as a capture
+    #[command(after_help = "\
+Requests go to QP 0x11, whose memory is 16 KiB at 0x1000 with the key 0x1234. Responses go to QP 0x12.
+
+Example:
+  ibpack generate rocev2-ipv4 --seed 7 --messages 100 --loss 0.02 -o lossy.pcap")]
+    Generate(Generate),
     /// List the tables, draw one, or print them in another language
     #[command(
         after_help = "Examples:\n  ibpack layouts bth\n  ibpack layouts qpc --tables mlx5_ifc.h --rust"
@@ -157,15 +168,27 @@ pub struct Verify {
 }
 
 #[derive(Args)]
+pub struct Flows {
+    #[command(flatten)]
+    pub report: Report,
+    /// Also draw PSN against time
+    #[arg(long, value_name = "FILE")]
+    pub svg: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Decode {
     #[command(flatten)]
     pub report: Report,
     /// Show every field beside its bytes
     #[arg(short, long)]
     pub verbose: bool,
-    /// Print these as tab-separated columns: fields, frame, framing, tunnels, payload, icrc, vcrc
+    /// Print these as tab-separated columns: fields, frame, time, src, dst, framing, tunnels, payload, payload_len, icrc, vcrc
     #[arg(long, value_delimiter = ',', value_name = "A,B", conflicts_with_all = ["verbose", "json"])]
     pub fields: Vec<String>,
+    /// Show only the packets to this queue pair
+    #[arg(long, value_name = "N", value_parser = psn)]
+    pub qp: Option<u32>,
 }
 
 #[derive(Args)]
@@ -192,6 +215,15 @@ pub struct Diff {
     /// Pass over these fields, and the checksums that follow from them
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
     pub ignore: Vec<String>,
+    /// Compare these fields as a distance from their flow's first value
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub relative: Vec<String>,
+    /// Compare each flow on its own, however they interleave
+    #[arg(long)]
+    pub by_flow: bool,
+    /// Print a line of JSON for each packet that differs
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub read: ReadOptions,
 }
@@ -199,8 +231,7 @@ pub struct Diff {
 #[derive(Args)]
 pub struct Build {
     /// The headers before the BTH
-    #[arg(value_parser = PossibleValuesParser::new(Framing::ALL.iter().map(|framing| framing.name()))
-        .try_map(|name| Framing::ALL.iter().copied().find(|framing| framing.name() == name).ok_or("not a framing")))]
+    #[arg(value_parser = named(Framing::ALL, Framing::name))]
     pub framing: Framing,
     /// Fields, and also pad, icrc and vcrc
     #[arg(value_name = "HEADER.FIELD=VALUE")]
@@ -228,6 +259,76 @@ pub struct Build {
     pub mss: Option<usize>,
     #[command(flatten)]
     pub dialect: DialectOptions,
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// The headers before the BTH
+    #[arg(value_parser = named(Framing::ALL, Framing::name))]
+    pub framing: Framing,
+    /// The same seed gives the same bytes
+    #[arg(long, value_name = "N", default_value = "0", value_parser = values::number)]
+    pub seed: u64,
+    /// How many SENDs, WRITEs, READs and atomics there are
+    #[arg(long, value_name = "N", default_value = "10", value_parser = values::count)]
+    pub messages: usize,
+    /// The most payload in one packet
+    #[arg(long, value_name = "N", default_value = "1024", value_parser = mtu)]
+    pub mtu: Mtu,
+    /// The first request's PSN, which otherwise follows from the seed
+    #[arg(long, value_name = "N", value_parser = psn)]
+    pub psn: Option<u32>,
+    /// The probability that a packet is lost, from 0 to 1
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub loss: f64,
+    /// The probability that a request arrives twice
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub repeat: f64,
+    /// The probability that a request is overtaken by the next
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub reorder: f64,
+    /// The probability that the responder has no receive buffer ready
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub rnr: f64,
+    /// Plant this one fault
+    #[arg(long, value_name = "NAME", value_parser = named(Fault::ALL, Fault::name))]
+    pub fault: Option<Fault>,
+    /// Start with a CM handshake
+    #[arg(long)]
+    pub handshake: bool,
+    /// Use UC instead of RC
+    #[arg(long)]
+    pub uc: bool,
+    /// Write a capture instead of hex
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+/// Takes one of `all` by its name.
+fn named<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find = move |given: String| {
+        all.iter().copied().find(|it| name(*it) == given).ok_or("not a choice")
+    };
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(find)
+}
+
+fn probability(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| (0.0..=1.0).contains(it))
+        .ok_or("a probability is a number from 0 to 1")
+}
+
+/// A PSN or a queue pair's number.
+fn psn(text: &str) -> Result<u32, &'static str> {
+    values::number(text)
+        .ok()
+        .filter(|it| it >> 24 == 0)
+        .map(|it| it as u32)
+        .ok_or("it must be a number of 24 bits")
 }
 
 fn mtu(text: &str) -> Result<Mtu, &'static str> {

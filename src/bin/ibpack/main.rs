@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod chart;
 mod command;
 mod input;
 mod names;
@@ -36,9 +37,11 @@ fn main() -> ExitCode {
     let result = match &cli.command {
         Command::Decode(args) => command::decode::run(args, &mut out),
         Command::Verify(args) => command::verify::run(args, &mut out),
+        Command::Flows(args) => command::flows::run(args, &mut out),
         Command::Fix(args) => command::fix::run(args, &mut out),
         Command::Diff(args) => command::diff::run(args, &mut out),
         Command::Build(args) => command::build::run(args, &mut out),
+        Command::Generate(args) => command::generate::run(args, &mut out),
         Command::Layouts(args) => command::layouts::run(args, &mut out),
         Command::Unpack(args) => command::unpack::run(args, &mut out),
         Command::Pack(args) => command::pack::run(args, &mut out),

@@ -68,6 +68,9 @@ impl Display for Summary<'_> {
             write!(f, " psn {}", bth.psn)?;
             write_extensions(f, packet)?;
         }
+        if packet.has_met_congestion() {
+            f.write_str(" ECN-CE")?;
+        }
         write!(f, " len {}", packet.payload().len())?;
         if let Some(whole) = packet.wire_len().filter(|&whole| whole > packet.as_bytes().len()) {
             write!(f, " ({} of {whole} bytes)", packet.as_bytes().len())?;

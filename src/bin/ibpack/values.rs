@@ -63,7 +63,7 @@ fn hex_digits(text: &str) -> Option<&str> {
     text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
-fn number(text: &str) -> Result<u64> {
+pub fn number(text: &str) -> Result<u64> {
     let (digits, radix) = hex_digits(text).map_or((text, 10), |digits| (digits, 16));
     ensure!(
         !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)),

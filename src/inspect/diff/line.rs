@@ -12,7 +12,8 @@ use crate::table::{Format, Value};
 const SHOWN_WHOLE: usize = 16;
 
 /// Pairs are the expected side and then the actual one.
-pub(super) enum Line<'a> {
+#[derive(Clone)]
+pub(crate) enum Line<'a> {
     Field(FieldName, [Option<Value<'a>>; 2]),
     /// Two runs of bytes, and the first offset at which they differ.
     Run(Label, [&'a [u8]; 2], usize),
@@ -20,6 +21,29 @@ pub(super) enum Line<'a> {
     Presence(Label, bool),
     /// An excused checksum that has stopped being right.
     Wrong(Problem),
+}
+
+#[cfg(feature = "flow")]
+impl Line<'_> {
+    /// The name, and the whole value of each side that has one.
+    pub(crate) fn as_text(&self) -> (String, [Option<String>; 2]) {
+        match *self {
+            Self::Field(name, sides) => {
+                (name.to_string(), sides.map(|side| Some(name.field().display(side?).to_string())))
+            }
+            Self::Run(label, sides, _) => (
+                label.to_string(),
+                sides.map(|side| (!side.is_empty()).then(|| Value::Bytes(side).to_string())),
+            ),
+            Self::Presence(label, expected) => {
+                (label.to_string(), [expected, !expected].map(|has| has.then(|| "present".into())))
+            }
+            Self::Wrong(Problem { header, field, found, expected, .. }) => {
+                let name = field.map_or(header.into(), |field| format!("{header}.{field}"));
+                (name, [expected, found].map(|sum| Some(format!("{sum:#x}"))))
+            }
+        }
+    }
 }
 
 impl fmt::Display for Line<'_> {

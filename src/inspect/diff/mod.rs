@@ -6,7 +6,7 @@ use core::fmt;
 
 use self::line::Line;
 use super::name::Label;
-use super::{FieldValue, Ignore, Section, Sections};
+use super::{FieldName, FieldValue, Ignore, Section, Sections};
 use crate::checksum::{has_right_fcs, icrc_covers};
 use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use crate::header::{Bth, Ipv4, Slot, Udp};
@@ -54,7 +54,7 @@ impl<'a> Diff<'a> {
     }
 
     /// Each difference, and whether it is a consequence of others.
-    fn lines(&self) -> impl Iterator<Item = (Line<'a>, bool)> {
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (Line<'a>, bool)> + Clone {
         let excused = self.excused();
         let changes = self.changes().filter(move |change| {
             !self.is_ignored(change)
@@ -66,7 +66,7 @@ impl<'a> Diff<'a> {
             .chain(stale.map(|line| (line, false)))
     }
 
-    fn changes(&self) -> impl Iterator<Item = Change<'a>> + use<'a> {
+    fn changes(&self) -> impl Iterator<Item = Change<'a>> + Clone + use<'a> {
         let (expected, actual) = (self.expected, self.actual);
         let added = actual.iter().filter(move |section| expected.find(section.label).is_none());
         expected.iter().chain(added).flat_map(move |section| {
@@ -109,13 +109,15 @@ impl<'a> Diff<'a> {
     }
 
     fn is_ignored(&self, change: &Change<'_>) -> bool {
+        let (Change::Field(FieldValue { name: FieldName { label, .. }, .. }, _)
+        | Change::Run(label, _)) = change;
+        self.is_named_to_ignore(change) || (self.ignores_payload() && self.is_in_payload(*label))
+    }
+
+    fn is_named_to_ignore(&self, change: &Change<'_>) -> bool {
         match change {
-            Change::Field(field, _) if self.ignores_field(field) => true,
-            Change::Run(label, _) if self.ignore.has_section(*label) => true,
-            Change::Field(field, _) => {
-                self.is_in_payload(field.name.label) && self.ignores_payload()
-            }
-            Change::Run(label, _) => self.is_in_payload(*label) && self.ignores_payload(),
+            Change::Field(field, _) => self.ignores_field(field),
+            Change::Run(label, _) => self.ignore.has_section(*label),
         }
     }
 
@@ -314,18 +316,61 @@ impl Change<'_> {
 
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut has_causes = false;
-        for (line, _) in self.lines().filter(|(_, is_consequence)| !is_consequence) {
-            has_causes = true;
-            writeln!(f, "  {line}")?;
+        write_lines(f, self.lines())
+    }
+}
+
+/// Writes differences, with those that are consequences of others set apart.
+pub(crate) fn write_lines(
+    f: &mut fmt::Formatter<'_>,
+    lines: impl Iterator<Item = (impl fmt::Display, bool)> + Clone,
+) -> fmt::Result {
+    let mut has_causes = false;
+    for (line, _) in lines.clone().filter(|(_, is_consequence)| !is_consequence) {
+        has_causes = true;
+        writeln!(f, "  {line}")?;
+    }
+    // With no cause in sight, a length or a checksum is itself the difference.
+    let mut consequences = lines.filter(|(_, is_consequence)| *is_consequence).peekable();
+    if has_causes && consequences.peek().is_some() {
+        writeln!(f, "  consequences:")?;
+    }
+    let indent = if has_causes { "    " } else { "  " };
+    consequences.try_for_each(|(line, _)| writeln!(f, "{indent}{line}"))
+}
+
+#[cfg(feature = "flow")]
+impl<'a> Sections<'a> {
+    pub(crate) const fn packet(&self) -> Option<crate::packet::Packet<'a>> {
+        self.packet
+    }
+
+    pub(crate) fn field(&self, name: &FieldName) -> Option<FieldValue<'a>> {
+        self.inner.map_or_else(|| name.find(&self.packet?), |inner| name.find_in_frame(&inner))
+    }
+
+    /// Hashes what a diff would compare, so that records with no difference are likely to hash alike.
+    pub(crate) fn hash_unless_ignored(
+        &self,
+        ignore: Ignore<'_>,
+        hasher: &mut impl core::hash::Hasher,
+    ) {
+        use core::hash::Hash;
+        if ignore.is_empty() {
+            return hasher.write(self.bytes);
         }
-        // With no cause in sight, a length or a checksum is itself the difference.
-        let mut consequences =
-            self.lines().filter(|(_, is_consequence)| *is_consequence).peekable();
-        if has_causes && consequences.peek().is_some() {
-            writeln!(f, "  consequences:")?;
+        let diff = Diff::new(self, self, ignore);
+        for section in
+            self.iter().filter(|section| !section.is_in_payload() && !section.label.is_outer)
+        {
+            let counts = |change: Change<'_>| {
+                change.checksum().is_none() && !diff.is_named_to_ignore(&change)
+            };
+            if section.layout().is_none() && counts(Change::Run(section.label, [None; 2])) {
+                hasher.write(section.bytes());
+            }
+            let fields = section.fields().filter(|field| counts(Change::Field(*field, [None; 2])));
+            fields.for_each(|field| field.value.hash(hasher));
         }
-        let indent = if has_causes { "    " } else { "  " };
-        consequences.try_for_each(|(line, _)| writeln!(f, "{indent}{line}"))
     }
 }

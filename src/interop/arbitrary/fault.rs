@@ -60,18 +60,20 @@ impl Generator<'_> {
         let amount: u16 = u.int_in_range(1..=u16::MAX)?;
         let framing =
             if fault == Fault::BadVcrc { self.native_framing(u)? } else { self.framing(u)? };
-        let opcode = if fault == Fault::ReservedOpcode {
-            let reserved = (0..=u8::MAX).map(Opcode).filter(|opcode| opcode.is_reserved());
-            *u.choose(&reserved.collect::<Vec<_>>())?
-        } else {
-            self.opcode(u)?
-        };
+        // A reserved opcode takes the place of a real one, whose headers `adjust` can rely on.
+        let fallback =
+            |error| (fault == Fault::ReservedOpcode).then_some(Opcode::RC_SEND_ONLY).ok_or(error);
+        let opcode = self.opcode(u).or_else(fallback)?;
         let mut draft = self.draft(framing, opcode, u)?;
         let mut good = draft.pack()?;
         let packet = built(Packet::parse(good.link, &good.bytes))?;
         let [high, low] = amount.to_be_bytes();
         draft.builder = built(match fault {
-            Fault::ReservedOpcode => return Ok(good),
+            Fault::ReservedOpcode => {
+                let reserved =
+                    Vec::from_iter((0..=u8::MAX).map(Opcode).filter(|it| it.is_reserved()));
+                draft.builder.set(Bth::opcode, reserved[usize::from(amount) % reserved.len()])
+            }
             Fault::Cut => {
                 let bth = packet.offset_of(Slot::Bth).unwrap_or(0);
                 good.bytes.truncate(bth + usize::from(amount) % (good.bytes.len() - bth));

@@ -1,5 +1,8 @@
 //! Makes valid packets out of a fuzzer's bytes.
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
+
 use arbitrary::{Result, Unstructured};
 
 use super::{built, table};
@@ -23,7 +26,22 @@ pub struct Generator<'a> {
     framings: &'a [Framing],
     opcodes: Option<&'a [Opcode]>,
     max_payload: usize,
-    adjust: fn(Builder) -> crate::Result<Builder>,
+    adjust: Adjust<'a>,
+}
+
+/// The bounds keep a generator `Send`, `Sync` and safe across a panic.
+type Closure<'a> = &'a (dyn Fn(Builder) -> crate::Result<Builder> + Sync + RefUnwindSafe);
+
+#[derive(Clone, Copy)]
+enum Adjust<'a> {
+    Function(fn(Builder) -> crate::Result<Builder>),
+    Closure(Closure<'a>),
+}
+
+impl fmt::Debug for Adjust<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 impl Default for Generator<'_> {
@@ -42,7 +60,12 @@ pub(super) struct Draft {
 impl<'a> Generator<'a> {
     /// Every framing and every defined opcode, with up to 4096 bytes of payload.
     pub const fn new() -> Self {
-        Self { framings: Framing::ALL, opcodes: None, max_payload: 4096, adjust: Ok }
+        Self {
+            framings: Framing::ALL,
+            opcodes: None,
+            max_payload: 4096,
+            adjust: Adjust::Function(Ok),
+        }
     }
 
     /// Only these framings.
@@ -63,7 +86,13 @@ impl<'a> Generator<'a> {
     /// Edits each packet's headers before they are packed, and before any fault is put in. Use it
     /// to get past your receiver's own checks: `adjust(|packet| packet.set(Bth::dest_qp, 0x11))`.
     pub const fn adjust(self, adjust: fn(Builder) -> crate::Result<Builder>) -> Self {
-        Self { adjust, ..self }
+        Self { adjust: Adjust::Function(adjust), ..self }
+    }
+
+    /// Like [`adjust`](Self::adjust), which it replaces, for a closure that captures something:
+    /// `adjust_with(&|packet| packet.set(Bth::psn, expected))`.
+    pub const fn adjust_with(self, adjust: Closure<'a>) -> Self {
+        Self { adjust: Adjust::Closure(adjust), ..self }
     }
 
     /// A packet that verifies. Its addresses, keys, tags and reserved bits are arbitrary.
@@ -139,7 +168,10 @@ impl<'a> Generator<'a> {
         if carries_a_whole_write && opcode.has::<Reth>() && u.ratio(7, 8)? {
             builder = built(builder.set(Reth::dma_length, len as u32))?;
         }
-        let builder = built((self.adjust)(builder))?;
+        let builder = built(match self.adjust {
+            Adjust::Function(adjust) => adjust(builder),
+            Adjust::Closure(adjust) => adjust(builder),
+        })?;
         let mut payload = vec![0; len];
         u.fill_buffer(&mut payload)?;
         Ok(Draft { framing, builder, payload })

@@ -2,6 +2,7 @@
 //! fuzz targets run the very same checks.
 
 pub mod captures;
+pub mod conversations;
 pub mod descriptors;
 pub mod differential;
 pub mod logs;

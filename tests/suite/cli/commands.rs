@@ -258,7 +258,13 @@ fn diff_names_fields_and_counts() {
         (1, "packet 1 (frames 1 and 1):\n  reth.r_key: 0x1234 -> 0x1235\n")
     );
     let run = diff("", format!("{0}\n{0}", write("")));
-    assert_eq!((run.status, run.text()), (1, "packet count: 1 -> 2\n"));
+    assert_eq!(
+        (run.status, run.text()),
+        (
+            1,
+            "packet 2 (frame 2) is added: RC_RDMA_WRITE_ONLY qp 0x11 psn 0\npacket count: 1 -> 2\n"
+        )
+    );
     diff("--ignore ipv4.di", write("")).fails_with("did you mean `ipv4.id`?");
     diff("", "ffffffffffff0200000000010806".into()).fails_with("no RDMA packet");
 }

@@ -1,10 +1,12 @@
 //! `ibpack decode`.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::styling::{AnsiColor, Style};
 use ibpack::capture::Frame;
+use ibpack::flow::Address;
 use ibpack::header::{Bth, Transport};
 use ibpack::inspect::{self, FieldName, FieldValue, Sections};
 use ibpack::packet::{Packet, Report, Verdict};
@@ -31,8 +33,13 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     }
     let (mut mentioned_dc, mut mirror) =
         (args.report.read.dialect.dialect.is_some(), MirrorNote::default());
+    let mut origin = None;
     input.for_each_frame(|frame, packet| {
+        origin = origin.or(frame.time);
         let (number, Some(packet)) = (frame.number, packet) else { return Ok(()) };
+        if args.qp.is_some_and(|qp| !packet.header().is_ok_and(|bth: Bth| bth.dest_qp == qp)) {
+            return Ok(());
+        }
         if !mentioned_dc && is_rd_on_roce(packet) {
             mentioned_dc = true;
             out.note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers are misread without --dialect dc");
@@ -42,9 +49,9 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
         }
         let (report, Some(Ok(inner))) = (packet.verify(), frame.inner()) else { return Ok(()) };
         if args.report.json {
-            write_json(&mut *out.lock(), number, &inner, &report)?;
+            write_json(&mut *out.lock(), frame, &inner, &report)?;
         } else {
-            write_line(out, number, &inner, &report)?;
+            write_line(out, frame, origin, &inner, &report)?;
         }
         if args.verbose && !args.report.json {
             write_sections(out, &inner, frame.bytes)?;
@@ -61,7 +68,8 @@ fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
 
 fn write_line(
     out: &mut Stdout,
-    number: u64,
+    frame: &Frame<'_>,
+    origin: Option<Duration>,
     inner: &Inner<'_>,
     report: &Report<'_>,
 ) -> io::Result<()> {
@@ -70,7 +78,11 @@ fn write_line(
         Verdict::Bad => AnsiColor::Red.on_default().bold(),
         _ => AnsiColor::Yellow.on_default(),
     });
-    write!(out, "{number} ")?;
+    write!(out, "{} ", frame.number)?;
+    if let Some((time, origin)) = frame.time.zip(origin) {
+        let (sign, since) = (if time < origin { "-" } else { "" }, time.abs_diff(origin));
+        write!(out, "{sign}{}.{:06} ", since.as_secs(), since.subsec_micros())?;
+    }
     inner.tunnels().try_for_each(|tunnel| write!(out, "[{tunnel}] "))?;
     writeln!(out, "{} {style}{report}{style:#}", Summary(inner.packet()))
 }
@@ -103,18 +115,26 @@ fn write_sections(out: &mut Stdout, inner: &Inner<'_>, frame: &[u8]) -> io::Resu
     writeln!(out)
 }
 
+/// Seconds since 1970, to the nanosecond.
+fn seconds(time: Duration) -> String {
+    format!("{}.{:09}", time.as_secs(), time.subsec_nanos())
+}
+
 fn crc_word(is_right: Option<bool>) -> &'static str {
     is_right.map_or("unknown", |is_right| if is_right { "good" } else { "bad" })
 }
 
 fn write_json(
     out: &mut impl Write,
-    number: u64,
+    frame: &Frame<'_>,
     inner: &Inner<'_>,
     report: &Report<'_>,
 ) -> io::Result<()> {
     let (packet, tunnels) = (&inner.packet(), Vec::from_iter(inner.tunnels().map(Tunnel::name)));
-    write!(out, r#"{{"frame":{number},"#)?;
+    write!(out, r#"{{"frame":{},"#, frame.number)?;
+    if let Some(time) = frame.time {
+        write!(out, r#""time":"{}","#, seconds(time))?;
+    }
     if !tunnels.is_empty() {
         write!(out, r#""tunnels":{},"#, serde_json::Value::from(tunnels))?;
     }
@@ -143,6 +163,10 @@ enum Column {
     Icrc,
     Vcrc,
     Tunnels,
+    Time,
+    /// 0 for the source, and 1 for the destination.
+    Address(usize),
+    PayloadLen,
     Field(FieldName),
     OuterField(FieldName),
 }
@@ -156,6 +180,10 @@ impl Column {
             ("icrc", Self::Icrc),
             ("vcrc", Self::Vcrc),
             ("tunnels", Self::Tunnels),
+            ("time", Self::Time),
+            ("src", Self::Address(0)),
+            ("dst", Self::Address(1)),
+            ("payload_len", Self::PayloadLen),
         ];
         match others.iter().find(|(other, _)| *other == name) {
             Some((_, column)) => Ok(*column),
@@ -185,6 +213,13 @@ fn write_columns(
                 out.write_all(crc_word(packet.verify().vcrc_is_right()).as_bytes())
             }
             Column::Vcrc => Ok(()),
+            Column::Time => {
+                frame.time.map_or(Ok(()), |time| out.write_all(seconds(time).as_bytes()))
+            }
+            Column::Address(end) => {
+                Address::of(packet).map_or(Ok(()), |ends| write!(out, "{}", ends[*end]))
+            }
+            Column::PayloadLen => packet.payload_len().map_or(Ok(()), |len| write!(out, "{len}")),
             Column::Tunnels => {
                 let tunnels = frame.inner().into_iter().flatten().flat_map(|inner| inner.tunnels());
                 out.write_all(Vec::from_iter(tunnels.map(Tunnel::name)).join(",").as_bytes())

@@ -4,6 +4,8 @@ pub mod build;
 pub mod decode;
 pub mod diff;
 pub mod fix;
+pub mod flows;
+pub mod generate;
 pub mod layouts;
 pub mod mlx5_log;
 pub mod pack;

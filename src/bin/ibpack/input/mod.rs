@@ -8,10 +8,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use ibpack::capture::{Frame, Options, Reader};
-use ibpack::packet::Packet;
+use ibpack::packet::{Link, Packet};
 use ibpack::table::Layout;
 use ibpack::text::Marker;
-use ibpack::tunnel::{self, Inner};
 
 pub use self::counts::{FrameCounts, kind_of};
 pub use self::source::open;
@@ -69,21 +68,15 @@ impl Input {
         }
     }
 
-    /// The number of the next frame that has an RDMA packet, and a copy of that packet.
-    pub fn next_packet<'b>(&mut self, copy: &'b mut Vec<u8>) -> Result<Option<(u64, Inner<'b>)>> {
+    /// Appends the next frame that has an RDMA packet, and gives its number and its link.
+    pub fn next_packet(&mut self, bytes: &mut Vec<u8>) -> Result<Option<(u64, Link)>> {
         loop {
             let found = self.with_next_frame(|frame, packet| {
-                frame.bytes.clone_into(copy);
-                Ok(packet
-                    .zip(frame.link.ok())
-                    .map(|(packet, link)| (frame.number, packet.dialect(), link)))
+                bytes.extend_from_slice(if packet.is_some() { frame.bytes } else { &[] });
+                Ok(packet.and(frame.link.ok()).map(|link| (frame.number, link)))
             })?;
-            match found {
-                Some(Some((number, dialect, link))) => {
-                    return Ok(Some((number, tunnel::find(dialect, link, copy)?)));
-                }
-                Some(None) => {}
-                None => return Ok(None),
+            if found != Some(None) {
+                return Ok(found.flatten());
             }
         }
     }

@@ -54,7 +54,7 @@ pub(super) fn builder(
     Ok(builder)
 }
 
-fn envelope(framing: Framing) -> Result<Envelope> {
+pub fn envelope(framing: Framing) -> Result<Envelope> {
     let mut envelope = Envelope::new(framing);
     if let Ok(lrh) = envelope.header_mut::<Lrh>() {
         [lrh.slid, lrh.dlid] = LIDS;

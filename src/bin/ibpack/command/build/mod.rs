@@ -14,6 +14,7 @@ use ibpack::inspect::FieldName;
 use ibpack::packet::Builder;
 use ibpack::{ErrorKind, lso};
 
+pub use self::defaults::envelope;
 use crate::args::Build;
 use crate::names;
 use crate::output::{Stdout, write_hex_line};

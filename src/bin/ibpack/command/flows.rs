@@ -1,0 +1,179 @@
+//! `ibpack flows`.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ibpack::flow::{Address, Flow, Flows, Gaps, Messages};
+use ibpack::header::Transport;
+use serde_json::{Value, json};
+
+use crate::chart::Chart;
+use crate::input::Input;
+use crate::output::{Stdout, plural};
+use crate::output_file::OutputFile;
+use crate::tables::Tables;
+use crate::{Status, args};
+
+pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
+    let tables = Tables::with_dialect(&args.report.read.dialect)?;
+    let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
+    let (mut flows, mut chart) = (Flows::default(), args.svg.as_ref().map(|_| Chart::default()));
+    let read = input.for_each_frame(|frame, packet| {
+        let Some(packet) = packet else { return Ok(()) };
+        let added = flows.add(frame.number, frame.time, packet);
+        let point = added.with_context(|| {
+            format!("stopped at frame {}; filter the capture first", frame.number)
+        })?;
+        chart.iter_mut().zip(point).for_each(|(chart, point)| chart.add(frame, point));
+        Ok(())
+    });
+    // A capture that ends early still gets the report of what came before.
+    let flows = flows.finish();
+    if flows.iter().any(|flow| flow.violation_count > 0) {
+        out.raise(Status::Found);
+    }
+    if let Some((path, chart)) = args.svg.as_ref().zip(chart).filter(|_| !flows.is_empty()) {
+        let mut file = OutputFile::create(path, out)?;
+        file.write_all(chart.draw(&input.name, &flows)?.as_bytes())?;
+        file.commit()?;
+    }
+    let written = match args.report.json {
+        true => flows.iter().try_for_each(|flow| write_json(out, flow)),
+        false => write_table(out, &flows),
+    };
+    read.and_then(|()| Ok(written?))
+}
+
+fn transport(flow: &Flow) -> String {
+    match flow.transport {
+        Transport::CNP => "cnp".into(),
+        other => other.name().unwrap_or("other").to_lowercase(),
+    }
+}
+
+/// The flow's addresses and queue pair.
+pub fn name(flow: &Flow) -> String {
+    let lid = if matches!(flow.src, Address::Lid(_)) { "lid " } else { "" };
+    format!("{lid}{} > {} qp {:#x}", flow.src, flow.dst, flow.dest_qp)
+}
+
+fn write_json(out: &mut Stdout, flow: &Flow) -> std::io::Result<()> {
+    let (Messages { send, write, read, atomic, .. }, gaps) = (flow.messages, flow.gaps);
+    let violations = flow.violations.iter().map(|violation| {
+        json!({"frame": violation.frame, "kind": violation.kind.name(), "message": violation.to_string()})
+    });
+    let latency = flow.ack_latency.map(|latency| {
+        let [min, mean, max] =
+            [latency.min, latency.mean(), latency.max].map(|time| time.as_nanos() as u64);
+        json!({"samples": latency.samples, "min": min, "mean": mean, "max": max})
+    });
+    let line = json!({
+        "src": flow.src.to_string(), "dst": flow.dst.to_string(), "dest_qp": flow.dest_qp,
+        "transport": transport(flow), "peer_qp": flow.peer_qp, "mtu": flow.mtu,
+        "packets": flow.packets, "requests": flow.requests,
+        "messages": {"send": send, "write": write, "read": read, "atomic": atomic},
+        "bytes": flow.bytes, "bits_per_second": flow.bits_per_second().map(|rate| rate as u64),
+        "gaps": {"capture": gaps.capture, "network": gaps.network, "reordered": gaps.reordered, "unknown": gaps.unknown},
+        "missing_psns": flow.missing_psns, "resent": flow.resent, "mirror_copies": flow.mirror_copies,
+        "acks": flow.acks, "naks": flow.naks, "rnr_naks": flow.rnr_naks,
+        "fatal_nak": flow.fatal_nak.map(|(frame, code)| json!({"frame": frame, "code": code.to_string()})),
+        "cnps": flow.cnps, "ecn_marks": flow.ecn_marks, "bad_icrcs": flow.bad_icrcs, "ack_latency_ns": latency,
+        "violation_count": flow.violation_count, "violations": Value::from_iter(violations),
+    });
+    writeln!(out, "{line}")
+}
+
+/// Higher for a flow that has more wrong with it.
+pub fn trouble(flow: &Flow) -> impl Ord + use<> {
+    let losses = flow.gaps.network + flow.naks + flow.rnr_naks + flow.resent;
+    (
+        flow.violation_count,
+        flow.fatal_nak.is_some(),
+        losses,
+        flow.missing_psns,
+        flow.cnps + flow.ecn_marks,
+    )
+}
+
+fn findings(flow: &Flow) -> Vec<String> {
+    let Gaps { capture, network, reordered, unknown, .. } = flow.gaps;
+    let counts = [
+        (flow.violation_count, "violation", ""),
+        (network, "gap", " from the network"),
+        (flow.naks, "NAK", ""),
+        (flow.rnr_naks, "RNR NAK", ""),
+        (flow.resent, "resend", ""),
+        (reordered, "gap", " from reordering"),
+        (capture, "gap", " in the capture"),
+        (unknown, "gap", " of unknown cause"),
+        (flow.missing_psns, "missing PSN", ""),
+        (flow.cnps, "CNP", ""),
+        (flow.ecn_marks, "ECN mark", ""),
+        (flow.bad_icrcs, "bad ICRC", ""),
+        (flow.mirror_copies, "mirrored duplicate", ""),
+    ];
+    counts
+        .iter()
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, rest)| plural(*count, noun) + rest)
+        .collect()
+}
+
+fn write_table(out: &mut Stdout, flows: &[Flow]) -> std::io::Result<()> {
+    let mut flows = Vec::from_iter(flows);
+    flows.sort_by_key(|flow| std::cmp::Reverse(trouble(flow)));
+    let mut has_findings = false;
+    for (flow, findings) in
+        flows.iter().map(|flow| (flow, findings(flow))).filter(|(_, it)| !it.is_empty())
+    {
+        has_findings = true;
+        writeln!(out, "{}: {}", name(flow), findings.join(", "))?;
+        for violation in &flow.violations {
+            writeln!(out, "  frame {}: {violation}", violation.frame)?;
+        }
+        if let more @ 1.. = flow.violation_count - flow.violations.len() as u64 {
+            writeln!(out, "  and {more} more")?;
+        }
+        if let Some((frame, code)) = flow.fatal_nak {
+            writeln!(out, "  frame {frame}: the NAK {code} ends the connection")?;
+        }
+    }
+    if flows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{}", if has_findings { "" } else { "No gap, resend, NAK or violation.\n" })?;
+    let heading = ["flow", "type", "peer", "mtu", "packets", "messages", "bytes", "Mb/s", "ack µs"]
+        .map(String::from);
+    let rows = Vec::from_iter([heading].into_iter().chain(flows.into_iter().map(row)));
+    let widths: [usize; 9] =
+        std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    rows.iter().try_for_each(|[first, rest @ ..]| {
+        write!(out, "{first:0$}", widths[0])?;
+        rest.iter()
+            .zip(&widths[1..])
+            .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
+        writeln!(out)
+    })
+}
+
+fn row(flow: &Flow) -> [String; 9] {
+    let Messages { send, write, read, atomic, .. } = flow.messages;
+    let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
+    let micros = |time: Duration| format!("{:.1}", time.as_secs_f64() * 1e6);
+    [
+        name(flow),
+        transport(flow),
+        or_dash(flow.peer_qp.map(|qp| format!("{qp:#x}"))),
+        or_dash(flow.mtu.map(|mtu| mtu.to_string())),
+        flow.packets.to_string(),
+        (send + write + read + atomic).to_string(),
+        flow.bytes.to_string(),
+        or_dash(
+            flow.bits_per_second()
+                .filter(|_| flow.bytes > 0)
+                .map(|rate| format!("{:.1}", rate / 1e6)),
+        ),
+        or_dash(flow.ack_latency.map(|latency| micros(latency.mean()))),
+    ]
+}
