@@ -17,6 +17,18 @@ pub(super) struct Step {
     pub(super) total: Option<u32>,
 }
 
+/// What has shown a flow's MTU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum MtuSource {
+    Cm,
+    /// Its own Firsts and Middles. `odd` is the length of the latest, if that was another MTU.
+    Packets {
+        odd: Option<u32>,
+    },
+    /// Only a flow that is taken for the other direction, so nothing is judged by it.
+    Peer,
+}
+
 /// The latest packet of one sequence.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Message {
@@ -35,10 +47,10 @@ impl Step {
     pub(super) fn learn_mtu(&self, flow: &mut Flow) {
         let is_an_mtu =
             |len: &u32| !self.opcode.ends_message() && Mtu::from_bytes(*len as usize).is_ok();
-        if (flow.mtu.is_none() || flow.has_borrowed_mtu)
+        if (flow.mtu.is_none() || flow.mtu_source == MtuSource::Peer)
             && let Some(len) = self.len.filter(is_an_mtu)
         {
-            (flow.mtu, flow.has_borrowed_mtu) = (Some(len), false);
+            (flow.mtu, flow.mtu_source) = (Some(len), MtuSource::Packets { odd: None });
         }
     }
 
@@ -47,10 +59,18 @@ impl Step {
     pub(super) fn check_length(&self, flow: &mut Flow) -> bool {
         let Some(len) = self.len else { return true };
         let is_right = if self.opcode.ends_message() {
-            len <= flow.mtu.filter(|_| !flow.has_borrowed_mtu).unwrap_or(LARGEST_MTU)
+            len <= flow.mtu.filter(|_| flow.mtu_source != MtuSource::Peer).unwrap_or(LARGEST_MTU)
                 && (len > 0 || self.opcode.starts_message())
         } else {
             self.learn_mtu(flow);
+            // The packet that taught the MTU may be the wrong one, and must not put the blame on all others.
+            if let MtuSource::Packets { odd } = &mut flow.mtu_source {
+                if *odd == Some(len) && flow.mtu < *odd {
+                    flow.mtu = *odd;
+                }
+                *odd =
+                    (flow.mtu != Some(len) && Mtu::from_bytes(len as usize).is_ok()).then_some(len);
+            }
             flow.mtu == Some(len)
         };
         if !is_right {

@@ -24,6 +24,7 @@ mod message;
 mod mirror;
 mod order;
 mod report;
+mod response;
 mod tracker;
 
 use std::time::Duration;
@@ -33,9 +34,9 @@ use foldhash::HashMap;
 pub use compare::{Change, Comparison, Difference};
 pub use report::{Address, Flow, Gaps, Latency, Messages, Violation, ViolationKind};
 
-use self::message::Step;
+use self::message::{MtuSource, Step};
 use self::tracker::{Answer, Tracker, UNKNOWN_LENGTH};
-use crate::header::{Aeth, Bth, Dc, NakCode, Operation, Reth, Syndrome, Transport};
+use crate::header::{AckClass, Aeth, Bth, Dc, NakCode, Operation, Reth, Syndrome, Transport};
 use crate::mad::{CmRep, CmReq, Mad};
 use crate::packet::Packet;
 use crate::{Error, ErrorKind, Result};
@@ -71,7 +72,7 @@ impl Key {
 pub enum Event {
     /// A request that has not been seen before.
     Request,
-    /// The same, after some that are missing.
+    /// The same or a READ response, after some that are missing.
     Gap,
     /// A request that has been seen before.
     Resent,
@@ -204,11 +205,7 @@ impl Flows {
         for index in 0..self.trackers.len() {
             self.trackers[index].peer.into_iter().for_each(|peer| self.share_mtu(index, peer));
         }
-        let finish = |mut tracker: Tracker| {
-            tracker.order.finish(&mut tracker.flow.gaps);
-            tracker.flow
-        };
-        self.trackers.into_iter().map(finish).collect()
+        self.trackers.into_iter().map(Tracker::finish).collect()
     }
 
     #[cold]
@@ -254,7 +251,7 @@ impl Flows {
         for index in [one, other] {
             let flow = &mut self.trackers[index].flow;
             if flow.mtu.is_none() {
-                (flow.mtu, flow.has_borrowed_mtu) = (mtu, true);
+                (flow.mtu, flow.mtu_source) = (mtu, MtuSource::Peer);
             }
         }
     }
@@ -275,11 +272,20 @@ impl Flows {
                 *attempts < 16 || attempts.is_multiple_of(attempts.next_power_of_two() / 8);
             is_due.then(|| self.find_requester(index, answer)).flatten()
         });
-        let starts_data = step.opcode.operation() == Some(Operation::RdmaReadResponse)
-            && step.opcode.starts_message();
-        let total =
-            requester.filter(|_| starts_data).and_then(|it| self.trackers[it].read_len(step.psn));
-        let event = self.trackers[index].add_response(&Step { total, ..step }, syndrome);
+        let is_data = step.opcode.operation() == Some(Operation::RdmaReadResponse);
+        let event = if is_data && syndrome.class() == AckClass::ACK {
+            let (asker, skipped) = (
+                requester.map(|it| &self.trackers[it]),
+                self.trackers[index].responses.skipped(step.psn),
+            );
+            let total =
+                asker.filter(|_| step.opcode.starts_message()).and_then(|it| it.read_len(step.psn));
+            let asked = asker.map_or(0, |it| it.read_psns_among(skipped));
+            let Tracker { responses, flow, .. } = &mut self.trackers[index];
+            responses.add(&Step { total, ..step }, asked, flow)
+        } else {
+            self.trackers[index].add_acknowledgement(&step, syndrome)
+        };
         let Some(requester) = requester else {
             return Point { flow: index, position: None, event };
         };

@@ -1,4 +1,4 @@
-//! Puts the PSNs of a flow's requests in order, and works out whose loss each gap was.
+//! Puts the PSNs of a flow's requests, or of its READ responses, in order, and works out whose loss each gap was.
 //!
 //! A PSN is followed past its wrap as a *position*, whose low 24 bits are the PSN.
 
@@ -44,7 +44,7 @@ pub(super) struct Order {
 
 /// The position of a PSN that is nearest to `near`.
 #[inline]
-pub(super) fn position(psn: u32, near: i64) -> i64 {
+fn position(psn: u32, near: i64) -> i64 {
     near + i64::from(psn::distance(near as u32, psn))
 }
 
@@ -52,6 +52,11 @@ impl Order {
     #[inline]
     pub(super) fn position(&self, psn: u32) -> i64 {
         position(psn, self.seen.as_ref().map_or(psn.into(), |seen| seen.end))
+    }
+
+    /// The position that is due next, once there has been a packet.
+    pub(super) fn next(&self) -> Option<i64> {
+        self.seen.as_ref().map(|seen| seen.end)
     }
 
     /// Whether it is known just which PSN is due next.

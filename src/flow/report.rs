@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use super::message::MtuSource;
 use crate::header::{Grh, Ipv4, Ipv6, Lrh, NakCode, Opcode, Transport};
 use crate::packet::Packet;
 
@@ -80,12 +81,17 @@ pub struct Flow {
     pub duration: Option<Duration>,
     /// The messages whose last packet was seen. One that was resent counts once.
     pub messages: Messages,
-    /// The places where the requests skipped PSNs.
+    /// The places where the requests or the READ responses skipped PSNs.
     pub gaps: Gaps,
     /// The PSNs that those gaps had when they were first seen.
     pub missing_psns: u64,
     /// Requests whose PSN had been seen before.
     pub resent: u64,
+    /// Sequence NAKs for requests that had been seen in order, and so were lost after the capture point.
+    pub lost_past_capture: u64,
+    /// How often the requests went back with no NAK to ask for it, as they do when an ACK is late or lost.
+    /// It is 0 unless the other direction has been found.
+    pub timeouts: u64,
     /// Packets that a mirror has shown a second time.
     pub mirror_copies: u64,
     /// ACKs, atomic ones included.
@@ -108,8 +114,7 @@ pub struct Flow {
     pub violations: Vec<Violation>,
     /// How many there are in all.
     pub violation_count: u64,
-    /// Whether `mtu` is only that of a flow which is taken for the other direction. Nothing is judged by it.
-    pub(super) has_borrowed_mtu: bool,
+    pub(super) mtu_source: MtuSource,
 }
 
 impl Flow {
@@ -132,6 +137,8 @@ impl Flow {
             gaps: Gaps::default(),
             missing_psns: 0,
             resent: 0,
+            lost_past_capture: 0,
+            timeouts: 0,
             mirror_copies: 0,
             acks: 0,
             naks: 0,
@@ -143,7 +150,7 @@ impl Flow {
             ack_latency: None,
             violations: Vec::new(),
             violation_count: 0,
-            has_borrowed_mtu: false,
+            mtu_source: MtuSource::Cm,
         }
     }
 

@@ -1,11 +1,13 @@
 //! Follows one flow.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::message::{Message, Step};
 use super::mirror::Mirror;
-use super::order::{Arrival, Order, position};
+use super::order::{Arrival, Order};
+use super::response::ReadResponses;
 use super::{Event, Flow, Latency};
 use crate::header::{AckClass, NakCode, Operation, Reth, Syndrome, Transport};
 
@@ -40,9 +42,11 @@ pub(super) struct Tracker {
     reads: VecDeque<Read>,
     /// The position and the time of each request that ends a message.
     awaited: VecDeque<(i64, Duration)>,
-    /// The position after the latest new READ response, in the peer's sequence.
-    response_end: Option<i64>,
-    response: Message,
+    /// The latest requests that came with none between them missing, whether new or resent.
+    run: Range<i64>,
+    /// Whether a NAK has asked for a resend that has not started yet.
+    is_refused: bool,
+    pub(super) responses: ReadResponses,
 }
 
 /// What a response tells the flow whose requests it answers.
@@ -75,8 +79,9 @@ impl Tracker {
             request: Message::default(),
             reads: VecDeque::new(),
             awaited: VecDeque::new(),
-            response_end: None,
-            response: Message::default(),
+            run: 0..0,
+            is_refused: false,
+            responses: ReadResponses::default(),
         }
     }
 
@@ -107,12 +112,13 @@ impl Tracker {
         let at = self.order.position(step.psn);
         step.learn_mtu(&mut self.flow);
         let (is_resumed, is_exact) = (self.settle_read(at, read), self.order.is_exact());
-        let arrival = if is_resumed {
-            Arrival::Again
-        } else {
-            let span = read.map_or([1; 2], |reth| read_span(reth.dma_length, self.flow.mtu));
-            self.order.add(at, span, &mut self.flow.gaps)
-        };
+        let span = read.map_or([1; 2], |reth| read_span(reth.dma_length, self.flow.mtu));
+        let arrival =
+            if is_resumed { Arrival::Again } else { self.order.add(at, span, &mut self.flow.gaps) };
+        if at < self.run.end && !std::mem::take(&mut self.is_refused) && arrival == Arrival::Again {
+            self.flow.timeouts += 1;
+        }
+        self.run = if at == self.run.end { self.run.start } else { at }..at + span[0];
         match arrival {
             Arrival::Again => {
                 self.flow.resent += 1;
@@ -184,9 +190,20 @@ impl Tracker {
             .filter(|len| *len != UNKNOWN_LENGTH)
     }
 
-    /// Counts a response that this flow carries.
+    /// How many of these PSNs belong to the READs that are remembered.
+    pub(super) fn read_psns_among(&self, psns: Range<i64>) -> u64 {
+        let start = self.order.position(psns.start as u32);
+        let end = start + (psns.end - psns.start);
+        let overlap = |read: &Read| {
+            let [fewest, _] = read_span(read.reth.dma_length, self.flow.mtu);
+            u64::try_from(end.min(read.at + fewest) - start.max(read.at)).unwrap_or(0)
+        };
+        if psns.is_empty() { 0 } else { self.reads.iter().map(overlap).sum() }
+    }
+
+    /// Counts an acknowledgement of any kind that this flow carries.
     #[inline]
-    pub(super) fn add_response(&mut self, step: &Step, syndrome: Syndrome) -> Event {
+    pub(super) fn add_acknowledgement(&mut self, step: &Step, syndrome: Syndrome) -> Event {
         let flow = &mut self.flow;
         match (syndrome.class(), syndrome.nak_code()) {
             (AckClass::RNR_NAK, _) => flow.rnr_naks += 1,
@@ -196,29 +213,12 @@ impl Tracker {
                     .fatal_nak
                     .or((code != NakCode::PSN_SEQUENCE_ERROR).then_some((step.frame, code)));
             }
-            _ if step.opcode.operation() == Some(Operation::RdmaReadResponse) => {
-                self.add_read_response(step);
-                return Event::Other;
-            }
             _ => {
                 flow.acks += 1;
                 return Event::Other;
             }
         }
         Event::Nak
-    }
-
-    fn add_read_response(&mut self, step: &Step) {
-        let at = position(step.psn, self.response_end.unwrap_or(step.psn.into()));
-        if Some(at) < self.response_end {
-            self.response = Message::default();
-            return;
-        }
-        // A READ that is resumed can start anew at any packet.
-        let is_adjacent =
-            self.response_end.replace(at + 1) == Some(at) && !step.opcode.starts_message();
-        self.flow.bytes += u64::from(step.len.unwrap_or(0));
-        self.response.add(step, is_adjacent, &mut self.flow);
     }
 
     /// Takes in a response to this flow's requests, and gives its position among them.
@@ -230,9 +230,11 @@ impl Tracker {
         self.order.acknowledge(received);
         if !is_ack {
             self.mirror.expect_resend();
+            self.is_refused = true;
         }
         if syndrome.nak_code() == Some(NakCode::PSN_SEQUENCE_ERROR) {
             self.order.refuse(at);
+            self.flow.lost_past_capture += u64::from(self.run.contains(&at));
         }
         while let Some((end, sent)) =
             self.awaited.front().copied().filter(|(end, _)| *end <= received)
@@ -244,5 +246,15 @@ impl Tracker {
             }
         }
         at
+    }
+
+    pub(super) fn finish(mut self) -> Flow {
+        self.order.finish(&mut self.flow.gaps);
+        self.responses.finish(&mut self.flow.gaps);
+        if self.peer.is_none() {
+            // The NAKs may be in the direction that was not seen.
+            self.flow.timeouts = 0;
+        }
+        self.flow
     }
 }

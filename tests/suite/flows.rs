@@ -14,7 +14,8 @@ use crate::cli::{ibpack, ibpack_in};
 use crate::support::*;
 
 /// Words such as `s7`, each a packet with that PSN. The requests are `s` for a SEND Only, `f`, `m` and `l`
-/// for a WRITE's packets and `r` for a READ of 2048 bytes. The answers are `a` for an ACK and `n` for a NAK.
+/// for a WRITE's packets and `r` for a READ of 2048 bytes. The answers are `a` for an ACK and `n` for a NAK,
+/// and `F`, `M` and `L` for a READ's data. Their MTU is 512, and `w` and `e` are a SEND's First and Last at that MTU.
 fn script(text: &str) -> Vec<Vec<u8>> {
     let packet = |word: &str| {
         let (kind, psn) = (word.as_bytes()[0], word[1..].parse().unwrap());
@@ -29,7 +30,21 @@ fn script(text: &str) -> Vec<Vec<u8>> {
             );
             pack(&start.unwrap().with(Aeth { syndrome, ..Default::default() }).unwrap(), b"")
         };
+        let data = |opcode: Opcode| {
+            let start =
+                Builder::new(&envelope(Framing::RoceV2Ipv4).reply(), Bth::new(opcode, 0x12, psn))
+                    .unwrap();
+            pack(
+                &if opcode.has::<Aeth>() { start.with(Aeth::default()).unwrap() } else { start },
+                &[0; 512],
+            )
+        };
         match kind {
+            b'F' => data(Opcode::RC_RDMA_READ_RESPONSE_FIRST),
+            b'M' => data(Opcode::RC_RDMA_READ_RESPONSE_MIDDLE),
+            b'L' => data(Opcode::RC_RDMA_READ_RESPONSE_LAST),
+            b'w' => pack(&start(Opcode::RC_SEND_FIRST), &[0; 512]),
+            b'e' => pack(&start(Opcode::RC_SEND_LAST), b"end"),
             b's' => pack(&start(Opcode::RC_SEND_ONLY), b"data"),
             b'f' => pack(&start(Opcode::RC_RDMA_WRITE_FIRST).with(reth(516)).unwrap(), &[0; 256]),
             b'm' => pack(&start(Opcode::RC_RDMA_WRITE_MIDDLE), &[0; 256]),
@@ -92,6 +107,47 @@ fn each_gap_is_blamed_on_what_follows_it() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_loss_that_leaves_no_gap_is_told_by_its_resend() {
+    for (text, past_capture_and_timeouts) in [
+        ("s1 s2 s3 n2 s2 s3 a3", [1, 0]),
+        ("s1 s2 s3 s1 s2 s3 a3", [0, 1]),
+        ("s1 s2 s3 s1 s2 s3", [0, 0]),
+        ("s1 s3 s4 n2 s2 s4 n3 s3 s4 a4", [0, 0]),
+    ] {
+        let flow = &follow(&script(text), 50)[0];
+        assert_eq!([flow.lost_past_capture, flow.timeouts], past_capture_and_timeouts, "{text}");
+    }
+}
+
+#[test]
+fn a_gap_in_a_reads_data_is_the_responders() {
+    // The gaps by network, reordering and unknown; then the missing PSNs and the packets of data.
+    for (text, expected) in [
+        ("r1 F1 M2 M3 L4 s5 s6 r7 F7 M8 M9 L10", [0, 0, 0, 0, 8]),
+        ("r1 F1 L4", [0, 0, 1, 2, 2]),
+        ("r1 F1 M3 M2 L4", [0, 1, 0, 1, 4]),
+        ("r1 F1 M3 L4 r1 F1 M2 M3 L4", [1, 0, 0, 1, 4]),
+        ("r1 F1 M2 s5 s6 r7 M8 M9 L10", [0, 0, 1, 3, 5]),
+        ("r1 r5 r9 F1 M2 M3 L4 F9 M10 M11 L12", [0, 0, 1, 4, 8]),
+    ] {
+        let Flow { gaps, missing_psns, bytes, violations, .. } =
+            follow(&script(text), 50).remove(1);
+        assert_eq!(
+            [gaps.network, gaps.reordered, gaps.unknown, missing_psns, bytes / 512],
+            expected,
+            "{text}"
+        );
+        assert_eq!(violations, []);
+    }
+}
+
+#[test]
+fn a_first_packet_of_a_smaller_mtu_is_one_violation() {
+    let flow = &follow(&script("f1 m2 l3 w4 e5 w6 e7 w8 e9"), 50)[0];
+    assert_eq!((flow.violation_count, flow.mtu), (1, Some(512)));
 }
 
 #[test]

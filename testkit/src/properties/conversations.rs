@@ -139,6 +139,10 @@ fn check_counts(
         end = end.max(Some(at + span));
     }
     assert_eq!(flows.iter().map(|flow| flow.naks).sum::<u64>(), naks);
+    // The tap is at the responder, so nothing is lost past it and it sees every response.
+    assert_eq!(flow.lost_past_capture, 0, "{it:?}");
+    assert!(flow.timeouts == 0 || it.loss + it.repeat + it.reorder > 0.0, "{it:?}");
+    assert!(flows.iter().all(|other| other == flow || other.missing_psns == 0), "{it:?}");
     assert_eq!(flow.resent + flow.mirror_copies, again, "{it:?}");
     assert!(flow.mirror_copies == 0 || it.repeat > 0.0, "{it:?}");
     // Until the MTU has shown, a gap just after a READ can pass for part of it.

@@ -76,6 +76,7 @@ fn write_json(out: &mut Stdout, flow: &Flow) -> std::io::Result<()> {
         "bytes": flow.bytes, "bits_per_second": flow.bits_per_second().map(|rate| rate as u64),
         "gaps": {"capture": gaps.capture, "network": gaps.network, "reordered": gaps.reordered, "unknown": gaps.unknown},
         "missing_psns": flow.missing_psns, "resent": flow.resent, "mirror_copies": flow.mirror_copies,
+        "lost_past_capture": flow.lost_past_capture, "timeouts": flow.timeouts,
         "acks": flow.acks, "naks": flow.naks, "rnr_naks": flow.rnr_naks,
         "fatal_nak": flow.fatal_nak.map(|(frame, code)| json!({"frame": frame, "code": code.to_string()})),
         "cnps": flow.cnps, "ecn_marks": flow.ecn_marks, "bad_icrcs": flow.bad_icrcs, "ack_latency_ns": latency,
@@ -101,6 +102,8 @@ fn findings(flow: &Flow) -> Vec<String> {
     let counts = [
         (flow.violation_count, "violation", ""),
         (network, "gap", " from the network"),
+        (flow.lost_past_capture, "request", " lost past the capture point"),
+        (flow.timeouts, "likely timeout", ""),
         (flow.naks, "NAK", ""),
         (flow.rnr_naks, "RNR NAK", ""),
         (flow.resent, "resend", ""),
