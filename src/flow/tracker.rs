@@ -194,11 +194,12 @@ impl Tracker {
     pub(super) fn read_psns_among(&self, psns: Range<i64>) -> u64 {
         let start = self.order.position(psns.start as u32);
         let end = start + (psns.end - psns.start);
-        let overlap = |read: &Read| {
-            let [fewest, _] = read_span(read.reth.dma_length, self.flow.mtu);
-            u64::try_from(end.min(read.at + fewest) - start.max(read.at)).unwrap_or(0)
-        };
-        if psns.is_empty() { 0 } else { self.reads.iter().map(overlap).sum() }
+        let spans =
+            self.reads.iter().map(|it| it.at..it.at + read_span(it.reth.dma_length, self.flow.mtu)[0]);
+        let overlap =
+            |span: Range<i64>| u64::try_from(end.min(span.end) - start.max(span.start)).unwrap_or(0);
+        // The latest READ comes first.
+        spans.take_while(|span| start < end.min(span.end)).map(overlap).sum()
     }
 
     /// Counts an acknowledgement of any kind that this flow carries.
