@@ -78,6 +78,14 @@ pub mod golden;
 
 pub mod interop;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod frontend;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
 pub use error::{Error, ErrorKind, Result};
 
 /// Compiles the code in the README and the manual.

@@ -28,6 +28,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use self::choices::Choices;
+pub(crate) use self::choices::Random;
 use crate::header::{Bth, Mtu, Operation, Reth, Transport, p_key};
 use crate::packet::Envelope;
 use crate::{Error, ErrorKind, Result};
@@ -221,7 +222,7 @@ impl Connection {
     /// If a value is out of its range, no operation suits the transport and the memory, the memory is too
     /// small for the fault, or the memory or all the messages together could be above 1 GiB.
     pub fn seeded(&self, seed: u64) -> Result<Conversation> {
-        self.converse(&mut choices::Random(seed))
+        self.converse(&mut Random(seed))
     }
 
     /// The conversation that a fuzzer's bytes choose. When they run out, nothing more goes wrong.

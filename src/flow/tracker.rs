@@ -194,10 +194,13 @@ impl Tracker {
     pub(super) fn read_psns_among(&self, psns: Range<i64>) -> u64 {
         let start = self.order.position(psns.start as u32);
         let end = start + (psns.end - psns.start);
-        let spans =
-            self.reads.iter().map(|it| it.at..it.at + read_span(it.reth.dma_length, self.flow.mtu)[0]);
-        let overlap =
-            |span: Range<i64>| u64::try_from(end.min(span.end) - start.max(span.start)).unwrap_or(0);
+        let spans = self
+            .reads
+            .iter()
+            .map(|it| it.at..it.at + read_span(it.reth.dma_length, self.flow.mtu)[0]);
+        let overlap = |span: Range<i64>| {
+            u64::try_from(end.min(span.end) - start.max(span.start)).unwrap_or(0)
+        };
         // The latest READ comes first.
         spans.take_while(|span| start < end.min(span.end)).map(overlap).sum()
     }

@@ -56,7 +56,7 @@ fn group(name: &str) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
 }
 
 /// The tables that can be inside a management datagram.
-pub(super) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
+pub(crate) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
     group("mad")
 }
 

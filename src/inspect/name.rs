@@ -14,10 +14,10 @@ use crate::tunnel::Inner;
 /// A section's name, and which of its like it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Label {
-    pub(super) name: &'static str,
-    pub(super) index: usize,
+    pub(crate) name: &'static str,
+    pub(crate) index: usize,
     /// Whether it belongs to what is around the packet.
-    pub(super) is_outer: bool,
+    pub(crate) is_outer: bool,
 }
 
 impl Label {
@@ -128,13 +128,26 @@ impl FieldName {
     /// The same for the packets of a dialect, with the fields of what can be around them.
     pub fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
         Label::all(dialect).flat_map(|(label, layout, _)| {
-            (0..).map_while(move |row| Self::new(label, layout, row))
+            let slot = label.slot();
+            (0..).map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
         })
     }
 
     /// The table that the field is in.
     pub const fn layout(&self) -> &'static Layout<'static> {
         self.layout
+    }
+
+    /// The header, unless it is an outer one, a dialect's own or part of a management datagram.
+    #[cfg(feature = "cli")]
+    pub(crate) fn slot(&self) -> Option<Slot> {
+        self.slot.or_else(|| self.label.slot())
+    }
+
+    /// The name of the table in the packet, with any index and any `outer.`.
+    #[cfg(feature = "cli")]
+    pub(crate) const fn label(&self) -> Label {
+        self.label
     }
 
     /// The field's index in that table.

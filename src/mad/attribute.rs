@@ -49,6 +49,18 @@ pub(super) fn belongs(home: Class, id: u16, class: Class) -> bool {
     class == home || (class.is_subnet() && home.is_subnet())
 }
 
+/// The table of an attribute, if there is one.
+pub(super) fn layout_of(class: Class, id: u16) -> Option<&'static Layout<'static>> {
+    let found = ALL.iter().find(|(home, own, _)| *own == id && belongs(*home, id, class));
+    found.map(|(.., layout)| *layout)
+}
+
+/// The usual class and the id of the attribute that has this table.
+#[cfg(feature = "cli")]
+pub(crate) fn home_of(layout: &Layout<'_>) -> Option<(Class, u16)> {
+    ALL.iter().find(|(.., own)| *own == layout).map(|&(class, id, _)| (class, id))
+}
+
 macro_rules! attributes {
     ($($class:ident, $Ids:ident { $($Table:ident = $id:ident,)* })*) => {
         $($(impl Attribute for $Table {
@@ -56,13 +68,7 @@ macro_rules! attributes {
             const ID: u16 = $Ids::$id.0;
         })*)*
 
-        /// The table of an attribute, if there is one.
-        pub(super) fn layout_of(class: Class, id: u16) -> Option<&'static Layout<'static>> {
-            const ALL: &[(Class, u16, &Layout<'_>)] =
-                &[$($(($Table::CLASS, $Table::ID, $Table::LAYOUT),)*)*];
-            let found = ALL.iter().find(|(home, own, _)| *own == id && belongs(*home, id, class));
-            found.map(|(.., layout)| *layout)
-        }
+        const ALL: &[(Class, u16, &Layout<'_>)] = &[$($(($Table::CLASS, $Table::ID, $Table::LAYOUT),)*)*];
     };
 }
 

@@ -244,6 +244,10 @@ impl Class {
         }
     }
 
+    pub(super) const fn version(self) -> u8 {
+        if matches!(self, Self::SUBNET_ADMINISTRATION | Self::CM) { 2 } else { 1 }
+    }
+
     pub(super) const fn is_subnet(self) -> bool {
         matches!(self, Self::SUBNET | Self::SUBNET_DIRECTED)
     }

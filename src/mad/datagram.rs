@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result};
 const BASE_VERSION: u8 = 1;
 const GENERAL_SERVICES_QP: u32 = 1;
 const SUBNET_MANAGEMENT_VL: u8 = 15;
-const PERMISSIVE_LID: u16 = 0xffff;
+pub(crate) const PERMISSIVE_LID: u16 = 0xffff;
 /// The unit of `sa.attribute_offset`.
 const RECORD_UNIT: usize = 8;
 
@@ -51,23 +51,30 @@ impl Mad {
         attribute: &A,
     ) -> Result<Self> {
         require_class::<A>(class)?;
+        let mut mad = Self::blank(class, method, transaction_id, A::ID)?;
+        attribute.pack(mad.data_mut()).map_err(|error| error.at(data_offset(class)))?;
+        Ok(mad)
+    }
+
+    /// The headers that a class needs, before an attribute of zeros.
+    pub(crate) fn blank(
+        class: Class,
+        method: Method,
+        transaction_id: u64,
+        id: u16,
+    ) -> Result<Self> {
         let mut mad = Self([0; Self::SIZE]);
         mad.set_header(MadHeader {
             base_version: BASE_VERSION,
             mgmt_class: class,
-            class_version: if matches!(class, Class::SUBNET_ADMINISTRATION | Class::CM) {
-                2
-            } else {
-                1
-            },
+            class_version: class.version(),
             method,
             transaction_id,
-            attribute_id: A::ID,
+            attribute_id: id,
             ..Default::default()
         })?;
-        attribute.pack(mad.data_mut()).map_err(|error| error.at(data_offset(class)))?;
-        if SaHeader::is_in(class) {
-            let stride = SaHeader::attribute_offset.fit(A::SIZE.div_ceil(RECORD_UNIT))?;
+        if let Some(layout) = layout_of(class, id).filter(|_| SaHeader::is_in(class)) {
+            let stride = SaHeader::attribute_offset.fit(layout.size().div_ceil(RECORD_UNIT))?;
             mad.set(SaHeader::attribute_offset, stride)?;
         }
         if SmpDr::is_in(class) {
@@ -228,12 +235,32 @@ impl Mad {
         headers.into_iter().flatten().chain(records).chain(addresses)
     }
 
+    /// The bytes from one of the [`tables`](Self::tables) on. Any request has a place for RDMA-CM's header.
+    #[cfg(feature = "cli")]
+    pub(crate) fn table_mut(&mut self, layout: &Layout<'_>, index: usize) -> Option<&mut [u8]> {
+        let addresses = self.private_data_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
+        let (.., at) = self.tables().chain(addresses).find(|it| (it.0, it.1) == (layout, index))?;
+        self.0.get_mut(at..)
+    }
+
     fn rdma_cm_offset(&self) -> Option<usize> {
         let in_req = self.attribute::<CmReq>().ok().and_then(|request| request.rdma_cm());
         let in_sidr = self.attribute::<CmSidrReq>().ok().and_then(|request| request.rdma_cm());
-        let private_data = (in_req.map(|_| CmReq::private_data.field()))
-            .or(in_sidr.map(|_| CmSidrReq::private_data.field()))?;
+        in_req.or(in_sidr).and(self.private_data_offset())
+    }
+
+    fn private_data_offset(&self) -> Option<usize> {
+        let private_data = match (self.class(), MadHeader::attribute_id.load(&self.0)) {
+            (Class::CM, CmReq::ID) => CmReq::private_data.field(),
+            (Class::CM, CmSidrReq::ID) => CmSidrReq::private_data.field(),
+            _ => return None,
+        };
         Some(data_offset(Class::CM) + private_data.offset() as usize / 8)
+    }
+
+    /// The bytes from one record to the next, as the SA header gives them.
+    pub(crate) fn record_stride(&self) -> usize {
+        self.header().map_or(0, |sa: SaHeader| usize::from(sa.attribute_offset) * RECORD_UNIT)
     }
 
     fn record_offsets(&self, size: usize) -> impl Iterator<Item = usize> + Clone + use<> {
@@ -252,10 +279,7 @@ impl Mad {
             }
             _ => data.len(),
         };
-        let stride = match self.header::<SaHeader>() {
-            Ok(sa) if is_table => usize::from(sa.attribute_offset) * RECORD_UNIT,
-            _ => 0,
-        };
+        let stride = if is_table { self.record_stride() } else { 0 };
         let end = data.start + len.min(data.len());
         data.step_by(if stride < size { Self::SIZE } else { stride })
             .take_while(move |at| at + size <= end)

@@ -104,6 +104,21 @@ layout! {
     }
 }
 
+#[cfg(feature = "cli")]
+impl RmppHeader {
+    /// The header of a transfer that is one segment, with `len` bytes after this header.
+    pub(crate) fn alone(len: usize) -> Self {
+        Self {
+            rmpp_version: 1,
+            rmpp_type: RmppType::DATA,
+            flags: RmppFlags::ACTIVE | RmppFlags::FIRST | RmppFlags::LAST,
+            data1: 1,
+            data2: len as u32,
+            ..Default::default()
+        }
+    }
+}
+
 /// A table with a fixed place in the datagrams of some classes.
 ///
 /// Only this crate's tables implement this trait.
@@ -116,15 +131,20 @@ pub trait ClassHeader: Table {
 }
 
 macro_rules! class_headers {
-    ($($Header:ty = $offset:expr, |$class:pat_param| $is_in:expr;)*) => {$(
-        impl ClassHeader for $Header {
+    ($($Header:ty = $offset:expr, |$class:pat_param| $is_in:expr;)*) => {
+        $(impl ClassHeader for $Header {
             const OFFSET: usize = $offset;
 
             fn is_in($class: Class) -> bool {
                 $is_in
             }
+        })*
+
+        #[cfg(feature = "cli")]
+        pub(crate) fn is_header(layout: &crate::table::Layout<'_>) -> bool {
+            [$(<$Header>::LAYOUT),*].contains(&layout)
         }
-    )*};
+    };
 }
 
 class_headers! {

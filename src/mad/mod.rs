@@ -51,3 +51,8 @@ pub use subnet::{
     LinkSpeed, LinkWidth, NodeDescription, NodeInfo, NodeType, PhysicalState, PortCapabilities,
     PortInfo, PortState,
 };
+
+#[cfg(feature = "cli")]
+pub(crate) use {
+    attribute::home_of, datagram::PERMISSIVE_LID, headers::is_header, records::component_mask,
+};

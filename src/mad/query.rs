@@ -20,14 +20,22 @@ pub trait Record: Attribute {
 }
 
 macro_rules! component_masks {
-    ($($Record:ident { $($field:ident = $first:literal $(..= $last:literal)?,)* })*) => {$(
-        impl $crate::mad::Record for $Record {
+    ($($Record:ident { $($field:ident = $first:literal $(..= $last:literal)?,)* })*) => {
+        $(impl $crate::mad::Record for $Record {
             const MASKS: &'static [(u32, u64)] = &[$((
                 Self::$field.field().offset(),
                 (2 << [$($last,)? $first][0]) - (1 << $first),
             )),*];
+        })*
+
+        /// The bits of `sa.component_mask` that stand for a row of any table.
+        #[cfg(feature = "cli")]
+        pub(crate) fn component_mask(layout: &$crate::table::Layout<'_>, row: &$crate::table::Field<'_>) -> u64 {
+            let all = [$(($Record::LAYOUT, <$Record as $crate::mad::Record>::MASKS)),*];
+            let mut masks = all.into_iter().filter(|(own, _)| *own == layout).flat_map(|(_, masks)| masks);
+            masks.find(|(offset, _)| *offset == row.offset()).map_or(0, |(_, mask)| *mask)
         }
-    )*};
+    };
 }
 pub(super) use component_masks;
 

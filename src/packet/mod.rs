@@ -57,7 +57,7 @@ pub use ud::UdHeader;
 pub use crate::header::dialect::Dialect;
 
 pub(crate) use pack::SegmentInfo;
-#[cfg(feature = "arbitrary")]
+#[cfg(any(feature = "arbitrary", feature = "cli"))]
 pub(crate) use rules::WORD;
 pub(crate) use rules::is_length;
 

@@ -46,17 +46,17 @@ impl<'a> PacketMut<'a> {
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
-    #[cfg(feature = "arbitrary")]
-    pub(crate) fn spanning(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        let offsets = PacketBounds::of(Dialect::STANDARD, link, bytes)?.offsets;
+    #[cfg(any(feature = "arbitrary", feature = "cli"))]
+    pub(crate) fn spanning(
+        dialect: &'static Dialect,
+        link: Link,
+        bytes: &'a mut [u8],
+    ) -> Result<Self> {
+        let offsets = PacketBounds::of(dialect, link, bytes)?.offsets;
         let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
         super::rules::check_lengths(&offsets, end, pinned)?;
         super::fill::fill_lengths(&offsets, bytes, end, pinned);
-        Ok(Self {
-            bounds: PacketBounds::ending_at(Dialect::STANDARD, offsets, bytes, end),
-            link,
-            bytes,
-        })
+        Ok(Self { bounds: PacketBounds::ending_at(dialect, offsets, bytes, end), link, bytes })
     }
 
     /// Parses the frame afresh, as a receiver would after the changes so far.

@@ -27,6 +27,30 @@ pub enum Fault {
     ReservedOpcode,
 }
 
+impl Fault {
+    /// Every fault.
+    pub const ALL: &'static [Self] = &[
+        Self::LyingLength,
+        Self::BadPad,
+        Self::Cut,
+        Self::BadIcrc,
+        Self::ReservedOpcode,
+        Self::BadVcrc,
+    ];
+
+    /// The name that the Python package uses, such as `bad-icrc`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::LyingLength => "lying-length",
+            Self::BadPad => "bad-pad",
+            Self::Cut => "cut",
+            Self::BadIcrc => "bad-icrc",
+            Self::BadVcrc => "bad-vcrc",
+            Self::ReservedOpcode => "reserved-opcode",
+        }
+    }
+}
+
 /// A frame with exactly one fault.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,10 +68,9 @@ impl Generator<'_> {
     ///
     /// As for [`frame`](Self::frame).
     pub fn faulty_frame(&self, u: &mut Unstructured<'_>) -> Result<FaultyFrame> {
-        use Fault::*;
         let framing = self.framing(u)?;
-        let faults = [LyingLength, BadPad, Cut, BadIcrc, ReservedOpcode, BadVcrc];
-        let fault = *u.choose(&faults[..faults.len() - usize::from(!framing.is_native())])?;
+        let faults = Fault::ALL.iter().filter(|it| framing.is_native() || **it != Fault::BadVcrc);
+        let fault = **u.choose(&Vec::from_iter(faults))?;
         Ok(FaultyFrame { fault, frame: self.framings(&[framing]).frame_with(fault, u)? })
     }
 

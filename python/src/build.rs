@@ -1,0 +1,158 @@
+//! Makes packets from the names of their fields.
+
+use ibpack::checksum::Icrc;
+use ibpack::frontend::recipe::{MAX_UNSPLIT, Recipe};
+use ibpack::header::Mtu;
+use ibpack::lso;
+use ibpack::packet::Builder;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyTuple};
+
+use crate::convert::{self, Any, Keywords, Maybe};
+use crate::dialect::Dialect;
+use crate::error::error;
+
+pub fn recipe(
+    framing: &Any,
+    dialect: Maybe,
+    fields: Maybe,
+    keywords: Option<&Keywords>,
+) -> PyResult<Recipe> {
+    let mut recipe =
+        Recipe::new(Dialect::rules(&Dialect::of(dialect)?), convert::framing(framing)?);
+    convert::each_field(None, fields, keywords, |name, value| recipe.assign(name, value))?;
+    Ok(recipe)
+}
+
+fn packed(
+    py: Python<'_>,
+    len: usize,
+    pack: impl FnOnce(&mut [u8]) -> ibpack::Result<usize>,
+) -> PyResult<Bound<'_, PyBytes>> {
+    PyBytes::new_with(py, len, |buf| pack(buf).map(drop).map_err(error))
+}
+
+/// The bytes of one packet, with its lengths, pad, checksums and CRCs filled in.
+///
+/// `framing` is "rocev2-ipv4", "rocev2-ipv6", "rocev1", "ib-local" or "ib-global". Fields come in a mapping,
+/// or as keywords with `__` for the dot. `bth.opcode` chooses the extension headers, and is UD SEND Only
+/// unless it is given. A field of `vlan` adds a tag, and the fields of a MAD make the payload. A length or a
+/// checksum that is given is written even if it is wrong, and so are `pad`, `icrc` and `vcrc`.
+/// `any_payload` allows a payload that the opcode forbids.
+#[pyfunction]
+#[pyo3(signature = (framing, fields=None, payload=None, *, any_payload=false, dialect=None, **keywords))]
+pub fn build<'py>(
+    framing: &Any<'py>,
+    fields: Maybe,
+    payload: Maybe,
+    any_payload: bool,
+    dialect: Maybe,
+    keywords: Option<&Keywords>,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let mut recipe = recipe(framing, dialect, fields, keywords)?;
+    recipe.any_payload = any_payload;
+    let given = payload.map(|it| convert::bytes("payload", it)).transpose()?;
+    let payload = recipe.payload(given.as_ref().map(|it| it.as_bytes())).map_err(error)?;
+    if payload.len() > MAX_UNSPLIT {
+        return Err(error(format_args!(
+            "payload: {} bytes are too many for one packet",
+            payload.len()
+        )));
+    }
+    let builder = recipe.builder(&payload).map_err(error)?;
+    packed(framing.py(), builder.packet_len(payload.len()), |buf| builder.pack(&payload, buf))
+}
+
+/// The packets of one message, as bytes. Each is made when it is asked for.
+#[pyclass(module = "ibpack")]
+pub struct Segments {
+    /// Python does not align an object as a builder needs.
+    builder: Box<Builder>,
+    message: Py<PyBytes>,
+    mtu: Mtu,
+    next: usize,
+}
+
+#[pymethods]
+impl Segments {
+    fn __iter__(this: PyRef<'_, Self>) -> PyRef<'_, Self> {
+        this
+    }
+
+    fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        let segment = self
+            .builder
+            .segments(self.message.as_bytes(py), self.mtu)
+            .map_err(error)?
+            .nth(self.next);
+        self.next += usize::from(segment.is_some());
+        segment.map(|segment| packed(py, segment.packet_len(), |buf| segment.pack(buf))).transpose()
+    }
+}
+
+/// Splits a message into packets that have at most `mtu` bytes of payload.
+///
+/// The fields are those of `build`, for the ONLY opcode of a SEND, a WRITE or a READ response. The opcodes,
+/// the PSNs and `reth.dma_length` follow from them.
+#[pyfunction]
+#[pyo3(signature = (framing, fields=None, *, payload, mtu, dialect=None, **keywords))]
+pub fn segments(
+    framing: &Any,
+    fields: Maybe,
+    payload: &Any,
+    mtu: &Any,
+    dialect: Maybe,
+    keywords: Option<&Keywords>,
+) -> PyResult<Segments> {
+    let (message, mtu) = (convert::bytes("payload", payload)?, convert::mtu(mtu)?);
+    let builder = recipe(framing, dialect, fields, keywords)?
+        .message_builder(message.as_bytes())
+        .map_err(error)?;
+    // What cannot be split is refused now, and not at the first packet.
+    let _ = builder.segments(message.as_bytes(), mtu).map_err(error)?;
+    Ok(Segments { builder: Box::new(builder), message: message.unbind(), mtu, next: 0 })
+}
+
+/// Cuts a large TCP send over IPoIB into UD packets that have at most `mss` bytes of TCP payload.
+///
+/// `header` is the template of IPoIB, IP and TCP headers. The fields are those of `build`. `mtu` is 4096
+/// unless it is given.
+#[pyfunction]
+#[pyo3(signature = (framing, fields=None, *, header, payload, mss, mtu=None, **keywords))]
+pub fn large_send<'py>(
+    framing: &Any<'py>,
+    fields: Maybe,
+    header: &Any,
+    payload: &Any,
+    mss: &Any,
+    mtu: Maybe,
+    keywords: Option<&Keywords>,
+) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+    let (header, payload) =
+        (convert::bytes("header", header)?, convert::bytes("payload", payload)?);
+    let builder = recipe(framing, None, fields, keywords)?
+        .message_builder(payload.as_bytes())
+        .map_err(error)?;
+    let request =
+        lso::Request::new(header.as_bytes(), header.as_bytes().len(), convert::number("mss", mss)?);
+    let mtu = mtu.map_or(Ok(Mtu::MTU_4096), convert::mtu)?;
+    let segments =
+        request.and_then(|it| it.segments(&builder, payload.as_bytes(), mtu)).map_err(error)?;
+    let py = framing.py();
+    segments
+        .map(|it| py.check_signals().and_then(|()| packed(py, it.packet_len(), |buf| it.pack(buf))))
+        .collect()
+}
+
+/// The ICRC of a packet in wire order. The pieces may be cut anywhere.
+///
+/// Together they run from the IP header, the GRH of RoCEv1 or the LRH through the pad.
+#[pyfunction]
+#[pyo3(signature = (framing, *pieces))]
+pub fn icrc(framing: &Any, pieces: &Bound<'_, PyTuple>) -> PyResult<[u8; 4]> {
+    let mut crc = Icrc::new(convert::framing(framing)?);
+    for piece in pieces {
+        crc.update(convert::bytes("pieces", &piece)?.as_bytes());
+    }
+    crc.finish().map_err(error)
+}

@@ -1,0 +1,164 @@
+//! Python's values to the library's, and back.
+
+use std::borrow::Cow;
+
+use ibpack::frontend::names;
+use ibpack::frontend::value::{self, Given};
+use ibpack::header::{Framing, Mtu, Opcode};
+use ibpack::packet::Link;
+use ibpack::table::{Field, Format, Value};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyMapping, PyMemoryView, PyString};
+use pyo3::{IntoPyObjectExt, intern};
+
+use crate::error::{error, wrong_type};
+
+pub type Any<'py> = Bound<'py, PyAny>;
+/// An argument that may be left out.
+pub type Maybe<'a, 'py> = Option<&'a Any<'py>>;
+pub type Keywords<'py> = Bound<'py, PyDict>;
+
+/// A value as `bytes`, if it is bytes-like. What could change later is copied.
+pub fn try_bytes<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+    if let Ok(bytes) = value.cast::<PyBytes>() {
+        return Ok(Some(bytes.clone()));
+    }
+    // `bytes()` alone would also take a number or a list.
+    let py = value.py();
+    if !value.get_type().hasattr(intern!(py, "__bytes__"))? && PyMemoryView::from(value).is_err() {
+        return Ok(None);
+    }
+    Ok(Some(py.get_type::<PyBytes>().call1((value,))?.cast_into()?))
+}
+
+#[pyfunction(name = "as_bytes")]
+pub fn bytes<'py>(name: &str, value: &Any<'py>) -> PyResult<Bound<'py, PyBytes>> {
+    try_bytes(value)?.ok_or_else(|| wrong_type(name, "a bytes-like object", value))
+}
+
+pub fn text<'a>(name: &str, value: &'a Any<'_>) -> PyResult<&'a str> {
+    let text = value.cast::<PyString>().map_err(|_| wrong_type(name, "a str", value))?;
+    text.to_str().map_err(|_| error(format_args!("{name}: the text is not valid Unicode")))
+}
+
+/// An argument that is a whole number of this type.
+pub fn number<T: TryFrom<i128>>(name: &str, value: &Any<'_>) -> PyResult<T> {
+    if !value.hasattr(intern!(value.py(), "__index__"))? {
+        return Err(wrong_type(name, "an int", value));
+    }
+    let number = value.extract::<i128>().ok();
+    number.and_then(|it| it.try_into().ok()).ok_or_else(|| match number {
+        Some(number @ ..0) => error(format_args!("{name}: {number} is negative")),
+        _ => error(format_args!("{name}: the number does not fit in {} bits", 8 * size_of::<T>())),
+    })
+}
+
+/// The value that was given for the field `name`.
+pub fn given<'a>(name: &str, value: &'a Any<'_>) -> PyResult<Given<'a>> {
+    let py = value.py();
+    if value.is_instance_of::<PyString>() {
+        return text(name, value).map(Given::from);
+    }
+    if let Ok(number) = value.extract::<i64>() {
+        return Ok(Given::Number(number.into()));
+    }
+    if let Some(bytes) = try_bytes(value)?.filter(|_| !is_integer(value)) {
+        return Ok(Given::Bytes(bytes.as_bytes().to_vec().into()));
+    }
+    if is_integer(value) {
+        // A row of bytes can take a number of any size.
+        let hex = || py.import("builtins")?.call_method1("hex", (value,))?.extract::<String>();
+        return value.extract().map(Given::Number).or_else(|_| Ok(Given::Text(hex()?.into())));
+    }
+    let addresses = py.import(intern!(py, "ipaddress"))?;
+    if value.is_instance(&addresses.getattr("IPv4Address")?)?
+        || value.is_instance(&addresses.getattr("IPv6Address")?)?
+    {
+        return Ok(Given::Text(value.str()?.to_string().into()));
+    }
+    Err(wrong_type(name, "an int, a str, bytes or an IP address", value))
+}
+
+/// An array of NumPy has `__index__` too, which fails.
+fn is_integer(value: &Any<'_>) -> bool {
+    value.call_method0(intern!(value.py(), "__index__")).is_ok()
+}
+
+/// Visits the fields of a mapping and then those of the keywords, in which `__` stands for a dot. `table`
+/// is what the names belong to, if they do not say so themselves.
+pub fn each_field(
+    table: Option<&str>,
+    mapping: Maybe<'_, '_>,
+    keywords: Option<&Keywords>,
+    mut visit: impl FnMut(&str, Given<'_>) -> anyhow::Result<()>,
+) -> PyResult<()> {
+    let mut pair = |name: Any<'_>, value: Any<'_>, is_keyword: bool| {
+        let name = text("a field's name", &name)?;
+        let name = if is_keyword { name.replace("__", ".").into() } else { Cow::from(name) };
+        let full_name = table.map_or(Cow::from(&*name), |table| format!("{table}.{name}").into());
+        visit(&name, given(&full_name, &value)?).map_err(error)
+    };
+    if let Some(mapping) = mapping {
+        // A copy cannot change under us while a value's own code runs.
+        let fields = match (mapping.cast::<PyDict>(), mapping.cast::<PyMapping>()) {
+            (Ok(dict), _) => dict.copy()?,
+            (_, Ok(other)) => PyDict::from_sequence(other.items()?.as_any())?,
+            _ => return Err(wrong_type("fields", "a mapping from names to values", mapping)),
+        };
+        fields.iter().try_for_each(|(name, value)| pair(name, value, false))?;
+    }
+    keywords.into_iter().flatten().try_for_each(|(name, value)| pair(name, value, true))
+}
+
+/// A field's value: an int, bytes, or the usual text of an address.
+pub fn field_value<'py>(
+    py: Python<'py>,
+    field: &Field<'_>,
+    value: Value<'_>,
+) -> PyResult<Any<'py>> {
+    match (value, field.format()) {
+        (Value::Int(bits), Format::Signed) => field.signed(bits).into_bound_py_any(py),
+        (Value::Int(int), _) => int.into_bound_py_any(py),
+        (Value::Bytes(bytes), Format::Bytes | Format::Text) => bytes.into_bound_py_any(py),
+        _ => field.display(value).to_string().into_bound_py_any(py),
+    }
+}
+
+/// Each item of an iterable. A str or an int stands for itself alone.
+pub fn items<T>(
+    name: &str,
+    value: &Any<'_>,
+    read: impl Fn(&Any<'_>) -> PyResult<T>,
+) -> PyResult<Vec<T>> {
+    if value.is_instance_of::<PyString>() || is_integer(value) {
+        return Ok(vec![read(value)?]);
+    }
+    let items = value.try_iter().map_err(|_| wrong_type(name, "a list", value))?;
+    items.map(|item| read(&item?)).collect()
+}
+
+/// The one of `all` that the argument `name` names.
+pub fn choice<T: Copy>(
+    name: &str,
+    value: &Any<'_>,
+    all: &[T],
+    name_of: fn(T) -> &'static str,
+) -> PyResult<T> {
+    names::choice(name, text(name, value)?, all, name_of).map_err(error)
+}
+
+pub fn framing(value: &Any<'_>) -> PyResult<Framing> {
+    choice("framing", value, Framing::ALL, Framing::name)
+}
+
+pub fn link(name: &str) -> PyResult<Link> {
+    names::link(name).map_err(error)
+}
+
+pub fn opcode(value: &Any<'_>) -> PyResult<Opcode> {
+    value::opcode(given("opcode", value)?).map_err(|cause| error(cause.context("opcode")))
+}
+
+pub fn mtu(value: &Any<'_>) -> PyResult<Mtu> {
+    value::mtu(number("mtu", value)?).map_err(|cause| error(cause.context("mtu")))
+}

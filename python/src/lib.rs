@@ -1,0 +1,47 @@
+//! The module `ibpack._native`. It converts values, and leaves every rule of the protocol to the library.
+#![forbid(unsafe_code)]
+
+mod build;
+mod compare;
+mod convert;
+mod dialect;
+mod error;
+mod flows;
+mod frames;
+mod generate;
+mod header;
+mod packet;
+mod read;
+mod table;
+mod write;
+
+#[pyo3::pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{
+        build::{Segments, build, icrc, large_send, segments},
+        compare::{changes, check_golden},
+        convert::bytes,
+        dialect::Dialect,
+        flows::follow,
+        generate::{RandomPackets, converse, faulty_packets, random_packets},
+        header::Header,
+        packet::{Packet, parse, restore_packet},
+        read::{Reader, read},
+        table::{Table, load_layouts, table, tables},
+        write::write_pcap,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs the `ibpack` command, and gives its exit status.
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| ibpack::cli::run(arguments))
+    }
+}

@@ -1,0 +1,418 @@
+//! The commands and their options.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::cli::tables::Tables;
+use crate::conversation::Fault;
+use crate::frontend::value;
+use crate::header::{Framing, Mtu};
+use crate::nic::mlx5::SendQueue;
+use crate::text::{Options, Start};
+
+/// Decode, verify, fix, compare and build InfiniBand and RoCE packets.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+An INPUT is a capture (pcap or pcapng, gzipped or not) or hex in any usual form.
+Without one, or with `-`, standard input is read.
+
+Exit status: 0 all is well; 1 a bad packet, a violation or a difference; 2 anything else.
+
+Examples:
+  ibpack decode trace.pcap
+  ibpack verify trace.pcapng.gz
+  ibpack build rocev2-ipv4 bth.psn=7 --payload 68656c6c6f | ibpack decode -v
+  dmesg | ibpack mlx5-log"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show each RDMA packet
+    #[command(after_help = "\
+Examples:
+  ibpack decode trace.pcap
+  ibpack decode trace.pcap --fields frame,bth.dest_qp,bth.psn
+  tcpdump -xx -r trace.pcap | ibpack decode -v")]
+    Decode(Decode),
+    /// List each bad packet and why, then a summary
+    #[command(after_help = "Example:\n  ibpack verify trace.pcap --json")]
+    Verify(Verify),
+    /// Say what each flow did: its messages, losses, resends and violations
+    #[command(after_help = "Example:\n  ibpack flows trace.pcap --svg psns.svg")]
+    Flows(Flows),
+    /// Set fields, and repair checksums and CRCs
+    #[command(after_help = "Example:\n  ibpack fix in.pcap -o out.pcap --set udp.src_port=0xc000")]
+    Fix(Fix),
+    /// Say which packets were added, are missing or have changed, and in which fields
+    #[command(
+        after_help = "Example:\n  ibpack diff good.hex trace.pcap --ignore ipv4.id,udp.src_port"
+    )]
+    Diff(Diff),
+    /// Make packets, as hex or as a capture
+    #[command(after_help = "\
+A length or checksum that is assigned is written as given, even if it is wrong.
+
+Examples:
+  ibpack build rocev1 vlan.vid=100 deth.q_key=0x11111111 --payload 68656c6c6f
+  ibpack build ib-local bth.opcode=RC_RDMA_WRITE_ONLY reth.r_key=0x1234 \\
+      --payload-file data.bin --mtu 1024 -o write.pcap")]
+    Build(Build),
+    /// Make both directions of a connection from a seed, as hex or as a capture
+    #[command(after_help = "\
+Requests go to QP 0x11, whose memory is 16 KiB at 0x1000 with the key 0x1234. Responses go to QP 0x12.
+
+Example:
+  ibpack generate rocev2-ipv4 --seed 7 --messages 100 --loss 0.02 -o lossy.pcap")]
+    Generate(Generate),
+    /// List the tables, draw one, or print them in another language
+    #[command(
+        after_help = "Examples:\n  ibpack layouts bth\n  ibpack layouts qpc --tables mlx5_ifc.h --rust"
+    )]
+    Layouts(Layouts),
+    /// Read one table from hex
+    #[command(after_help = "Example:\n  echo 8001000000000001 | ibpack unpack deth")]
+    Unpack(Unpack),
+    /// Write one table as hex
+    #[command(after_help = "Example:\n  ibpack pack bnxt_re.sq_sge l_key=0x1234 size=4096")]
+    Pack(Pack),
+    /// Decode the CQE and WQE dumps in a log of dmesg, libmlx5 or DPDK
+    #[command(after_help = "Example:\n  dmesg | ibpack mlx5-log")]
+    Mlx5Log(Mlx5Log),
+}
+
+#[derive(Args)]
+pub struct TableFiles {
+    /// More layouts, from JSON Lines or a C header. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub tables: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct DialectOptions {
+    #[command(flatten)]
+    pub files: TableFiles,
+    /// The RD opcodes are Mellanox's DC
+    #[arg(long, value_parser = ["dc"])]
+    pub dialect: Option<String>,
+    /// RoCEv2 is on this port too
+    #[arg(long, value_name = "N", value_parser = port)]
+    pub udp_port: Option<u16>,
+    /// These headers follow the BTH for that opcode. May be repeated
+    #[arg(long, value_name = "OPCODE=LAYOUT[,LAYOUT]")]
+    pub extension: Vec<String>,
+}
+
+fn port(text: &str) -> Result<u16, &'static str> {
+    let port = value::count(text).ok().and_then(|port| port.try_into().ok());
+    port.ok_or("a port is a number up to 65535")
+}
+
+#[derive(Args)]
+pub struct ReadOptions {
+    /// What hex input starts with, if its bytes leave that in doubt
+    #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip", "bth", "sll", "sll2"])
+        .try_map(|name| Start::from_name(&name).ok_or("not a link")))]
+    pub link: Option<Start>,
+    #[command(flatten)]
+    pub words: WordOrder,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
+}
+
+#[derive(Args)]
+pub struct WordOrder {
+    /// Each word of hex is a bus word, whose lowest byte comes first on the wire
+    #[arg(long)]
+    lsb_first: bool,
+}
+
+impl WordOrder {
+    pub fn options(&self) -> Options {
+        Options::default().lsb_first(self.lsb_first)
+    }
+}
+
+impl ReadOptions {
+    pub fn options(&self, tables: &Tables) -> Options {
+        self.link.into_iter().fold(self.words.options().dialect(tables.dialect), Options::start)
+    }
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// A capture or hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    pub report: Report,
+    /// Also fail for a cut packet, a frame that is not RDMA, or a packet that no right sender sends
+    #[arg(long)]
+    pub strict: bool,
+}
+
+#[derive(Args)]
+pub struct Flows {
+    #[command(flatten)]
+    pub report: Report,
+    /// Also draw PSN against time
+    #[arg(long, value_name = "FILE")]
+    pub svg: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Decode {
+    #[command(flatten)]
+    pub report: Report,
+    /// Show every field beside its bytes
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Print these as tab-separated columns: fields, frame, time, src, dst, framing, tunnels, payload, payload_len, icrc, vcrc
+    #[arg(long, value_delimiter = ',', value_name = "A,B", conflicts_with_all = ["verbose", "json"])]
+    pub fields: Vec<String>,
+    /// Show only the packets to this queue pair
+    #[arg(long, value_name = "N", value_parser = psn)]
+    pub qp: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    /// A capture or hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Where to write. It may be INPUT, and a name that ends in .gz is compressed
+    #[arg(short, long)]
+    pub output: PathBuf,
+    /// Set a field in every packet that has it
+    #[arg(long, value_name = "HEADER.FIELD=VALUE")]
+    pub set: Vec<String>,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// A capture or hex
+    pub expected: PathBuf,
+    /// A capture or hex
+    pub actual: PathBuf,
+    /// Pass over these fields, and the checksums that follow from them
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub ignore: Vec<String>,
+    /// Compare these fields as a distance from their flow's first value
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub relative: Vec<String>,
+    /// Compare each flow on its own, however they interleave
+    #[arg(long)]
+    pub by_flow: bool,
+    /// Print a line of JSON for each packet that differs
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub read: ReadOptions,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// The headers before the BTH
+    #[arg(value_parser = named(Framing::ALL, Framing::name))]
+    pub framing: Framing,
+    /// Fields, and also pad, icrc and vcrc
+    #[arg(value_name = "HEADER.FIELD=VALUE")]
+    pub assignments: Vec<String>,
+    /// The payload
+    #[arg(long, value_name = "HEX")]
+    pub payload: Option<String>,
+    /// A file whose bytes are the payload, of at most 2 GiB
+    #[arg(long, value_name = "FILE", conflicts_with = "payload")]
+    pub payload_file: Option<PathBuf>,
+    /// Allow a payload that the opcode forbids, or fixes at another size
+    #[arg(long)]
+    pub any_payload: bool,
+    /// Write a capture instead of hex
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Split a message, given by its ONLY opcode, into packets of this much payload
+    #[arg(long, value_name = "N", value_parser = mtu)]
+    pub mtu: Option<Mtu>,
+    /// Split a large send that has this template of IPoIB, IP and TCP headers
+    #[arg(long, value_name = "HEX", requires = "mss")]
+    pub lso_header: Option<String>,
+    /// The most TCP payload in one packet of a large send
+    #[arg(long, value_name = "N", requires = "lso_header", value_parser = value::count)]
+    pub mss: Option<usize>,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// The headers before the BTH
+    #[arg(value_parser = named(Framing::ALL, Framing::name))]
+    pub framing: Framing,
+    /// The same seed gives the same bytes
+    #[arg(long, value_name = "N", default_value = "0", value_parser = value::number)]
+    pub seed: u64,
+    /// How many SENDs, WRITEs, READs and atomics there are
+    #[arg(long, value_name = "N", default_value = "10", value_parser = value::count)]
+    pub messages: usize,
+    /// The most payload in one packet
+    #[arg(long, value_name = "N", default_value = "1024", value_parser = mtu)]
+    pub mtu: Mtu,
+    /// The first request's PSN, which otherwise follows from the seed
+    #[arg(long, value_name = "N", value_parser = psn)]
+    pub psn: Option<u32>,
+    /// The probability that a packet is lost, from 0 to 1
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub loss: f64,
+    /// The probability that a request arrives twice
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub repeat: f64,
+    /// The probability that a request is overtaken by the next
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub reorder: f64,
+    /// The probability that the responder has no receive buffer ready
+    #[arg(long, value_name = "P", default_value = "0", value_parser = probability)]
+    pub rnr: f64,
+    /// Plant this one fault
+    #[arg(long, value_name = "NAME", value_parser = named(Fault::ALL, Fault::name))]
+    pub fault: Option<Fault>,
+    /// Start with a CM handshake
+    #[arg(long)]
+    pub handshake: bool,
+    /// Use UC instead of RC
+    #[arg(long)]
+    pub uc: bool,
+    /// Write a capture instead of hex
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+/// Takes one of `all` by its name.
+fn named<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find = move |given: String| {
+        all.iter().copied().find(|it| name(*it) == given).ok_or("not a choice")
+    };
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(find)
+}
+
+fn probability(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|it| (0.0..=1.0).contains(it))
+        .ok_or("a probability is a number from 0 to 1")
+}
+
+/// A PSN or a queue pair's number.
+fn psn(text: &str) -> Result<u32, &'static str> {
+    value::number(text)
+        .ok()
+        .filter(|it| it >> 24 == 0)
+        .map(|it| it as u32)
+        .ok_or("it must be a number of 24 bits")
+}
+
+fn mtu(text: &str) -> anyhow::Result<Mtu> {
+    value::mtu(value::count(text).unwrap_or(0))
+}
+
+#[derive(Args)]
+pub struct Layouts {
+    /// The table to draw or to print. Without one, all of them
+    pub layout: Option<String>,
+    /// Print JSON Lines, as --tables reads them
+    #[arg(long, group = "language")]
+    pub json: bool,
+    /// Print a SystemVerilog package of packed structs
+    #[arg(long, group = "language")]
+    pub systemverilog: bool,
+    /// Print Rust's `layout!`
+    #[arg(long, group = "language")]
+    pub rust: bool,
+    /// Leave out the built-in tables
+    #[arg(long, requires = "tables", conflicts_with = "layout")]
+    pub imported: bool,
+    #[command(flatten)]
+    pub files: TableFiles,
+}
+
+#[derive(Args)]
+pub struct Unpack {
+    /// A name from `ibpack layouts`
+    pub layout: String,
+    /// Hex
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub words: WordOrder,
+    #[command(flatten)]
+    pub files: TableFiles,
+}
+
+#[derive(Args)]
+pub struct Pack {
+    /// A name from `ibpack layouts`
+    pub layout: String,
+    /// The fields that are not zero
+    #[arg(value_name = "FIELD=VALUE")]
+    pub assignments: Vec<String>,
+    #[command(flatten)]
+    pub files: TableFiles,
+}
+
+#[derive(Args)]
+pub struct Mlx5Log {
+    /// A log
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// The sort of queue that the WQEs came from, which they do not record
+    #[arg(long)]
+    pub queue: Option<Queue>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Queue {
+    Rc,
+    Uc,
+    Ud,
+    /// UD, made for IPoIB with large sends
+    UdLso,
+    #[value(alias = "eth")]
+    Ethernet,
+}
+
+impl From<Queue> for SendQueue {
+    fn from(queue: Queue) -> Self {
+        match queue {
+            Queue::Rc | Queue::Uc => Self::Connected,
+            Queue::Ud => Self::Ud,
+            Queue::UdLso => Self::UdLso,
+            Queue::Ethernet => Self::Ethernet,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! `ibpack layouts`.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::cli::args::Layouts;
+use crate::cli::output::Stdout;
+use crate::cli::tables::Tables;
+use crate::table::{Layout, Order};
+use crate::{inspect, schema};
+
+pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
+    let tables = Tables::load(&args.files)?;
+    let built_in = inspect::layouts().filter(|_| !args.imported).map(|layout| layout.name());
+    let names: Vec<&str> = match &args.layout {
+        Some(name) => vec![name],
+        None => built_in.chain(tables.schema.names()).collect(),
+    };
+    let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
+    if args.systemverilog || args.rust {
+        let source = if args.rust { schema::rust(layouts) } else { schema::systemverilog(layouts) };
+        return Ok(out.write_all(source.as_bytes())?);
+    }
+    for layout in layouts {
+        if args.json {
+            writeln!(out, "{}", schema::json(layout))?;
+        } else if args.layout.is_some() {
+            draw(out, layout)?;
+        } else {
+            let tail =
+                inspect::tail(layout).map_or(String::new(), |tail| format!(" + {}", tail.name()));
+            writeln!(out, "{:32} {:>4} bytes{tail}", layout.name(), layout.size())?;
+        }
+    }
+    Ok(())
+}
+
+fn draw(out: &mut Stdout, layout: &Layout<'_>) -> Result<()> {
+    let order = match layout.order() {
+        Order::Network => "big-endian, bit 0 on top of byte 0",
+        Order::LittleEndian => "little-endian, bit 0 at the bottom of byte 0",
+        _ => "big-endian dwords, bit 0 at the bottom of each",
+    };
+    writeln!(out, "{}: {} bytes, {order}\n\n{}", layout.name(), layout.size(), layout.diagram())?;
+    writeln!(out, "  bit  width  field")?;
+    for field in layout.fields() {
+        writeln!(out, "{:>5}  {:>5}  {field}", field.offset(), field.width())?;
+    }
+    if let Some(tail) = inspect::tail(layout) {
+        let (offset, name, length) = (layout.size() * 8, tail.name(), tail.length_field());
+        writeln!(out, "{offset:>5}         {name}: {length} bytes, padded to a multiple of 16")?;
+    }
+    Ok(())
+}

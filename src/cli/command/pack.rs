@@ -1,0 +1,18 @@
+//! `ibpack pack`.
+
+use anyhow::Result;
+
+use crate::cli::args::Pack;
+use crate::cli::output::{Stdout, write_hex_line};
+use crate::cli::tables::Tables;
+use crate::frontend::{descriptor, names};
+
+pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
+    let layout = Tables::load(&args.files)?.layout(&args.layout)?;
+    let fields = args
+        .assignments
+        .iter()
+        .map(|text| names::assignment(text).map(|(name, value)| (name, value.into())));
+    let bytes = descriptor::pack(layout, &fields.collect::<Result<Vec<_>>>()?)?;
+    Ok(write_hex_line(out, &bytes)?)
+}

@@ -1,0 +1,91 @@
+//! One table by the names of its rows, with any tail that follows it.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::names::unknown_row;
+use super::value::{Given, OwnedValue};
+use crate::inspect;
+use crate::nic::Tail;
+use crate::table::{Field, Layout, Value};
+
+/// The table with these fields, and zeros for the others. A name may have the table's before it.
+pub fn pack(layout: &Layout<'_>, fields: &[(impl AsRef<str>, Given<'_>)]) -> Result<Vec<u8>> {
+    let (tail, mut bytes) = (inspect::tail(layout), vec![0; layout.size()]);
+    let (mut has_length, mut after_rows) = (false, Vec::new());
+    for (name, value) in fields {
+        let name = name.as_ref();
+        let bare = name.strip_prefix(layout.name()).and_then(|name| name.strip_prefix('.'));
+        let name = bare.filter(|_| layout.row(name).is_none()).unwrap_or(name);
+        match layout.row(name) {
+            Some(row) => {
+                layout.set(row, &mut bytes, OwnedValue::of_row(layout, row, value)?.value())?;
+                has_length |= tail.is_some_and(|tail| *tail.length_field() == layout.fields()[row]);
+            }
+            None if tail.is_some() => after_rows.push((name, value)),
+            None => return Err(unknown_row(layout, name)),
+        }
+    }
+    if let Some(tail) = tail {
+        append_tail(layout, &tail, &mut bytes, &after_rows, has_length)?;
+    }
+    Ok(bytes)
+}
+
+/// A length that was assigned stays as given, even if it is wrong.
+fn append_tail(
+    layout: &Layout<'_>,
+    tail: &Tail,
+    bytes: &mut Vec<u8>,
+    given: &[(&str, &Given<'_>)],
+    has_length: bool,
+) -> Result<()> {
+    let data =
+        given.iter().rfind(|(name, _)| *name == tail.name()).map(|(_, value)| value.any_bytes());
+    let data = data
+        .transpose()
+        .with_context(|| format!("{}.{}", layout.name(), tail.name()))?
+        .unwrap_or_default();
+    if let Some(row) = layout
+        .fields()
+        .iter()
+        .position(|field| field == tail.length_field())
+        .filter(|_| !has_length)
+    {
+        layout
+            .set(row, bytes, Value::Int(data.len() as u64))
+            .map_err(|error| anyhow!("{}", layout.explain(error)))?;
+    }
+    bytes.extend(&data);
+    let (end, size) = (bytes.len(), tail.packed_len(data.len()));
+    for (name, value) in given.iter().filter(|(name, _)| *name != tail.name()) {
+        ensure!(*name == format!("reserved_{}", end * 8), unknown_row(layout, name));
+        bytes.splice(end.., value.fixed_bytes(size - end).with_context(|| name.to_string())?);
+    }
+    bytes.resize(size, 0);
+    Ok(())
+}
+
+/// The size of the descriptor at the start of `bytes`, with the padding after any tail.
+pub fn packed_len(layout: &Layout<'_>, bytes: &[u8]) -> Result<usize> {
+    let (name, size) = (layout.name(), layout.size());
+    ensure!(bytes.len() >= size, "{name}: needs {size} bytes, but there are only {}", bytes.len());
+    inspect::tail(layout).map_or(Ok(size), |tail| Ok(tail.packed_len(tail.locate(bytes)?.len())))
+}
+
+/// The rows that a dump shows: those with a name, and reserved ones that are not zero.
+pub fn rows<'a, 'b>(
+    layout: &Layout<'a>,
+    bytes: &'b [u8],
+) -> Result<impl Iterator<Item = (&'a Field<'a>, Value<'b>)> + use<'a, 'b>> {
+    let rows = layout.values(bytes).map_err(|error| anyhow!("{}", layout.explain(error)))?;
+    Ok(rows.filter(|(field, value)| field.name().is_some() || !value.is_zero()))
+}
+
+/// The tail of the descriptor that is exactly `bytes`, and then its padding unless that is zero.
+pub fn after_rows<'a>(layout: &Layout<'_>, bytes: &'a [u8]) -> Result<Vec<(String, &'a [u8])>> {
+    let Some(tail) = inspect::tail(layout) else { return Ok(Vec::new()) };
+    let range = tail.locate(bytes)?;
+    let padding = Some(&bytes[range.end..]).filter(|it| !Value::Bytes(it).is_zero());
+    let padding = padding.map(|it| (format!("reserved_{}", range.end * 8), it));
+    Ok([(tail.name().to_owned(), &bytes[range])].into_iter().chain(padding).collect())
+}

@@ -1,0 +1,102 @@
+//! A management datagram from the names and values of its fields.
+
+use anyhow::{Context, Result, ensure};
+
+use super::recipe::Assignment;
+use super::value::OwnedValue;
+use crate::header::{Bth, Deth, Framing, Lrh};
+use crate::mad::{self, Class, Mad, MadHeader, Method, RmppHeader, SaHeader, Smp, SmpDr};
+use crate::packet::{Builder, Envelope};
+use crate::table::{Field, Layout};
+
+/// The datagram with these fields. Unless its bytes are given, what is left out follows from the rest.
+pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> {
+    let mut mad = match given {
+        Some(bytes) => {
+            ensure!(
+                bytes.len() == Mad::SIZE,
+                "payload: a MAD has {} bytes, and {} were given",
+                Mad::SIZE,
+                bytes.len()
+            );
+            Mad::unpack(bytes)?
+        }
+        None => blank(fields)?,
+    };
+    // The headers say where the attribute lies, so they come first.
+    let (headers, attribute): (Vec<_>, Vec<_>) =
+        fields.iter().partition(|(name, _)| mad::is_header(name.layout()));
+    for (name, value) in headers.into_iter().chain(attribute) {
+        let MadHeader { mgmt_class, attribute_id, method, .. } = mad.header()?;
+        let table = mad.table_mut(name.layout(), name.label().index).with_context(|| {
+            let (label, id) = (name.label(), attribute_id);
+            format!(
+                "{name}: a {method} of class {mgmt_class} and attribute {id:#06x} has no {label}"
+            )
+        })?;
+        name.layout().set(name.row(), table, value.value())?;
+    }
+    Ok(mad)
+}
+
+fn blank(fields: &[Assignment]) -> Result<Mad> {
+    let has = |layout: &Layout<'_>| fields.iter().any(|(name, _)| name.layout() == layout);
+    let common = |field: &Field<'_>| {
+        let is_it = |(name, _): &&Assignment| {
+            [MadHeader::LAYOUT, SmpDr::LAYOUT].contains(&name.layout()) && name.field() == field
+        };
+        fields.iter().rfind(is_it).and_then(|(_, value)| match value {
+            OwnedValue::Int(int) => Some(*int),
+            OwnedValue::Bytes(_) => None,
+        })
+    };
+    let home = fields.iter().find_map(|(name, _)| mad::home_of(name.layout()));
+    let by_header = [
+        (SmpDr::LAYOUT, Class::SUBNET_DIRECTED),
+        (Smp::LAYOUT, Class::SUBNET),
+        (SaHeader::LAYOUT, Class::SUBNET_ADMINISTRATION),
+    ];
+    let class = (common(MadHeader::mgmt_class.field()).map(|class| Class(class as u8)))
+        .or(by_header.into_iter().find(|(layout, _)| has(layout)).map(|(_, class)| class))
+        .or(home.map(|(class, _)| class))
+        .context("mad.mgmt_class is needed, unless a field of an attribute shows the class")?;
+    let id = common(MadHeader::attribute_id.field()).map(|id| id as u16).or(home.map(|(_, id)| id));
+    let records = fields.iter().filter(|(name, _)| !mad::is_header(name.layout()));
+    let count =
+        records.clone().map(|(name, _)| name.label().index.saturating_add(1)).max().unwrap_or(0);
+    let usual = match class {
+        Class::CM => Method::SEND,
+        Class::SUBNET_ADMINISTRATION if count > 1 => Method::GET_TABLE_RESP,
+        _ => Method::GET,
+    };
+    let method = common(MadHeader::method.field()).map_or(usual, |method| Method(method as u8));
+
+    let mut mad = Mad::blank(class, method, 0, id.unwrap_or(0))?;
+    if class == Class::SUBNET_ADMINISTRATION && method == Method::GET_TABLE_RESP {
+        let len = mad.record_stride().saturating_mul(count).min(mad.data().len());
+        mad.set_header(RmppHeader::alone(SaHeader::SIZE + len))?;
+    } else if class == Class::SUBNET_ADMINISTRATION && !method.is_response() {
+        let masks = records.map(|(name, _)| mad::component_mask(name.layout(), name.field()));
+        mad.set(SaHeader::component_mask, masks.fold(0, |all, mask| all | mask))?;
+    }
+    Ok(mad)
+}
+
+/// Gives the headers the queue pairs, the Q_Key and the virtual lane that the datagram's class needs.
+pub(super) fn address(builder: Builder, framing: Framing, mad: &Mad) -> Result<Builder> {
+    let needed = (mad.ud_header(&Envelope::new(framing)))
+        .with_context(|| format!("{framing} has no subnet management"))?;
+    let mut builder = (builder.set(Bth::dest_qp, needed.bth.dest_qp)?)
+        .with::<Deth>(needed.deth)
+        .context("a MAD needs a UD opcode")?;
+    if let Ok(lrh) = needed.envelope.header::<Lrh>() {
+        builder = builder.set(Lrh::vl, lrh.vl)?;
+    }
+    if let Ok(route) = mad.header::<SmpDr>() {
+        // A part of the route that is directed has the permissive LID.
+        for (field, lid) in [(Lrh::slid, route.dr_slid), (Lrh::dlid, route.dr_dlid)] {
+            builder = if lid == mad::PERMISSIVE_LID { builder.set(field, lid)? } else { builder };
+        }
+    }
+    Ok(builder)
+}

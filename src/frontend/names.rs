@@ -1,0 +1,136 @@
+//! Looks up the names that users type, and suggests one for a misspelling.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use foldhash::HashMap;
+
+use crate::inspect::{self, FieldName, Ignore};
+use crate::packet::{Dialect, Link};
+use crate::schema::Schema;
+use crate::table::Layout;
+
+const LEAST_SIMILARITY: f64 = 0.55;
+
+/// An error for `name`, which is none of `known`.
+pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Error {
+    let hint = nearest(name, known)
+        .map_or("see `ibpack layouts`".into(), |it| format!("did you mean `{it}`?"));
+    anyhow!("unknown {what} `{name:.256}`; {hint}")
+}
+
+fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    // No name is this long, and comparing takes time for every letter.
+    let typed = format!("{name:.256}").to_lowercase();
+    let similarity = |known: &String| {
+        // A field's name without its header is as good as right.
+        let is_its_end = known.rsplit_once('.').is_some_and(|(_, end)| end == typed);
+        let spelling = strsim::normalized_damerau_levenshtein(&typed, known);
+        if is_its_end { 0.9 } else { spelling.midpoint(strsim::jaro_winkler(&typed, known)) }
+    };
+    let scored = known
+        .into_iter()
+        .map(|known| known.to_string())
+        .map(|known| (similarity(&known.to_lowercase()), known));
+    let (score, best) = scored.reduce(|best, next| if next.0 > best.0 { next } else { best })?;
+    (score >= LEAST_SIMILARITY).then_some(best)
+}
+
+/// Splits `name=value`.
+pub fn assignment(text: &str) -> Result<(&str, &str)> {
+    text.split_once('=').with_context(|| format!("`{text}` is not of the form name=value"))
+}
+
+/// The one of `all` that has this name.
+pub fn choice<T: Copy>(
+    what: &str,
+    given: &str,
+    all: &[T],
+    name: fn(T) -> &'static str,
+) -> Result<T> {
+    let unknown = || none_of(what, given, &Vec::from_iter(all.iter().map(|it| name(*it).into())));
+    all.iter().copied().find(|it| name(*it) == given).ok_or_else(unknown)
+}
+
+pub fn link(name: &str) -> Result<Link> {
+    let usual = [Link::Ethernet, Link::InfiniBand, Link::Ip, Link::Bth];
+    Link::from_name(name).ok_or_else(|| none_of("link", name, &usual.map(|link| link.to_string())))
+}
+
+fn none_of(what: &str, given: &str, names: &[String]) -> Error {
+    let hint = nearest(given, names).map_or(String::new(), |it| format!(" Did you mean `{it}`?"));
+    anyhow!("unknown {what} `{given:.256}`; the choices are {}.{hint}", names.join(", "))
+}
+
+/// A field of a packet, if there is one of this name.
+pub fn find_field(dialect: &'static Dialect, name: &str) -> Option<FieldName> {
+    // Python looks up every name again for each packet, and parsing one tries each table in turn.
+    static USUAL: LazyLock<HashMap<String, FieldName>> = LazyLock::new(|| {
+        let names = FieldName::all().filter(|name| name.slot().is_some());
+        names.map(|name| (name.to_string(), name)).collect()
+    });
+    USUAL.get(name).copied().or_else(|| FieldName::parse_in(dialect, name))
+}
+
+/// A field of a packet. `others` are the other names that the caller takes, for the suggestion.
+pub fn field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Result<FieldName> {
+    find_field(dialect, name).ok_or_else(|| unknown_field(dialect, name, others))
+}
+
+fn unknown_field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Error {
+    let fields = FieldName::all_in(dialect).filter(|known| known.field().name().is_some());
+    let known = fields.map(|known| known.to_string());
+    unknown("field", name, known.chain(others.iter().map(ToString::to_string)))
+}
+
+/// A built-in table, or one of the schema's.
+pub fn layout(schema: &Schema, name: &str) -> Result<&'static Layout<'static>> {
+    // The inner tag has the outer one's table.
+    schema.layout(if name == "vlan2" { "vlan" } else { name }).map_err(|error| {
+        let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
+        if schema.has(name) { error.into() } else { unknown("layout", name, known) }
+    })
+}
+
+/// The names for a comparison to pass over, in packets or else in the records of one table.
+pub fn ignore<'a>(
+    dialect: &'static Dialect,
+    table: Option<&Layout<'_>>,
+    names: &'a [&'a str],
+) -> Result<Ignore<'a>> {
+    match table {
+        Some(layout) => {
+            Ignore::in_table(layout, names).map_err(|it| unknown_row(layout, names[it.index]))
+        }
+        None => Ignore::in_dialect(dialect, names)
+            .map_err(|it| unknown_field(dialect, names[it.index], Ignore::PARTS)),
+    }
+}
+
+/// The fields to compare as a distance from their flow's first value.
+pub fn relative(
+    dialect: &'static Dialect,
+    table: Option<&Layout<'_>>,
+    names: &[&str],
+) -> Result<Vec<FieldName>> {
+    ensure!(
+        table.is_none() || names.is_empty(),
+        "only packets have relative fields, and these are tables"
+    );
+    let fields = names.iter().map(|name| {
+        let name = field(dialect, name, &[])?;
+        ensure!(
+            !name.field().is_bytes(),
+            "{name} is no integer, and so has no distance from another value"
+        );
+        Ok(name)
+    });
+    fields.collect()
+}
+
+/// An error for a name that is neither a row of the table nor its tail.
+pub fn unknown_row(layout: &Layout<'_>, name: &str) -> Error {
+    let tail = inspect::tail(layout).map(|tail| tail.name().to_owned());
+    let known = layout.fields().iter().map(ToString::to_string).chain(tail);
+    unknown("field", name, known).context(layout.name().to_owned())
+}

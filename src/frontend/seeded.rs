@@ -1,0 +1,88 @@
+//! Valid and faulty packets from a seed.
+
+use anyhow::{Context, Result, ensure};
+use arbitrary::Unstructured;
+
+use super::recipe::{self, Assignment};
+use super::value::{Given, OwnedValue};
+use crate::conversation::Random;
+use crate::header::{Bth, Framing, Mtu, Opcode};
+use crate::interop::arbitrary::{Fault, Frame, Generator};
+use crate::packet::{Builder, Dialect};
+
+/// More than the generator spends on all of a packet's headers.
+const HEADER_CHOICES: usize = 512;
+
+pub struct Packets {
+    random: Random,
+    framings: Vec<Framing>,
+    opcodes: Vec<Opcode>,
+    max_payload: usize,
+    fixed: Vec<Assignment>,
+}
+
+impl Packets {
+    pub fn new(
+        seed: u64,
+        framings: Vec<Framing>,
+        opcodes: Option<Vec<Opcode>>,
+        max_payload: usize,
+    ) -> Result<Self> {
+        let (opcodes, mtu) =
+            (opcodes.unwrap_or_else(|| Opcode::defined().collect()), Mtu::MTU_4096.bytes()?);
+        ensure!(!framings.is_empty(), "framings: there is none to choose from");
+        ensure!(!opcodes.is_empty(), "opcodes: there is none to choose from");
+        ensure!(
+            !opcodes.iter().any(|it| it.is_reserved()),
+            "opcodes: no valid packet has a reserved one"
+        );
+        ensure!(
+            max_payload <= mtu,
+            "max_payload: {max_payload} is above the largest MTU, which is {mtu}"
+        );
+        Ok(Self { random: Random(seed), framings, opcodes, max_payload, fixed: Vec::new() })
+    }
+
+    /// Gives a field this value in every packet that has it.
+    pub fn fix(&mut self, name: &str, value: &Given<'_>) -> Result<()> {
+        let name = super::names::field(Dialect::STANDARD, name, &[])?;
+        ensure!(name.slot().is_some(), "{name}: no generated packet has this header");
+        ensure!(name.field() != Bth::opcode.field(), "{name}: give `opcodes` instead");
+        self.fixed.push((name, OwnedValue::of_field(name, value)?));
+        Ok(())
+    }
+
+    pub fn valid(&mut self) -> Result<Frame> {
+        self.generate(|generator, u| generator.frame(u))
+    }
+
+    /// A packet with this fault, or else with any.
+    pub fn faulty(&mut self, fault: Option<Fault>) -> Result<(Fault, Frame)> {
+        let is_possible =
+            fault != Some(Fault::BadVcrc) || self.framings.iter().any(|it| it.is_native());
+        ensure!(is_possible, "fault: only native InfiniBand has a VCRC");
+        self.generate(|generator, u| match fault {
+            Some(fault) => generator.frame_with(fault, u).map(|frame| (fault, frame)),
+            None => generator.faulty_frame(u).map(|it| (it.fault, it.frame)),
+        })
+    }
+
+    fn generate<T>(
+        &mut self,
+        make: impl FnOnce(Generator<'_>, &mut Unstructured<'_>) -> arbitrary::Result<T>,
+    ) -> Result<T> {
+        let bytes = std::iter::repeat_with(|| self.random.next().to_le_bytes()).flatten();
+        let choices = Vec::from_iter(bytes.take(HEADER_CHOICES + self.max_payload));
+        // The values are known to fit, so setting one fails only where its header is absent.
+        let set = |builder: Builder, (name, value): &Assignment| {
+            recipe::set(builder, name, value).unwrap_or(builder)
+        };
+        let adjust = |builder| Ok(self.fixed.iter().fold(builder, set));
+        let generator = Generator::new().framings(&self.framings).opcodes(&self.opcodes);
+        make(
+            generator.max_payload(self.max_payload).adjust_with(&adjust),
+            &mut Unstructured::new(&choices),
+        )
+        .context("no such packet can have the fields that were given")
+    }
+}
