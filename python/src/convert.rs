@@ -99,13 +99,15 @@ pub fn each_field(
         visit(&name, given(&full_name, &value)?).map_err(error)
     };
     if let Some(mapping) = mapping {
-        // A copy cannot change under us while a value's own code runs.
-        let fields = match (mapping.cast::<PyDict>(), mapping.cast::<PyMapping>()) {
-            (Ok(dict), _) => dict.copy()?,
-            (_, Ok(other)) => PyDict::from_sequence(other.items()?.as_any())?,
-            _ => return Err(wrong_type("fields", "a mapping from names to values", mapping)),
+        // A value's own code may change the mapping, so its items are taken first.
+        let items: Vec<(Any, Any)> = match mapping.cast::<PyDict>() {
+            Ok(dict) => dict.iter().collect(),
+            Err(_) => {
+                let wrong = |_| wrong_type("fields", "a mapping from names to values", mapping);
+                mapping.cast::<PyMapping>().map_err(wrong)?.items()?.extract()?
+            }
         };
-        fields.iter().try_for_each(|(name, value)| pair(name, value, false))?;
+        items.into_iter().try_for_each(|(name, value)| pair(name, value, false))?;
     }
     keywords.into_iter().flatten().try_for_each(|(name, value)| pair(name, value, true))
 }

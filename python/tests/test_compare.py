@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
-from support import DATA, command, fails, send
 
 import ibpack
+from support import DATA, command, fails, send
 
 pytest_plugins = ["pytester"]
 
@@ -43,7 +43,7 @@ def test_each_language_checks_what_the_other_blessed(tmp_path, monkeypatch):
     ibpack.assert_golden(ours, packets)
     assert command("diff", ours, from_rust).returncode == 0
     with fails("bth.psn", kind=AssertionError):
-        ibpack.assert_golden(ours, [it.replace(bth__psn=99) for it in packets], bless=False)
+        ibpack.assert_golden(ours, [packets[0].replace(bth__psn=99), *packets[1:]], bless=False)
 
 
 SUITE = """

@@ -10,11 +10,13 @@ import threading
 import pytest
 from scapy.layers.l2 import ARP, Ether
 from scapy.utils import rdpcap, wrpcap
-from support import COMMAND, DATA, command, fails, send
 
 import ibpack
+from support import COMMAND, DATA, command, fails, send
 
-ARP_FRAME = bytes(Ether(src="02:00:00:00:00:01", dst="ff:ff:ff:ff:ff:ff") / ARP(hwsrc="02:00:00:00:00:01", psrc="192.0.2.1"))
+ARP_FRAME = bytes(
+    Ether(src="02:00:00:00:00:01", dst="ff:ff:ff:ff:ff:ff") / ARP(hwsrc="02:00:00:00:00:01", psrc="192.0.2.1")
+)
 
 
 def capture(frames):
@@ -100,6 +102,14 @@ def test_a_pipe_is_answered_at_once_and_other_threads_run_meanwhile():
         assert [packet.bth.psn for packet in reader] == [2]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell's background jobs ignore it, and their children would too."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 ENDLESS = """
 import sys, ibpack
 head, arp = bytes.fromhex(sys.argv[1])[:24], bytes.fromhex(sys.argv[1])[24:]
@@ -111,24 +121,19 @@ next(reader)
 """
 
 
-def test_ctrl_c_ends_a_read_that_finds_nothing():
+def test_ctrl_c_ends_a_read_that_finds_nothing(ctrl_c):
     arguments = [sys.executable, "-c", ENDLESS, capture([ARP_FRAME]).hex()]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=allow_ctrl_c) as child:
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.readline()
         child.send_signal(signal.SIGINT)
         assert child.communicate(timeout=30)[1].endswith(b"KeyboardInterrupt\n")
 
 
-def allow_ctrl_c():
-    """A shell's background jobs ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def test_the_command_has_its_statuses_and_answers_ctrl_c():
+def test_the_command_has_its_statuses_and_answers_ctrl_c(ctrl_c):
     assert command("--version").stdout.decode() == f"ibpack {ibpack.__version__}\n"
     assert [command("verify", stdin=capture([frame])).returncode for frame in (send(), send(icrc=0))] == [0, 1]
     assert command("nonsense").returncode == 2
-    with subprocess.Popen([COMMAND, "decode"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, preexec_fn=allow_ctrl_c) as child:
+    with subprocess.Popen([COMMAND, "decode"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdin.write(capture([send()]))
         child.stdin.flush()
         assert b"RC_SEND_ONLY" in child.stdout.readline()

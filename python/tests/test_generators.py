@@ -3,14 +3,16 @@ import json
 import pickle
 
 import pytest
-from support import command, fails, send
 
 import ibpack
+from support import command, fails, send
 
 
 def test_valid_packets_follow_their_seed():
     def packets(seed):
-        return list(ibpack.random_packets(["ib-local", "rocev2-ipv6"], seed=seed, count=300, bth__dest_qp=5, reth__r_key=6))
+        return list(
+            ibpack.random_packets(["ib-local", "rocev2-ipv6"], seed=seed, count=300, bth__dest_qp=5, reth__r_key=6)
+        )
 
     some = packets(1)
     assert some == packets(1) != packets(2)
@@ -43,7 +45,9 @@ def test_wrong_settings_of_a_generator(keywords, message):
 
 
 def test_a_conversation_and_its_flows_are_the_commands():
-    run = ibpack.conversation("ib-global", seed=7, messages=30, mtu=256, loss=0.05, fault="short-middle", handshake=True)
+    run = ibpack.conversation(
+        "ib-global", seed=7, messages=30, mtu=256, loss=0.05, fault="short-middle", handshake=True
+    )
     arguments = "generate ib-global --seed 7 --messages 30 --mtu 256 --loss 0.05 --fault short-middle --handshake -o -"
     file = command(*arguments.split()).stdout
     assert list(ibpack.read(file)) == run.packets
@@ -59,7 +63,9 @@ def test_a_conversation_and_its_flows_are_the_commands():
 
 
 def test_a_conversation_is_for_the_users_receiver():
-    run = ibpack.conversation("rocev2-ipv4", seed=1, operations="send", responder_qp=0x99, psn=5, ipv4__dst="192.0.2.77")
+    run = ibpack.conversation(
+        "rocev2-ipv4", seed=1, operations="send", responder_qp=0x99, psn=5, ipv4__dst="192.0.2.77"
+    )
     assert {(it.dst, it.bth.dest_qp) for it in run.requests} == {("192.0.2.77", 0x99)}
     assert {it.src for it in run.responses} == {"192.0.2.77"}
     assert b"".join(it.data for it in run.completed) == b"".join(it.payload for it in run.requests)

@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
 
 import ibpack
+from support import ROOT
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -28,7 +28,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 monkeypatch.setenv("IBPACK_BLESS", bless)
                 subprocess.run([sys.executable, "-m", "pytest", "-q"], check=True)
         else:
-            exec(block, names)
+            exec(block, names)  # noqa: S102 - it is our own manual
 
 
 def test_everything_has_a_docstring():
@@ -47,5 +47,7 @@ def test_the_testbench_passes_and_names_the_field_of_a_bug(right, wrong, shown, 
     folder = shutil.copytree(ROOT / "python/example", tmp_path / "example")
     design = folder / "acknowledger.v"
     design.write_text(design.read_text().replace(right, wrong))
-    result = subprocess.run([sys.executable, "-m", "pytest", "-s"], cwd=folder, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-s"], cwd=folder, capture_output=True, text=True, check=False
+    )
     assert (result.returncode, (shown or "PASS=2") in result.stdout) == (1 if shown else 0, True), result.stdout

@@ -7,9 +7,9 @@ import random
 from types import MappingProxyType
 
 import pytest
-from support import command, fails, send
 
 import ibpack
+from support import command, fails, send
 
 
 def test_names_values_and_text_are_the_commands():
@@ -81,7 +81,7 @@ def test_any_bytes_like_input_is_copied():
         ({"eth.dmac": 1 << 48}, "eth.dmac: 0x1000000000000 does not fit in 6 bytes"),
         ({"ipv4.src": ipaddress.ip_address("::1")}, "ipv4.src: `::1` is not an IPv4 address"),
         ({"reth.va": 1}, "reth.va: a packet of rocev2-ipv4 with opcode UD_SEND_ONLY has no reth header"),
-        ({"outer.udp.src_port": 1}, "has no outer.udp header"),
+        ({"outer.udp.src_port": 1}, "cannot be built inside a tunnel"),
         ({"icrc": b"ab"}, "icrc: takes exactly 4 bytes"),
         ({"mad.method": 1}, "mad.mgmt_class is needed"),
         ({"cm_req.local_qpn": 1, "cm_rep.local_qpn": 1}, "has no cm_rep"),

@@ -3,9 +3,9 @@ import pickle
 import struct
 
 import pytest
-from support import DATA, fails
 
 import ibpack
+from support import DATA, fails
 
 
 def test_a_built_in_table():
@@ -28,7 +28,8 @@ def test_a_built_in_table():
 
 def test_every_table_returns_every_byte():
     for name, table in ibpack.tables().items():
-        data = bytes(range(table.size)) if name not in ("mlx5.wqe_eth_seg", "mlx5.wqe_inline_seg", "mlx4.lso_seg") else table.pack()
+        has_tail = '"tail"' in table.to_json()
+        data = table.pack() if has_tail else bytes(at % 251 for at in range(table.size))
         assert table.pack(table.unpack(data)) == data, name
         assert pickle.loads(pickle.dumps(table)) == table
 
@@ -72,13 +73,19 @@ def test_tables_from_a_c_header():
 
 @pytest.mark.parametrize(
     ("byteorder", "words"),
-    [("little", [(0x04030201, 0xF, False), (0x05, 0x1, True)]), ("big", [(0x01020304, 0xF, False), (0x05 << 24, 0x8, True)])],
+    [
+        ("little", [(0x04030201, 0xF, False), (0x05, 0x1, True)]),
+        ("big", [(0x01020304, 0xF, False), (0x05 << 24, 0x8, True)]),
+    ],
 )
 def test_bus_words(byteorder, words):
     assert ibpack.to_words(b"\1\2\3\4\5", 32, byteorder=byteorder) == words
     for width in 8, 24, 64, 512:
         for frame in bytes(range(64)), bytes(range(67)):
-            assert ibpack.from_words(ibpack.to_words(frame, width, byteorder=byteorder), width, byteorder=byteorder) == frame
+            assert (
+                ibpack.from_words(ibpack.to_words(frame, width, byteorder=byteorder), width, byteorder=byteorder)
+                == frame
+            )
 
 
 def test_wrong_bus_words():

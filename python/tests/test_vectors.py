@@ -9,9 +9,9 @@ import pytest
 from scapy.contrib.roce import AETH, BTH
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.l2 import Dot1Q, Ether
-from support import vectors
 
 import ibpack
+from support import vectors
 
 
 def test_the_ud_headers_of_linux():
@@ -39,9 +39,11 @@ def test_the_descriptors_of_the_drivers():
         fields = table.unpack(data)
         assert table.pack(case["fields"]) == table.pack(fields) == data
         for name, value in case["fields"].items():
-            found = fields[name]
+            found = fields[name.replace(".", "_")]
             if isinstance(found, str):
-                found = bytes.fromhex(found.replace(":", "")) if len(value) == 14 else ipaddress.ip_address(found).packed
+                found = (
+                    bytes.fromhex(found.replace(":", "")) if len(value) == 14 else ipaddress.ip_address(found).packed
+                )
             assert value == (f"0x{found.hex()}" if isinstance(found, bytes) else found) or int(value, 16) == found
 
 
@@ -67,7 +69,9 @@ def test_scapy_accepts_our_icrc():
 def test_we_accept_scapys_icrc(seed):
     bits = random.Random(seed).getrandbits
     link = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
-    outer = (link / Dot1Q(vlan=5) if seed % 2 else link) / IP(src="192.0.2.1", dst="192.0.2.9", tos=bits(8), id=bits(16))
+    outer = (link / Dot1Q(vlan=5) if seed % 2 else link) / IP(
+        src="192.0.2.1", dst="192.0.2.9", tos=bits(8), id=bits(16)
+    )
     rest = BTH(opcode=4, psn=seed, becn=bits(1)) / bytes(4 * seed) if seed else BTH(opcode=17) / AETH(msn=3)
     theirs = outer / UDP(sport=bits(16), dport=4791, chksum=0) / rest
     packet = ibpack.parse(theirs)
@@ -96,5 +100,5 @@ def test_a_mad_has_its_fields_where_linux_puts_them():
 
 def test_a_native_icrc_is_zlibs_of_the_masked_packet():
     frame = ibpack.build("ib-local", bth__opcode=4, payload=b"data")
-    masked = b"\xff" * 8 + frame[8:12] + b"\xff" + frame[13:-6]
+    masked = bytes([frame[0] | 0xF0]) + frame[1:12] + b"\xff" + frame[13:-6]
     assert ibpack.icrc("ib-local", frame[:-6]) == frame[-6:-2] == zlib.crc32(masked).to_bytes(4, "little")

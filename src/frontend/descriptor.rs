@@ -16,7 +16,8 @@ pub fn pack(layout: &Layout<'_>, fields: &[(impl AsRef<str>, Given<'_>)]) -> Res
         let name = name.as_ref();
         let bare = name.strip_prefix(layout.name()).and_then(|name| name.strip_prefix('.'));
         let name = bare.filter(|_| layout.row(name).is_none()).unwrap_or(name);
-        match layout.row(name) {
+        // Some tables spell a part of themselves with an underscore, as in `ctrl_opcode`.
+        match layout.row(name).or_else(|| layout.row(&name.replace('.', "_"))) {
             Some(row) => {
                 layout.set(row, &mut bytes, OwnedValue::of_row(layout, row, value)?.value())?;
                 has_length |= tail.is_some_and(|tail| *tail.length_field() == layout.fields()[row]);

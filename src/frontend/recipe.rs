@@ -32,11 +32,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub const fn new(dialect: &'static Dialect, framing: Framing) -> Self {
+    pub fn new(dialect: &'static Dialect, framing: Framing) -> Self {
         Self {
             dialect,
             framing,
-            headers: Vec::new(),
+            headers: Vec::with_capacity(16),
             datagram: Vec::new(),
             parts: Vec::new(),
             any_payload: false,
@@ -50,6 +50,7 @@ impl Recipe {
             return Ok(());
         }
         let name = names::field(self.dialect, name, &PARTS)?;
+        ensure!(!name.label().is_outer, "{name}: a packet cannot be built inside a tunnel");
         let is_it = |layout| layout == name.layout();
         let is_in_datagram = name.slot().is_none()
             && mad_layouts().any(is_it)
@@ -83,7 +84,7 @@ impl Recipe {
             builder = mad::address(builder, self.framing, &Mad::unpack(payload)?)?;
         }
         for (name, value) in &self.headers {
-            builder = set(builder, name, value).map_err(|error| match error.kind() {
+            set(&mut builder, name, value).map_err(|error| match error.kind() {
                 ErrorKind::NoSuchHeader => {
                     anyhow!(
                         "{name}: a packet of {} with opcode {opcode} has no {} header",
@@ -136,14 +137,16 @@ impl Recipe {
 }
 
 pub(super) fn set(
-    builder: Builder,
+    builder: &mut Builder,
     name: &FieldName,
     value: &OwnedValue,
-) -> crate::Result<Builder> {
-    let (label, field) = (name.label(), name.field());
-    let field = field.name().map_or_else(|| field.to_string().into(), Cow::Borrowed);
-    // A builder has no outer headers, and must not take one for its own of the same name.
-    builder.set_by_name(if label.is_outer { "" } else { label.name }, &field, value.value())
+) -> crate::Result<()> {
+    builder.set_row(
+        name.slot().unwrap_or(Slot::Own),
+        name.layout(),
+        Some(name.row()),
+        value.value(),
+    )
 }
 
 fn set_part(

@@ -74,10 +74,12 @@ impl Packets {
         let bytes = std::iter::repeat_with(|| self.random.next().to_le_bytes()).flatten();
         let choices = Vec::from_iter(bytes.take(HEADER_CHOICES + self.max_payload));
         // The values are known to fit, so setting one fails only where its header is absent.
-        let set = |builder: Builder, (name, value): &Assignment| {
-            recipe::set(builder, name, value).unwrap_or(builder)
+        let adjust = |mut builder: Builder| {
+            self.fixed
+                .iter()
+                .for_each(|(name, value)| drop(recipe::set(&mut builder, name, value)));
+            Ok(builder)
         };
-        let adjust = |builder| Ok(self.fixed.iter().fold(builder, set));
         let generator = Generator::new().framings(&self.framings).opcodes(&self.opcodes);
         make(
             generator.max_payload(self.max_payload).adjust_with(&adjust),

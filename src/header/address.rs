@@ -66,13 +66,16 @@ impl FromStr for Mac {
     type Err = ParseMacError;
 
     fn from_str(text: &str) -> Result<Self, ParseMacError> {
-        let mut pairs = text.split([':', '-']);
-        let mut mac = Self::default();
-        for byte in &mut mac.0 {
-            let pair = pairs.next().filter(|pair| pair.len() == 2 && !pair.starts_with('+'));
-            *byte = pair.and_then(|pair| u8::from_str_radix(pair, 16).ok()).ok_or(ParseMacError)?;
+        let ((groups, last), mut mac) = (text.as_bytes().as_chunks::<3>(), Self::default());
+        let (5, &[high, low]) = (groups.len(), last) else { return Err(ParseMacError) };
+        let digit = |c: u8| char::from(c).to_digit(16).map(|it| it as u8).ok_or(ParseMacError);
+        for (byte, &[high, low, separator]) in
+            mac.0.iter_mut().zip(groups.iter().chain([&[high, low, b':']]))
+        {
+            *byte = digit(high)? << 4 | digit(low)?;
+            matches!(separator, b':' | b'-').then_some(()).ok_or(ParseMacError)?;
         }
-        pairs.next().map_or(Ok(mac), |_| Err(ParseMacError))
+        Ok(mac)
     }
 }
 

@@ -213,19 +213,32 @@ impl Builder {
     /// If the packet has no such header or field, or the value does not fit.
     pub fn set_by_name(mut self, header: &str, field: &str, value: Value<'_>) -> Result<Self> {
         let own = || self.dialect.own_tables().find(|table| table.name() == header);
-        let (slot, layout, name) = match Slot::named(header) {
-            Some(slot) => (slot, slot.layout(), slot.name()),
-            None => own()
-                .map(|layout| (Slot::Own, layout, layout.name_ref()))
-                .ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?,
+        let (slot, layout) = match Slot::named(header) {
+            Some(slot) => (slot, slot.layout()),
+            None => (Slot::Own, own().ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?),
         };
-        self.edit(slot, layout, |_| Ok(())).map_err(|error| error.in_header(name))?;
-        let found = layout.fields().iter().enumerate().find(|(_, row)| row.is_called(field));
-        let (row, field) = found.ok_or(Error::new(ErrorKind::NoSuchField, name))?;
-        self.edit(slot, layout, |bytes| layout.set(row, bytes, value))
-            .map_err(|error| error.in_header(name).in_field(field.name_ref()))?;
+        self.set_row(slot, layout, layout.row(field), value).map(|()| self)
+    }
+
+    /// A header that is absent is reported before a row that is.
+    pub(crate) fn set_row(
+        &mut self,
+        slot: Slot,
+        layout: &'static Layout<'static>,
+        row: Option<usize>,
+        value: Value<'_>,
+    ) -> Result<()> {
+        let name = if slot == Slot::Own { layout.name_ref() } else { slot.name() };
+        let Some((row, field)) = row.and_then(|row| Some((row, layout.fields().get(row)?))) else {
+            self.edit(slot, layout, |_| Ok(())).map_err(|error| error.in_header(name))?;
+            return Err(Error::new(ErrorKind::NoSuchField, name));
+        };
+        let set = |bytes: &mut [u8]| {
+            layout.set(row, bytes, value).map_err(|it| it.in_field(field.name_ref()))
+        };
+        self.edit(slot, layout, set).map_err(|error| error.in_header(name))?;
         self.overrides.pin(slot, field);
-        Ok(self)
+        Ok(())
     }
 
     /// Writes these bytes as the pad instead of zeros. Packing requires that they are as many as a

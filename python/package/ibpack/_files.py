@@ -14,7 +14,8 @@ from ._types import Frames, Path, Writable, WrongTypeError
 
 def open_source(source: Any) -> tuple[str, Callable[[int], bytes | str], Any, bool]:
     """Gives a source's name, its `read`, the file if it was opened here, and whether a read may have to wait."""
-    file = own = None
+    file: Any
+    own = None
     if isinstance(source, str | os.PathLike):
         file = own = open(source, "rb")  # noqa: SIM115 - the caller closes it
     elif isinstance(source, bytes | bytearray | memoryview):

@@ -54,7 +54,7 @@ class Problem(str):
     __module__ = "ibpack"
     kind: str
 
-    def __new__(cls, message: str, kind: str = "") -> "Problem":
+    def __new__(cls, message: str, kind: str = "") -> "Problem":  # noqa: PYI034 - `Self` needs Python 3.11
         problem = super().__new__(cls, message)
         problem.kind = kind
         return problem
