@@ -1,7 +1,10 @@
 //! An argument that is one frame or several, each of which is a `Packet` or bytes-like.
 
+use std::time::Duration;
+
 use ibpack::frontend::link_of;
 use ibpack::packet::Link;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyIterator, PyList, PyString};
 
@@ -25,6 +28,10 @@ impl Reading {
         self.link.unwrap_or(Link::Ethernet)
     }
 
+    pub fn knows_link(&self) -> bool {
+        self.link.is_some()
+    }
+
     /// The bytes of the frame with this index in the argument `name`.
     pub fn bytes<'py>(
         &mut self,
@@ -39,7 +46,8 @@ impl Reading {
                 wrong_type(&format!("{name}[{index}]"), "a Packet or a bytes-like object", frame)
             };
             let bytes = convert::try_bytes(frame)?.ok_or_else(wrong)?;
-            self.link.get_or_insert_with(|| link_of(bytes.as_bytes()));
+            self.link =
+                self.link.or_else(|| link_of(Dialect::rules(&self.dialect), bytes.as_bytes()));
             return Ok(bytes);
         };
         let (own, link) = (packet.link, *self.link.get_or_insert(packet.link));
@@ -72,4 +80,14 @@ pub fn each<'py>(name: &str, frames: &Any<'py>) -> PyResult<Bound<'py, PyIterato
     }
     let iterator = frames.try_iter().ok().filter(|_| !frames.is_instance_of::<PyString>());
     iterator.ok_or_else(|| wrong_type(name, "a packet or an iterable of packets", frames))
+}
+
+/// When a frame was captured, if it is a `Packet` that knows, or has a `time` as Scapy's do.
+pub fn time_of(frame: &Any<'_>) -> Option<Duration> {
+    if let Ok(packet) = frame.cast::<Packet>() {
+        return packet.get().time;
+    }
+    let seconds: f64 = frame.getattr_opt(intern!(frame.py(), "time")).ok()??.extract().ok()?;
+    // A float holds no more than microseconds of today's date.
+    (seconds >= 0.0).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
 }

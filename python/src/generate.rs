@@ -1,7 +1,9 @@
 //! Packets and conversations from a seed.
 
 use ibpack::conversation::{self, Connection, Direction};
+use ibpack::frontend::names;
 use ibpack::frontend::seeded;
+use ibpack::header::Bth;
 use ibpack::header::{Operation, Transport};
 use ibpack::interop::arbitrary::{Fault, Frame};
 use pyo3::IntoPyObjectExt;
@@ -126,6 +128,14 @@ pub fn converse(
     settings: &Any,
 ) -> PyResult<Conversation> {
     let (py, seed) = (framing.py(), convert::number("seed", seed)?);
+    let own: Vec<String> =
+        settings.try_iter()?.map(|name| name?.extract()).collect::<PyResult<_>>()?;
+    for name in keywords.iter().flat_map(|keywords| keywords.keys()) {
+        let name = convert::text("a keyword", &name)?;
+        if !name.contains("__") && !name.contains('.') {
+            return Err(error(names::unknown("keyword", name, &own)));
+        }
+    }
     let envelope = recipe(framing, None, fields, keywords)?.envelope().map_err(error)?;
     let connection = connection(Connection::new(envelope), settings)?;
     let conversation = py.detach(|| connection.seeded(seed)).map_err(error)?;
@@ -164,6 +174,9 @@ fn connection(mut it: Connection, settings: &Any) -> PyResult<Connection> {
         )*};
     }
     numbers!(requester_qp, responder_qp, p_key, r_key, va, memory_len);
+    for (name, qp) in [("requester_qp", it.requester_qp), ("responder_qp", it.responder_qp)] {
+        Bth::dest_qp.check(qp).map_err(|cause| error(format_args!("{name}: {cause}")))?;
+    }
     for (field, name) in [
         (&mut it.loss, "loss"),
         (&mut it.repeat, "repeat"),

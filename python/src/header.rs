@@ -18,10 +18,18 @@ impl Header {
     fn __getattr__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Any<'py>> {
         let name = format!("{}.{}", self.name, name.replace("__", "."));
         Self::child(self.packet.bind(py), &name)?
-            .ok_or_else(|| MissingAttributeError::new_err(self.packet.get().why_absent(&name)))
+            .ok_or_else(|| MissingAttributeError::new_err(self.packet.get().why_absent(py, &name)))
+    }
+
+    fn __setattr__(&self, name: &str, _value: &Any) -> PyResult<()> {
+        let advice = format!("use `packet.replace({}__{name}=...)`", self.name.replace('.', "__"));
+        Err(MissingAttributeError::new_err(format!("a packet never changes; {advice}")))
     }
 
     fn __getitem__<'py>(&self, index: &Any<'py>) -> PyResult<Any<'py>> {
+        if let Ok(field) = index.extract::<&str>() {
+            return self.packet.bind(index.py()).get_item(format!("{}.{field}", self.name));
+        }
         let (packet, index) =
             (self.packet.bind(index.py()), convert::number::<usize>(&self.name, index)?);
         let name = format!("{}[{index}]", self.name);

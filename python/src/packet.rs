@@ -35,18 +35,24 @@ pub struct Packet {
 
 /// Finds the RDMA packet in a frame, inside any tunnels.
 ///
-/// `link` is what the bytes start with: "ethernet", "infiniband", "ip" or "bth". Other traffic raises
-/// `Error`. A packet with a wrong CRC or length does not: see `Packet.good`.
+/// `link` is what the bytes start with: "ethernet", "infiniband", "ip" or "bth". It is otherwise
+/// "ethernet", or that of a `Packet` that is parsed again. Other traffic raises `Error`.
+/// A packet with a wrong CRC or length does not: see `Packet.good`.
 #[pyfunction]
-#[pyo3(signature = (data, link="ethernet", *, dialect=None))]
-pub fn parse(data: &Any, link: &str, dialect: Maybe) -> PyResult<Packet> {
-    Packet::checked(convert::bytes("data", data)?, convert::link(link)?, Dialect::of(dialect)?)
+#[pyo3(signature = (data, link=None, *, dialect=None))]
+pub fn parse(data: &Any, link: Maybe, dialect: Maybe) -> PyResult<Packet> {
+    let before = data.cast::<Packet>().ok().map(Bound::get);
+    let link = link.map(|link| convert::link(convert::text("link", link)?)).transpose()?;
+    let link = link.or(before.map(|it| it.link)).unwrap_or(Link::Ethernet);
+    let dialect =
+        Dialect::of(dialect)?.or_else(|| Some(before?.dialect.as_ref()?.clone_ref(data.py())));
+    Packet::checked(convert::bytes("data", data)?, link, dialect)
 }
 
 #[pyfunction]
 pub fn restore_packet(
     data: &Any,
-    link: &str,
+    link: Maybe,
     dialect: Maybe,
     number: Option<u64>,
     time: Option<(u64, u32)>,
@@ -74,13 +80,15 @@ impl Packet {
     /// Everything that is wrong with the packet.
     #[getter]
     fn problems<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        problems(py, self.packet(py)?.verify())
+        let packet = self.packet(py)?;
+        problems(py, &packet, packet.verify())
     }
 
     /// The same, and also what no right sender would send, such as a FIRST that is not an MTU long.
     #[getter]
     fn strict_problems<'py>(&self, py: Python<'py>) -> PyResult<Vec<Any<'py>>> {
-        problems(py, self.packet(py)?.verify().strict())
+        let packet = self.packet(py)?;
+        problems(py, &packet, packet.verify().strict())
     }
 
     /// The payload without its pad.
@@ -168,7 +176,9 @@ impl Packet {
 
     /// A packet with these fields or this payload, whose checksums and CRCs are repaired.
     ///
-    /// The lengths and the pad follow the payload. No header is added or moved, even for another opcode.
+    /// The packet's lengths and pad follow the payload, but `reth.dma_length`, which is the message's, does not.
+    /// The payload's length cannot change inside a tunnel. No header is added or moved, even for another
+    /// opcode. An `icrc` that you give is written even if it is wrong.
     #[pyo3(signature = (fields=None, *, payload=None, **keywords))]
     fn replace(
         &self,
@@ -178,14 +188,23 @@ impl Packet {
         keywords: Option<&Keywords>,
     ) -> PyResult<Self> {
         let (dialect, mut settings) = (Dialect::rules(&self.dialect), Vec::new());
+        let mut icrc = None;
         convert::each_field(None, fields, keywords, |name, value| {
-            settings.push(Setting::new(names::field(dialect, name, &["payload"])?, &value)?);
+            match name {
+                "icrc" => icrc = Some(value.into_owned()),
+                _ => settings.push(Setting::new(
+                    names::field(dialect, name, &["payload", "icrc"])?,
+                    &value,
+                )?),
+            }
             Ok(())
         })?;
         let payload = payload.map(|it| convert::bytes("payload", it)).transpose()?;
         let frame =
             edit::replace(&self.find(py)?, &mut settings, payload.as_ref().map(|it| it.as_bytes()));
-        self.with_frame(py, &frame.map_err(error)?, self.link)
+        let new = self.with_frame(py, &frame.map_err(error)?, self.link)?;
+        let Some(icrc) = icrc else { return Ok(new) };
+        self.with_frame(py, &edit::force_icrc(&new.find(py)?, &icrc).map_err(error)?, self.link)
     }
 
     /// Every field on a line of its own, with codes by their names.
@@ -197,16 +216,23 @@ impl Packet {
         Ok(text)
     }
 
-    fn __getitem__<'py>(&self, name: &Any<'py>) -> PyResult<Any<'py>> {
-        let (py, name) = (name.py(), convert::text("a field's name", name)?);
-        let found =
-            self.field(py, name)?.ok_or_else(|| MissingKeyError::new_err(self.why_absent(name)));
-        value(py, found?)
+    fn __getitem__<'py>(this: &Bound<'py, Self>, name: &Any<'py>) -> PyResult<Any<'py>> {
+        let name = convert::text("a field's name", name)?;
+        if matches!(name, "icrc" | "vcrc" | "payload") {
+            return this.getattr(name);
+        }
+        let absent = || MissingKeyError::new_err(this.get().why_absent(this.py(), name));
+        Header::child(this, name)?.ok_or_else(absent)
     }
 
     fn __contains__(&self, name: &Any) -> PyResult<bool> {
         let (py, name) = (name.py(), convert::text("a field's name", name)?);
-        Ok(self.field(py, name)?.is_some() || self.has_fields_under(py, name)?)
+        let is_present = self.field(py, name)?.is_some() || self.has_fields_under(py, name)?;
+        // A misspelt name would make `not in` pass.
+        if !is_present {
+            names::field_or_header(Dialect::rules(&self.dialect), name).map_err(error)?;
+        }
+        Ok(is_present)
     }
 
     fn __getattr__<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Any<'py>> {
@@ -218,9 +244,9 @@ impl Packet {
                 .into_iter()
                 .filter(|it| !it.starts_with('_'));
             MissingAttributeError::new_err(match is_header {
-                true => format!("{name}: this packet has no such header"),
+                true => this.get().why_absent(this.py(), &name),
                 false if name.contains('.') && !name.starts_with('.') => {
-                    this.get().why_absent(&name)
+                    this.get().why_absent(this.py(), &name)
                 }
                 false => names::unknown("header or attribute", &name, own).to_string(),
             })
@@ -319,12 +345,13 @@ impl Packet {
             .and_then(|name| name.find_in_frame(&inner)))
     }
 
-    pub fn why_absent(&self, name: &str) -> String {
-        let known = names::field(Dialect::rules(&self.dialect), name, &[]);
-        known.map_or_else(
-            |cause| cause.to_string(),
-            |name| format!("{name}: this packet has no such header"),
-        )
+    pub fn why_absent(&self, py: Python<'_>, name: &str) -> String {
+        if let Err(unknown) = names::field_or_header(Dialect::rules(&self.dialect), name) {
+            return unknown.to_string();
+        }
+        let cut = self.packet(py).ok().and_then(|packet| frontend::cut_at(&packet));
+        let cut = cut.map_or(String::new(), |place| format!("; it is {place}"));
+        format!("{name}: this packet has no such header{cut}")
     }
 
     /// Whether `prefix` names a header, a table within one or an array.
@@ -356,10 +383,13 @@ pub fn value<'py>(py: Python<'py>, found: FieldValue<'_>) -> PyResult<Any<'py>> 
     convert::field_value(py, found.field(), found.value())
 }
 
-fn problems<'py>(py: Python<'py>, report: Report<'_>) -> PyResult<Vec<Any<'py>>> {
-    let new = |problem: ibpack::packet::Problem| {
-        py.import("ibpack._types")?
-            .call_method1("Problem", (problem.to_string(), problem.kind.name()))
-    };
-    report.problems().map(new).collect()
+/// A testbench that asserts that there is no problem must not pass a frame whose end is missing.
+fn problems<'py>(
+    py: Python<'py>,
+    packet: &ibpack::packet::Packet<'_>,
+    report: Report<'_>,
+) -> PyResult<Vec<Any<'py>>> {
+    let cut = frontend::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
+    let others = report.problems().map(|problem| (problem.to_string(), problem.kind.name()));
+    others.chain(cut).map(|it| py.import("ibpack._types")?.call_method1("Problem", it)).collect()
 }

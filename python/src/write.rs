@@ -9,28 +9,35 @@ use pyo3::prelude::*;
 use crate::convert::Any;
 use crate::error::error;
 use crate::frames::{self, Reading};
-use crate::packet::Packet;
 
 /// How much is gathered before it is handed to the file.
 const CHUNK: usize = 64 << 10;
+/// How many frames are held back while none has shown its link. After them it is Ethernet.
+const MOST_AHEAD: usize = 1024;
 
 /// Gives the bytes of a capture to `write` in chunks, and returns how many frames it has.
 #[pyfunction]
 pub fn write_pcap(write: &Any, frames: &Any, link: Option<&str>) -> PyResult<usize> {
-    let (mut reading, mut frames) =
-        (Reading::new(link, None)?, frames::each("frames", frames)?.peekable());
-    // The file's header needs the link.
-    if let Some(Ok(first)) = frames.peek() {
-        reading.bytes("frames", 0, first)?;
+    let (mut reading, mut frames) = (Reading::new(link, None)?, frames::each("frames", frames)?);
+    // The file's header needs the link, which a damaged frame or other traffic does not show.
+    let mut ahead = Vec::new();
+    while !reading.knows_link()
+        && ahead.len() < MOST_AHEAD
+        && let Some(frame) = frames.next().transpose()?
+    {
+        ahead.push((reading.bytes("frames", ahead.len(), &frame)?, frames::time_of(&frame)));
     }
     let file = io::BufWriter::with_capacity(CHUNK, File { write, failure: None });
     let (mut writer, mut count, mut next_time) =
         (Writer::new(file, reading.link()).map_err(error)?, 0, Duration::ZERO);
-    let written = frames.try_for_each(|frame| {
+    let rest = (ahead.len()..).zip(frames).map(|(index, frame)| {
         let frame = frame?;
-        let time =
-            frame.cast::<Packet>().ok().and_then(|packet| packet.get().time).unwrap_or(next_time);
-        let written = writer.write(reading.bytes("frames", count, &frame)?.as_bytes(), time);
+        Ok((reading.bytes("frames", index, &frame)?, frames::time_of(&frame)))
+    });
+    let written = ahead.into_iter().map(Ok).chain(rest).try_for_each(|frame: PyResult<_>| {
+        let (bytes, time) = frame?;
+        let time = time.unwrap_or(next_time);
+        let written = writer.write(bytes.as_bytes(), time);
         written.map_err(|cause| error(format_args!("frames[{count}]: {cause}")))?;
         (count, next_time) = (count + 1, time.saturating_add(Duration::from_micros(1)));
         Ok(())

@@ -139,3 +139,22 @@ def test_the_command_has_its_statuses_and_answers_ctrl_c(ctrl_c):
         assert b"RC_SEND_ONLY" in child.stdout.readline()
         child.send_signal(signal.SIGINT)
         assert child.wait(30) == -signal.SIGINT
+
+
+def test_the_link_comes_from_the_first_frame_that_shows_one(tmp_path):
+    native, over_ip = ibpack.build("ib-local", payload=b"abcd"), ibpack.build("rocev2-ipv4")[14:]
+    for frames in [[native[:-8], native], [over_ip]]:
+        ibpack.write(tmp_path / "out.pcap", frames)
+        assert [bytes(packet) for packet in ibpack.read(tmp_path / "out.pcap")] == frames
+    with open(tmp_path / "out.pcap", encoding="utf-8") as text, pytest.raises(ibpack.Error, match='"rb"'):
+        list(ibpack.read(text))
+
+
+def test_scapy_packets_keep_their_times_and_other_traffic_is_passed_over(tmp_path):
+    from scapy.layers.l2 import ARP, Ether
+
+    frames = [Ether(dst="ff:ff:ff:ff:ff:ff") / ARP(), Ether(ibpack.build("rocev2-ipv4", bth__opcode="RC_SEND_ONLY"))]
+    frames[1].time = 1700000000.5
+    ibpack.write(tmp_path / "out.pcap", frames)
+    assert [packet.time for packet in ibpack.read(tmp_path / "out.pcap")] == [1700000000.5]
+    assert [flow.packets for flow in ibpack.flows(frames)] == [1]

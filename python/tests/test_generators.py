@@ -83,5 +83,5 @@ def test_a_conversation_is_for_the_users_receiver():
 def test_flows_takes_bytes():
     [flow] = ibpack.flows([send(1), send(4)])
     assert (flow.missing_psns, flow.gaps.unknown, flow.messages.send, flow.ack_latency_ns) == (2, 1, 2, None)
-    with fails("packets[1]", "eth"):
-        ibpack.flows([send(1), b"short"])
+    with fails("packets[0]", "no RDMA packet"):
+        ibpack.flows([b"short"])

@@ -176,3 +176,34 @@ def test_no_damage_to_a_frame_raises_anything_else():
         except ibpack.Error:
             continue
     assert parsed > 700
+
+
+def test_a_cut_frame_has_a_problem_and_says_why_a_header_is_missing():
+    frame = ibpack.build("rocev2-ipv4", bth__opcode="RC_RDMA_WRITE_ONLY", payload=b"hello")
+    assert [problem.kind for problem in ibpack.parse(frame[:-1]).problems] == ["cut"]
+    with pytest.raises(ibpack.Error, match="no such header; it is cut at 60 of 82 bytes"):
+        ibpack.parse(frame[:60]).reth  # noqa: B018
+
+
+def test_honest_mistakes_are_named():
+    packet = ibpack.parse(ibpack.build("rocev2-ipv4"))
+    for mistake, message in [
+        (lambda: ibpack.build("rocev2-ipv4", eth__dmac="020000000001"), "could be decimal or hex"),
+        (lambda: ibpack.build("rocev2-ipv4", bth__psn=1 << 200), "does not fit in 24 bits"),
+        (lambda: "bht" in packet, "did you mean `bth`"),
+        (lambda: setattr(packet.bth, "psn", 1), r"replace\(bth__psn="),
+        (lambda: ibpack.conversation("rocev2-ipv4", seed=1, mesages=3), "did you mean `messages`"),
+        (lambda: ibpack.conversation("rocev2-ipv4", seed=1, responder_qp=1 << 24), "responder_qp: "),
+        (lambda: ibpack.conversation("rocev2-ipv4", seed=1, udp__checksum=5), "udp.checksum"),
+    ]:
+        with pytest.raises(ibpack.Error, match=message):
+            mistake()
+
+
+def test_a_packet_keeps_its_link_and_its_trailer_and_takes_a_wrong_icrc():
+    native = ibpack.parse(ibpack.build("ib-local"), "infiniband")
+    assert ibpack.parse(native) == native
+    assert bytes(native.replace(icrc=0x11223344)) == ibpack.build("ib-local", icrc=0x11223344)
+    assert native["icrc"] == native.icrc and native["bth"]["psn"] == native.bth.psn
+    longer = ibpack.parse(ibpack.build("rocev2-ipv4") + b"\xde\xad").replace(payload=b"hello")
+    assert bytes(longer) == ibpack.build("rocev2-ipv4", payload=b"hello") + b"\xde\xad"

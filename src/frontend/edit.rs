@@ -3,9 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::value::{Given, OwnedValue};
+use crate::checksum::ICRC_SIZE;
+use crate::header::part::ICRC;
 use crate::header::{Bth, PayloadRule};
 use crate::inspect::FieldName;
 use crate::packet::{PacketMut, WORD};
+use crate::table::Value;
 use crate::tunnel::{self, Inner};
 
 pub struct Setting {
@@ -97,5 +100,18 @@ fn with_payload(inner: &Inner<'_>, payload: &[u8]) -> Result<Vec<u8>> {
     let mut frame = [&old.as_bytes()[..old.payload_range().start], payload].concat();
     frame.resize(frame.len() + pad + old.crcs_len(), 0);
     PacketMut::spanning(old.dialect(), inner.link(), &mut frame)?.set(Bth::pad_count, pad as u8)?;
+    // Zeros after the packet only fill a short frame. Anything else is the user's.
+    let trailer = old.wire_len().and_then(|len| inner.frame().get(len..)).unwrap_or_default();
+    frame.extend(trailer.iter().take_while(|_| !Value::Bytes(trailer).is_zero()));
+    Ok(frame)
+}
+
+/// Gives the packet in `frame` this ICRC, right or wrong. The VCRC and the checksums follow it.
+pub fn force_icrc(inner: &Inner<'_>, icrc: &Given<'_>) -> Result<Vec<u8>> {
+    let icrc = icrc.fixed_bytes(ICRC_SIZE).context(ICRC)?.as_slice().try_into()?;
+    let (mut frame, old) = (inner.frame().to_vec(), inner.packet());
+    let bytes = &mut frame[inner.offset()..][..old.as_bytes().len()];
+    old.dialect().parse_mut(inner.link(), bytes)?.repair_with_icrc(Some(icrc))?;
+    inner.repair_outer(&mut frame);
     Ok(frame)
 }

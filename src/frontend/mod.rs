@@ -20,19 +20,25 @@ pub mod value;
 
 pub use self::defaults::envelope;
 use crate::packet::{Dialect, Link, Packet};
-use crate::tunnel::Skipped;
+use crate::tunnel::{self, Skipped};
 
 pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// What a frame starts with: an LRH if one of its CRCs shows that, and otherwise Ethernet.
-pub fn link_of(frame: &[u8]) -> Link {
-    let is_native = Packet::parse(Link::InfiniBand, frame).is_ok_and(|packet| {
-        let report = packet.verify();
-        [report.icrc_is_right(), report.vcrc_is_right()].contains(&Some(true))
-    });
-    if is_native { Link::InfiniBand } else { Link::Ethernet }
+/// What a frame starts with, if it shows that: by a right CRC, or else by being RDMA over Ethernet.
+pub fn link_of(dialect: &'static Dialect, frame: &[u8]) -> Option<Link> {
+    let has_right_crc = |link: &Link| {
+        dialect.parse(*link, frame).is_ok_and(|packet| {
+            let report = packet.verify();
+            [report.icrc_is_right(), report.vcrc_is_right()].contains(&Some(true))
+        })
+    };
+    let is_ethernet = || tunnel::find(dialect, Link::Ethernet, frame).is_ok();
+    [Link::InfiniBand, Link::Ip]
+        .into_iter()
+        .find(has_right_crc)
+        .or_else(|| is_ethernet().then_some(Link::Ethernet))
 }
 
 /// Why a frame has no RDMA packet, with the field that shows it if there is one.
@@ -44,10 +50,17 @@ pub fn why_not_rdma(
     skipped: Skipped,
 ) -> String {
     let cause = dialect.parse(link, frame).err().map(|error| format!("{error}; "));
-    let hint = if link != link_of(frame) && link == Link::Ethernet {
-        ", but is one for the link `infiniband`"
-    } else {
-        ""
-    };
+    let other = link_of(dialect, frame).filter(|other| *other != link);
+    let hint = other.map_or(String::new(), |other| format!(", but is one for the link `{other}`"));
     format!("{}the frame is no RDMA packet ({skipped}){hint}", cause.unwrap_or_default())
+}
+
+/// Where a packet ends too early, if it does.
+pub fn cut_at(packet: &Packet<'_>) -> Option<String> {
+    let have = packet.as_bytes().len();
+    match packet.wire_len() {
+        Some(len) if len <= have => None,
+        Some(len) => Some(format!("cut at {have} of {len} bytes")),
+        None => Some(format!("cut at {have} bytes")),
+    }
 }

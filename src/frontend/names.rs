@@ -1,5 +1,6 @@
 //! Looks up the names that users type, and suggests one for a misspelling.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
@@ -75,6 +76,26 @@ pub fn find_field(dialect: &'static Dialect, name: &str) -> Option<FieldName> {
 /// A field of a packet. `others` are the other names that the caller takes, for the suggestion.
 pub fn field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Result<FieldName> {
     find_field(dialect, name).ok_or_else(|| unknown_field(dialect, name, others))
+}
+
+/// Checks that some packet could have a field, a header or an array of this name.
+pub fn field_or_header(dialect: &'static Dialect, name: &str) -> Result<()> {
+    static HEADERS: LazyLock<BTreeSet<String>> =
+        LazyLock::new(|| headers(Dialect::STANDARD).collect());
+    fn headers(dialect: &'static Dialect) -> impl Iterator<Item = String> {
+        FieldName::all_in(dialect).flat_map(|field| {
+            let name = field.to_string();
+            Vec::from_iter(name.match_indices(['.', '[']).map(|(at, _)| name[..at].to_owned()))
+        })
+    }
+    let bare = name.split('[').next().unwrap_or(name);
+    if HEADERS.contains(bare)
+        || find_field(dialect, name).is_some()
+        || headers(dialect).any(|it| it == bare)
+    {
+        return Ok(());
+    }
+    Err(unknown_field(dialect, name, &Vec::from_iter(HEADERS.iter().map(String::as_str))))
 }
 
 fn unknown_field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Error {

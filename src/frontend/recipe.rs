@@ -122,7 +122,14 @@ impl Recipe {
             "{}: only the headers before the BTH can be set here",
             inside.unwrap_or_default()
         );
-        Ok(Packet::parse(self.framing.into(), &self.builder(&[])?.to_vec(&[])?)?.envelope()?)
+        let frame = self.builder(&[])?.to_vec(&[])?;
+        let packet = Packet::parse(self.framing.into(), &frame)?;
+        let report = packet.verify();
+        ensure!(
+            report.is_good(),
+            "lengths and checksums are computed for each packet and cannot be set here, and with these fields a packet is {report}"
+        );
+        Ok(packet.envelope()?)
     }
 
     fn opcode(&self) -> Opcode {

@@ -75,9 +75,9 @@ impl Packets {
         let choices = Vec::from_iter(bytes.take(HEADER_CHOICES + self.max_payload));
         // The values are known to fit, so setting one fails only where its header is absent.
         let adjust = |mut builder: Builder| {
-            self.fixed
-                .iter()
-                .for_each(|(name, value)| drop(recipe::set(&mut builder, name, value)));
+            for (name, value) in &self.fixed {
+                let _ = recipe::set(&mut builder, name, value);
+            }
             Ok(builder)
         };
         let generator = Generator::new().framings(&self.framings).opcodes(&self.opcodes);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
+use std::num::IntErrorKind;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -102,6 +103,9 @@ fn bits(field: &Field<'_>, given: &Given<'_>) -> Result<u64> {
         Given::Text(text) if is_signed && hex_digits(text).is_none() => {
             (text.parse().with_context(|| format!("`{text}` is not a number"))?, true)
         }
+        Given::Text(text) if hex_digits(text).is_some_and(is_above_64_bits) => {
+            bail!("{text:.80} does not fit in {width} bits")
+        }
         Given::Text(text) => (integer(field, text)?.into(), false),
         Given::Bytes(_) => bail!("takes an integer, and bytes were given"),
     };
@@ -116,6 +120,10 @@ fn bits(field: &Field<'_>, given: &Given<'_>) -> Result<u64> {
         ensure!(i128::from(bits) == number, "{number} ({number:#x}) does not fit in {width} bits");
     }
     Ok(bits)
+}
+
+fn is_above_64_bits(digits: &str) -> bool {
+    u64::from_str_radix(digits, 16).is_err_and(|cause| *cause.kind() == IntErrorKind::PosOverflow)
 }
 
 fn hex_digits(text: &str) -> Option<&str> {
@@ -190,7 +198,14 @@ fn bytes(field: &Field<'_>, given: &Given<'_>) -> Result<Vec<u8>> {
 fn fixed_bytes(text: &str, len: usize) -> Result<Vec<u8>> {
     let digits = match hex_digits(text) {
         Some(digits) => digits.to_owned(),
-        None => format!("{:x}", number(text)?),
+        None => {
+            let looks_like_hex = len >= size_of::<Mac>() && text.len() == 2 * len;
+            ensure!(
+                !looks_like_hex || text.bytes().all(|digit| digit == b'0'),
+                "`{text}` could be decimal or hex; write 0x before hex digits"
+            );
+            format!("{:x}", number(text)?)
+        }
     };
     ensure!(digits.chars().all(|c| c.is_ascii_hexdigit()), "`{text}` is not hex");
     let digits = digits.trim_start_matches('0');

@@ -6,6 +6,7 @@ use super::parse::PacketBounds;
 use super::rules::claimed_end;
 use super::walk::no_envelope;
 use super::{Dialect, Link, Packet, from_mut};
+use crate::checksum::ICRC_SIZE;
 use crate::header::PacketHeader;
 use crate::table::{Accessor, FieldType};
 use crate::{Error, Result};
@@ -114,12 +115,17 @@ impl<'a> PacketMut<'a> {
     /// If the packet is cut, its length leaves no place for an ICRC, or it starts at its BTH.
     /// Nothing changes then.
     pub fn repair(&mut self) -> Result<()> {
+        self.repair_with_icrc(None)
+    }
+
+    /// The same, but writes `icrc` if it is given, whether or not it is right.
+    pub(crate) fn repair_with_icrc(&mut self, icrc: Option<[u8; ICRC_SIZE]>) -> Result<()> {
         let (offsets, end) = (self.bounds.offsets, self.require_whole()?);
         if offsets.kind == PacketKind::Bare {
             return Err(no_envelope());
         }
         fill_ipv4_checksum(&offsets, self.bytes);
-        fill_crcs_in_place(&offsets, self.bytes, end, &Forced::NONE);
+        fill_crcs_in_place(&offsets, self.bytes, end, &Forced { icrc, ..Forced::NONE });
         Ok(())
     }
 

@@ -9,7 +9,7 @@ from ._types import Fields, Value
 
 
 class Completion(NamedTuple):
-    """A message that a right responder has carried out to its end."""
+    """A message that a correct responder has completed."""
 
     operation: str
     length: int
@@ -20,7 +20,7 @@ class Completion(NamedTuple):
 
 @dataclass(frozen=True)
 class Conversation:
-    """The packets of a connection as a tap at the responder sees them, and what a right responder ends up with."""
+    """The packets of a connection as a tap at the responder sees them, and the state of a correct responder afterwards."""
 
     first_psn: int
     """The PSN that the responder has to expect first."""

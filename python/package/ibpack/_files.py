@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._native import write_pcap
-from ._types import Frames, Path, Writable, WrongTypeError
+from ._types import Error, Frames, Path, Writable, WrongTypeError
 
 
 def open_source(source: Any) -> tuple[str, Callable[[int], bytes | str], Any, bool]:
@@ -26,16 +26,26 @@ def open_source(source: Any) -> tuple[str, Callable[[int], bytes | str], Any, bo
         raise WrongTypeError(f"source: takes a path, a file object or bytes, not {type(source).__name__}")
     name = str(getattr(file, "name", "the input")).encode(errors="replace").decode()
     # `read` would wait for a pipe to fill the whole buffer.
-    read = getattr(file, "read1", None) or (file.readline if isinstance(file, io.TextIOBase) else file.read)
+    read = getattr(file, "read1", None) or (_lines_of(file, name) if isinstance(file, io.TextIOBase) else file.read)
     return name, read, own, not (hasattr(file, "seekable") and file.seekable())
+
+
+def _lines_of(file: io.TextIOBase, name: str) -> Callable[[int], str]:
+    def read(size: int) -> str:
+        try:
+            return file.readline(size)
+        except UnicodeDecodeError as cause:
+            raise Error(f'{name} was opened as text, and is none; open a capture with "rb"') from cause
+
+    return read
 
 
 def write(target: Path | Writable, frames: Frames, *, link: str | None = None) -> int:
     """Writes frames as a pcap file, and returns how many there were.
 
-    `target` is a binary file object or a path, which is compressed if it ends in ".gz". A packet keeps its
-    time, to the microsecond, and any other frame comes a microsecond after the one before it. `link` is
-    otherwise that of the first frame.
+    `target` is a binary file object or a path, which is compressed if it ends in ".gz". The format is classic
+    pcap whatever the name. A packet of ours or of Scapy's keeps its time, to the microsecond, and any other frame
+    comes a microsecond after the one before it. `link` is otherwise that of the first frame that shows one.
     """
     if not isinstance(target, str | os.PathLike):
         if not hasattr(target, "write") or isinstance(target, io.TextIOBase):
