@@ -399,6 +399,7 @@ pub struct Mlx5Log {
 pub enum Queue {
     Rc,
     Uc,
+    Xrc,
     Ud,
     /// UD, made for IPoIB with large sends
     UdLso,
@@ -410,6 +411,7 @@ impl From<Queue> for SendQueue {
     fn from(queue: Queue) -> Self {
         match queue {
             Queue::Rc | Queue::Uc => Self::Connected,
+            Queue::Xrc => Self::Xrc,
             Queue::Ud => Self::Ud,
             Queue::UdLso => Self::UdLso,
             Queue::Ethernet => Self::Ethernet,

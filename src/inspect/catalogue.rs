@@ -22,7 +22,7 @@ macro_rules! __all_tables {
                 CmSidrReq CmSidrRep CmLap CmApr RdmaCm;
             (nic::mlx5) WqeCtrlSeg Av WqeRaddrSeg WqeAtomicSeg WqeDataSeg WqeInlineSeg WqeEthSeg
                 WqeEthSegVlan Cqe64 Cqe64Roce ErrCqe Eqe EqeComp EqeQpSrq EqeCqErr EqePortState
-                RoceAddrLayout InitSeg;
+                RoceAddrLayout InitSeg WqeXrcSeg WqeUmrCtrlSeg MkeySeg Mtt Klm;
             (nic::shomron) WqeSegmentCtrlSend WqeSegmentDataPtr CompletionQueueEntry
                 CompletionWithError EthSendWqe;
             (nic::bnxt_re) SqBase SqSendHdr SqSendRawethQp1Hdr SqRdmaHdr SqAtomicHdr

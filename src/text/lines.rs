@@ -7,6 +7,9 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 /// A line that is longer than this comes in pieces.
 pub(super) const PIECE: usize = 1 << 20;
+const BUFFER: usize = 64 << 10;
+/// How much text is judged at once when lines are skipped.
+const WINDOW: usize = 2 << 10;
 
 /// A line without its line end, or a piece of a long one.
 #[derive(Clone, Debug)]
@@ -33,9 +36,10 @@ impl<R: Read> Lines<R> {
     /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
     pub(super) fn new(source: R) -> Self {
         let mut decoder = DecodeReaderBytesBuilder::new();
-        let source = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(source);
+        decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
+        let source = decoder.build_with_buffer(source, vec![0; BUFFER]);
         Self {
-            source: BufReader::new(source),
+            source: BufReader::with_capacity(BUFFER, source.expect("the buffer is not too small")),
             ahead: VecDeque::new(),
             ended: 0,
             after_return: false,
@@ -44,6 +48,31 @@ impl<R: Read> Lines<R> {
 
     pub(super) fn next(&mut self) -> io::Result<Option<Line>> {
         self.ahead.pop_front().map_or_else(|| self.read(), |line| Ok(Some(line)))
+    }
+
+    /// Passes over whole lines while `is_dull` holds for them. It is asked about many at once.
+    pub(super) fn skip(&mut self, mut is_dull: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+        loop {
+            let unread = self.source.fill_buf()?;
+            let near = &unread[..unread.len().min(WINDOW)];
+            let window = &near[..memchr::memrchr(b'\n', near).map_or(0, |end| end + 1)];
+            let len = if is_dull(window) {
+                window.len()
+            } else {
+                let ends = memchr::memchr_iter(b'\n', window).map(|end| end + 1);
+                let mut start = 0;
+                let dull = ends
+                    .take_while(|&end| is_dull(&window[std::mem::replace(&mut start, end)..end]));
+                dull.last().unwrap_or(0)
+            };
+            if len == 0 {
+                return Ok(());
+            }
+            let ends_last_line =
+                std::mem::take(&mut self.after_return) && window.starts_with(b"\n");
+            self.ended += count_lines(&window[..len]) - u64::from(ends_last_line);
+            self.source.consume(len);
+        }
     }
 
     /// The next line after those that were put back.
@@ -72,6 +101,12 @@ impl<R: Read> Lines<R> {
         let (goes_on, is_binary) = (self.ended != number, bytes.contains(&0));
         Ok(Some(Line { number, text: plain(bytes), goes_on, is_binary }))
     }
+}
+
+/// A progress bar ends its lines with a carriage return alone.
+fn count_lines(text: &[u8]) -> u64 {
+    let returns = memchr::memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));
+    (memchr::memchr_iter(b'\n', text).count() + returns.count()) as u64
 }
 
 /// Takes out colour codes, controls and the byte-order marks of joined files.

@@ -89,6 +89,13 @@ impl<'t> Run<'t> {
         self.words.last().map_or(0, |word| word.end)
     }
 
+    /// The place of each word on the line, and its bytes.
+    pub(super) fn words(&self) -> impl Iterator<Item = (Range<usize>, &[u8])> {
+        let starts = std::iter::once(0).chain(self.words.iter().map(|word| word.filled));
+        let words = self.words.iter().zip(starts);
+        words.map(|(word, start)| (word.start..word.end, &self.bytes[start..word.filled]))
+    }
+
     fn text(&self, index: usize) -> &'t str {
         self.words.get(index).map_or("", |word| &self.line[word.start..word.end])
     }
@@ -282,7 +289,7 @@ fn looks_like_an_address(word: &str) -> bool {
 }
 
 /// Finds an address at the end of a prefix, as in `[5.3] 00000010: `, `0x4028 <buf+8>: ` or `0000020 `.
-fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>>) {
+pub(super) fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>>) {
     let marked = prefix.trim_end_matches([' ', '\t', ':', '|', '-', ']']);
     let marked = match marked.strip_suffix('>').and_then(|rest| rest.rsplit_once(" <")) {
         Some((before_symbol, _)) => before_symbol,

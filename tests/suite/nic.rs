@@ -221,7 +221,7 @@ fn roce_codes_map_to_framings_and_back() {
 /// The layouts of a WQE's segments, or the error that ends them.
 fn walk(queue: mlx5::SendQueue, opcode: u8, ds: u8, body: &str) -> String {
     let mut wqe = unhex(&format!("000000{opcode:02x} 000001{ds:02x} 0000000000000000 {body}"));
-    wqe.resize(128, 0);
+    wqe.resize(256, 0);
     let name = |segment: mlx5::Segment<'_>| {
         segment
             .layout()
@@ -242,7 +242,29 @@ fn a_wqe_is_walked_by_its_queue_and_opcode() {
     assert_eq!(walk(Connected, 0x0a, 3, "8000000d"), "ctrl inline");
     assert_eq!(walk(Connected, 0x10, 3, ""), "ctrl raddr data");
     assert_eq!(walk(Connected, 0x12, 4, ""), "ctrl raddr atomic data");
-    assert_eq!(walk(Connected, 0x25, 8, ""), "ctrl opaque");
+    assert_eq!(walk(Connected, 0x20, 8, ""), "ctrl opaque");
+    assert_eq!(walk(Xrc, 0x0a, 3, ""), "ctrl xrc data");
+    assert_eq!(walk(Xrc, 0x11, 5, ""), "ctrl xrc raddr atomic data");
+    assert_eq!(walk(Ethernet, 0x29, 4, ""), "ctrl eth data data");
+    let umr = |flags: &str, mode: u8, entry: &str| {
+        format!("{flags}000000 0001 {} 0000{mode:02x} {} {entry}", "00".repeat(42), "00".repeat(61))
+    };
+    for (queue, ds, body, after_key) in [
+        (Connected, 8, String::new(), ""),
+        (Connected, 9, umr("00", 1, ""), " data"),
+        (Connected, 12, umr("80", 1, ""), " mtt mtt opaque"),
+        (Connected, 12, umr("80", 0, ""), " klm opaque"),
+        (Connected, 12, umr("80", 0, "00000000 00000400"), " opaque"),
+        (Ethernet, 9, umr("80", 0, ""), " mtt mtt"),
+        (Ethernet, 9, umr("80", 3, ""), " klm"),
+        (Xrc, 12, umr("80", 2, ""), " klm opaque"),
+    ] {
+        assert_eq!(walk(queue, 0x25, ds, &body), format!("ctrl umr_ctrl mkey{after_key}"));
+    }
+    assert_eq!(
+        walk(Xrc, 0x25, 10, &("00".repeat(16) + &umr("00", 1, ""))),
+        "ctrl xrc umr_ctrl mkey data"
+    );
     assert_eq!(walk(Ud, 0x0a, 5, ""), "ctrl av data");
     assert_eq!(walk(UdLso, 0x0a, 7, ""), "ctrl av opaque eth data");
     assert_eq!(walk(Ethernet, 0x0e, 4, "000000000000000000000000 0012"), "ctrl eth data");

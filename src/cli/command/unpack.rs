@@ -9,7 +9,7 @@ use crate::cli::input::Input;
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
 use crate::frontend::{descriptor, value};
-use crate::table::{Layout, Value};
+use crate::table::{Field, Layout, Value};
 
 pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {
     let layout = Tables::load(&args.files)?.layout(&args.layout)?;
@@ -71,6 +71,16 @@ pub fn write_one(
         return Ok(after_rows
             .try_for_each(|(field, value)| writeln!(out, "{indent}{name}.{field} = {value}"))?);
     }
+    write_json(out, name, rows, after_rows)
+}
+
+/// Shows some rows of a table as one object, and then any values that belong to no row.
+pub fn write_json<'a, 'b, 'c>(
+    out: &mut Stdout,
+    name: &str,
+    rows: impl Iterator<Item = (&'a Field<'a>, Value<'b>)>,
+    mut after_rows: impl Iterator<Item = (&'c String, Value<'c>)>,
+) -> Result<()> {
     write!(out, r#"{{"layout":"{name}","fields":{{"#)?;
     for (index, (field, value)) in rows.enumerate() {
         write!(out, r#"{}"{field}":"#, if index == 0 { "" } else { "," })?;

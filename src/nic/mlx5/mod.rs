@@ -6,6 +6,7 @@ mod cqe;
 mod eqe;
 mod init;
 mod roce;
+mod umr;
 mod walk;
 mod wqe;
 
@@ -18,8 +19,9 @@ pub use init::InitSeg;
 pub use roce::{
     RoceAddrLayout, RoceL3Caps, RoceL3HeaderType, RoceL3Type, RoceVersion, RoceVersionCaps,
 };
+pub use umr::{AccessMode, Klm, MkeySeg, Mtt, UmrFlags, WqeUmrCtrlSeg};
 pub use walk::{Segment, Segments, SendQueue};
 pub use wqe::{
     Av, ChecksumFlags, CompletionMode, FenceMode, SendOpcode, SwpFlags, WqeAtomicSeg, WqeCtrlSeg,
-    WqeDataSeg, WqeEthSeg, WqeEthSegVlan, WqeInlineSeg, WqeRaddrSeg,
+    WqeDataSeg, WqeEthSeg, WqeEthSegVlan, WqeInlineSeg, WqeRaddrSeg, WqeXrcSeg,
 };

@@ -3,8 +3,8 @@
 use core::iter::FusedIterator;
 
 use super::{
-    Av, SendOpcode, WqeAtomicSeg, WqeCtrlSeg, WqeDataSeg, WqeEthSeg, WqeEthSegVlan, WqeInlineSeg,
-    WqeRaddrSeg,
+    AccessMode, Av, Klm, MkeySeg, Mtt, SendOpcode, UmrFlags, WqeAtomicSeg, WqeCtrlSeg, WqeDataSeg,
+    WqeEthSeg, WqeEthSegVlan, WqeInlineSeg, WqeRaddrSeg, WqeUmrCtrlSeg, WqeXrcSeg,
 };
 use crate::nic::{Tailed, UNIT};
 use crate::table::{Layout, Table};
@@ -22,6 +22,8 @@ pub enum SendQueue {
     UdLso,
     /// A raw Ethernet queue.
     Ethernet,
+    /// The sending end of an XRC connection.
+    Xrc,
 }
 
 /// One segment of a send WQE.
@@ -44,8 +46,18 @@ pub enum Segment<'a> {
     Data(WqeDataSeg),
     /// Inline payload.
     Inline(Tailed<'a, WqeInlineSeg>),
-    /// The filler of an IPoIB WQE, or the body of an operation that sends nothing, such as UMR.
+    /// Bytes that no table explains, such as padding or the body of an unknown operation.
     Opaque(&'a [u8]),
+    /// The remote receive queue of an XRC operation.
+    Xrc(WqeXrcSeg),
+    /// What a UMR changes.
+    UmrCtrl(WqeUmrCtrlSeg),
+    /// The new state of a UMR's key.
+    Mkey(MkeySeg),
+    /// A page in a UMR's translation table.
+    Mtt(Mtt),
+    /// A range in a UMR's translation table.
+    Klm(Klm),
 }
 
 impl Segment<'_> {
@@ -60,6 +72,11 @@ impl Segment<'_> {
             Self::EthVlan(_) => WqeEthSegVlan::LAYOUT,
             Self::Data(_) => WqeDataSeg::LAYOUT,
             Self::Inline(_) => WqeInlineSeg::LAYOUT,
+            Self::Xrc(_) => WqeXrcSeg::LAYOUT,
+            Self::UmrCtrl(_) => WqeUmrCtrlSeg::LAYOUT,
+            Self::Mkey(_) => MkeySeg::LAYOUT,
+            Self::Mtt(_) => Mtt::LAYOUT,
+            Self::Klm(_) => Klm::LAYOUT,
             Self::Opaque(_) => return None,
         })
     }
@@ -83,15 +100,26 @@ enum Step {
     Eth,
     Raddr,
     Atomic,
-    /// Repeats to the end.
+    Xrc,
+    UmrCtrl,
+    Mkey,
+    /// Stands for the step that the two segments before it call for.
+    Translation,
+    Mtt,
+    Klm,
     Data,
     Unknown,
 }
+
+/// What stands in the place of the first key, when a UMR's entries describe a repeating pattern.
+const REPEAT_BLOCK: u32 = 0x400;
 
 /// The segments of one send WQE, in order. It ends after the first error.
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
     wqe: &'a [u8],
+    queue: SendQueue,
+    /// The last one repeats to the end.
     steps: &'static [Step],
     at: usize,
     /// The size that the control segment claims.
@@ -112,7 +140,8 @@ impl<'a> Segments<'a> {
         let end = usize::from(ctrl.ds) * UNIT;
         Ok(Self {
             wqe: bytes.get(..end).unwrap_or(bytes),
-            steps: steps(queue, ctrl.opcode),
+            queue,
+            steps: steps(queue, &ctrl),
             at: 0,
             end,
         })
@@ -134,7 +163,12 @@ impl<'a> Segments<'a> {
         };
         match step {
             Step::Filler => return opaque(UNIT),
-            Step::Unknown => return opaque(self.end - self.at),
+            Step::Unknown | Step::Translation => return opaque(self.end.saturating_sub(self.at)),
+            Step::Xrc => Table::unpack(rest).map(Segment::Xrc),
+            Step::UmrCtrl => Table::unpack(rest).map(Segment::UmrCtrl),
+            Step::Mkey => Table::unpack(rest).map(Segment::Mkey),
+            Step::Mtt => Table::unpack(rest).map(Segment::Mtt),
+            Step::Klm => Table::unpack(rest).map(Segment::Klm),
             Step::Ctrl => Table::unpack(rest).map(Segment::Ctrl),
             Step::Av => Table::unpack(rest).map(Segment::Av),
             Step::Raddr => Table::unpack(rest).map(Segment::Raddr),
@@ -150,12 +184,53 @@ impl<'a> Segments<'a> {
         }
         .map_err(|error| error.at(self.at))
     }
+
+    /// What comes next in a UMR, after its key segment.
+    fn translation_step(&self) -> Step {
+        let from = |at: usize| self.wqe.get(at..).unwrap_or_default();
+        let has_xrc = has_xrc_segment(self.queue, &WqeCtrlSeg::load(self.wqe));
+        let umr_at = WqeCtrlSeg::SIZE + if has_xrc { WqeXrcSeg::SIZE } else { 0 };
+        let (key_at, start) =
+            (umr_at + WqeUmrCtrlSeg::SIZE, umr_at + WqeUmrCtrlSeg::SIZE + MkeySeg::SIZE);
+        let umr = WqeUmrCtrlSeg::load(from(umr_at));
+        // With an `opmod`, the key is followed by the state of an offload such as TLS.
+        if WqeCtrlSeg::opmod.load(self.wqe) != 0
+            || self.at >= start + usize::from(umr.xlt_octowords) * UNIT
+        {
+            return Step::Unknown;
+        }
+        if !umr.flags.contains(UmrFlags::INLINE) {
+            return if self.at == start { Step::Data } else { Step::Unknown };
+        }
+        match (MkeySeg::access_mode_1_0.load(from(key_at)), self.queue) {
+            // A UMR need not repeat its key's mode. Linux's Ethernet driver mostly maps pages, and
+            // rdma-core always maps ranges.
+            (AccessMode::MTT, _) | (AccessMode::PA, SendQueue::Ethernet) => Step::Mtt,
+            _ if Klm::key.load(from(start)) == REPEAT_BLOCK => Step::Unknown,
+            _ => Step::Klm,
+        }
+    }
 }
 
-fn steps(queue: SendQueue, opcode: SendOpcode) -> &'static [Step] {
+/// Linux gives a UMR this segment too. rdma-core does not, and its UMRs are whole blocks of 64 bytes.
+fn has_xrc_segment(queue: SendQueue, ctrl: &WqeCtrlSeg) -> bool {
+    queue == SendQueue::Xrc && (ctrl.opcode != SendOpcode::UMR || !ctrl.ds.is_multiple_of(4))
+}
+
+fn steps(queue: SendQueue, ctrl: &WqeCtrlSeg) -> &'static [Step] {
     use {SendOpcode as Op, Step::*};
+    let opcode = ctrl.opcode;
     let sends = matches!(opcode, Op::SEND | Op::SEND_IMM | Op::SEND_INVAL | Op::LSO);
     match (queue, opcode) {
+        (_, Op::UMR) if has_xrc_segment(queue, ctrl) => &[Ctrl, Xrc, UmrCtrl, Mkey, Translation],
+        (_, Op::UMR) => &[Ctrl, UmrCtrl, Mkey, Translation],
+        (SendQueue::Xrc, Op::RDMA_WRITE | Op::RDMA_WRITE_IMM | Op::RDMA_READ) => {
+            &[Ctrl, Xrc, Raddr, Data]
+        }
+        (SendQueue::Xrc, Op::ATOMIC_CS | Op::ATOMIC_FA) => &[Ctrl, Xrc, Raddr, Atomic, Data],
+        (SendQueue::Xrc, _) if sends => &[Ctrl, Xrc, Data],
+        // Each data segment is a packet of its own.
+        (SendQueue::Ethernet, Op::ENHANCED_MPSW) => &[Ctrl, Eth, Data],
         (SendQueue::Connected, Op::RDMA_WRITE | Op::RDMA_WRITE_IMM | Op::RDMA_READ) => {
             &[Ctrl, Raddr, Data]
         }
@@ -177,6 +252,7 @@ impl<'a> Iterator for Segments<'a> {
         if !later.is_empty() {
             self.steps = later;
         }
+        let step = if let Step::Translation = step { self.translation_step() } else { step };
         let segment = self.read(step);
         self.at = segment.as_ref().map_or(self.end, |segment| self.at + segment.size());
         Some(segment)

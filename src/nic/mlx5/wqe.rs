@@ -142,6 +142,14 @@ layout! {
         rgid: Gid       = 256, 128;
     }
 
+    /// Names the remote shared receive queue. On an XRC queue it follows the control segment.
+    #[doc(alias = "mlx5_wqe_xrc_seg")]
+    pub struct WqeXrcSeg as "mlx5.wqe_xrc_seg": 16 bytes, Network {
+        /// Number of that queue.
+        xrc_srqn: u32 = 0, 32;
+        _             = 32, 96;
+    }
+
     /// The remote memory of an RDMA or atomic operation.
     #[doc(alias = "mlx5_wqe_raddr_seg")]
     pub struct WqeRaddrSeg as "mlx5.wqe_raddr_seg": 16 bytes, Network {

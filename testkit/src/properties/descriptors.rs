@@ -4,7 +4,9 @@ use ibpack::nic::mlx5::{Segment, Segments, SendQueue};
 
 /// The segments tile the WQE and pack back to its bytes, or end with an error.
 pub fn wqe_walk(bytes: &[u8]) {
-    for queue in [SendQueue::Connected, SendQueue::Ud, SendQueue::UdLso, SendQueue::Ethernet] {
+    for queue in
+        [SendQueue::Connected, SendQueue::Ud, SendQueue::UdLso, SendQueue::Ethernet, SendQueue::Xrc]
+    {
         let Ok(segments) = Segments::new(bytes, queue) else { continue };
         let (claimed, mut packed) = (usize::from(bytes[7] & 0x3f) * 16, Vec::new());
         let whole = segments
@@ -29,6 +31,11 @@ fn pack(segment: &Segment<'_>) -> Vec<u8> {
         Segment::EthVlan(table) => table.pack(&mut buf),
         Segment::Data(table) => table.pack(&mut buf),
         Segment::Inline(table) => table.pack(&mut buf),
+        Segment::Xrc(table) => table.pack(&mut buf),
+        Segment::UmrCtrl(table) => table.pack(&mut buf),
+        Segment::Mkey(table) => table.pack(&mut buf),
+        Segment::Mtt(table) => table.pack(&mut buf),
+        Segment::Klm(table) => table.pack(&mut buf),
         Segment::Opaque(bytes) => return bytes.to_vec(),
         other => panic!("{other:?} is new"),
     };

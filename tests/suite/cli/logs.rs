@@ -80,18 +80,9 @@ fn a_damaged_dump_is_reported_with_its_line_and_never_shifted() {
         (edit(bytes(""), 1, &|row| format!("{row} 00")), "line 3: this row has 17 bytes"),
         (edit(words(""), 3, &|row| format!("{row}00")), "line 5: this row has 17 bytes"),
         (edit(words(""), 1, &|row| format!("{row} 00000000")), "line 3: this row has 20 bytes"),
-        (edit(bytes(""), 1, &|_| "other".into()), "line 4: a row is missing"),
         (
-            edit(words(""), 1, &|_| "other".into()),
-            "line 1: a row is missing: this dump has 3 of its 4 rows",
-        ),
-        (
-            edit(bytes(""), 2, &|row| format!("{}\n{}", &row[..45], &row[45..])),
-            "line 4: this row has 12 bytes",
-        ),
-        (
-            edit(words(""), 2, &|row| format!("{}\n{}", &row[..26], &row[26..])),
-            "line 4: this row has 12 bytes",
+            edit(bytes(""), 2, &|row| row.replace("00000020", "00000010")),
+            "line 4: this row repeats offset 0x10",
         ),
         (edit(words(""), 1, &|row| format!("{row}\n{row}")), "line 6: this row is one too many"),
     ];
@@ -100,7 +91,69 @@ fn a_damaged_dump_is_reported_with_its_line_and_never_shifted() {
         run.fails_with(message);
         assert_eq!(run.json().len(), 1, "only the good dump after it is decoded");
     }
-    ibpack("mlx5-log", WC_ERROR).fails_with("no mlx5 CQE or WQE dump");
+    for (last, message) in [
+        (String::from("other"), "line 1: a row is missing: this dump has 3 of its 4 rows"),
+        (CQE[3][..26].into(), "line 5: this row has 12 bytes"),
+    ] {
+        ibpack("mlx5-log", edit(words(""), 3, &|_| last.clone())).fails_with(message);
+    }
+    ibpack("mlx5-log", "error 12").fails_with("no mlx5 CQE or WQE dump");
+}
+
+#[test]
+fn what_a_lost_row_held_is_left_out() {
+    for mut rows in [words(""), bytes("")] {
+        rows.remove(1);
+        let run = ibpack("mlx5-log --json", log(KERNEL, &rows));
+        let fields = &run.json()[0]["fields"];
+        assert_eq!((run.status, &fields["qpn"], &fields["srqn"]), (0, &json!(0xabcd), &Json::Null));
+        assert!(run.stderr.contains("line 1: a row of this dump is missing"));
+    }
+}
+
+#[test]
+fn a_job_ends_with_a_count_of_each_error_and_flushes_apart() {
+    let rank = |rank| {
+        let status = if rank % 100 == 1 { "12 vendor_err=129" } else { "5 vendor_err=249" };
+        format!("[rank{rank}] qp_num={rank} status={status}\n")
+    };
+    let job: String = (0..300).map(rank).collect();
+    let text = ibpack("mlx5-log", &job).ok();
+    let summary = "\nErrors:
+  3 reports of transport retries exceeded, first on line 2: syndrome 0x15 (TRANSPORT_RETRY_EXC_ERR), vendor syndrome 0x81, verbs status 12
+Flushes, which are consequences and not causes:
+  297 reports of work request flushed, first on line 1: syndrome 0x05 (WR_FLUSH_ERR), vendor syndrome 0xf9, verbs status 5
+";
+    assert!(text.trim_end().ends_with(summary.trim_end()), "{}", &text[text.len() - 500..]);
+    assert_eq!(text.matches("the path drops packets").count(), 1);
+    let run = ibpack("mlx5-log --json", &job);
+    assert_eq!(
+        run.json()[1]["fields"],
+        json!({"syndrome": 0x15, "vendor_err_synd": 129, "status": 12, "qpn": 1})
+    );
+    assert!(run.json().len() == 300 && run.stderr.contains("297 reports"));
+}
+
+#[test]
+fn guesses_are_named_and_a_receive_takes_its_queue_from_the_heading() {
+    let run = |flag: &str, name: &str| {
+        ibpack(
+            &format!("mlx5-log {flag}"),
+            std::fs::read(testdata("inputs/logs").join(name)).unwrap(),
+        )
+    };
+    assert!(
+        run("", "rq-error-queue-zero.log")
+            .ok()
+            .starts_with("line 2: receive failed on queue 0x2c41,")
+    );
+    assert!(run("", "wqe-xrc-write.log").stderr.contains("give --queue xrc"));
+    assert_eq!(run("--queue xrc", "wqe-xrc-write.log").stderr, "");
+    let umr = run("", "umr-wqe-not-decoded.log");
+    assert!(
+        umr.stderr.contains("MTTs or KLMs") && umr.text().contains("not decoded, from byte 176")
+    );
+    assert_eq!(umr.text().matches("mlx5.mtt.ptag").count(), 6);
 }
 
 #[test]
@@ -123,7 +176,7 @@ fn a_wqe_takes_its_queue_from_the_flag() {
         )
     };
     assert_eq!(layouts("--queue ud"), ("wqe_ctrl_seg av wqe_data_seg".into(), false));
-    assert_eq!(layouts(""), ("wqe_ctrl_seg".into(), true));
+    assert_eq!(layouts(""), ("wqe_ctrl_seg opaque".into(), true));
 }
 
 #[test]

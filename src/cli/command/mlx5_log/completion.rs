@@ -1,0 +1,83 @@
+//! Shows a completion, from a dump or from words.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{INDENT, operation};
+use crate::cli::command::unpack;
+use crate::cli::output::Stdout;
+use crate::frontend::descriptor;
+use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe};
+use crate::text::mlx5::{Failure, Finding, Kind};
+
+pub fn write_json(out: &mut Stdout, finding: &Finding) -> Result<()> {
+    let layout = match (finding.kind, finding.failure) {
+        (Kind::Words, Some(failure)) => return write_words_as_json(out, &failure),
+        (_, Some(_)) => ErrCqe::LAYOUT,
+        (_, None) => Cqe64::LAYOUT,
+    };
+    let rows = descriptor::rows(layout, &finding.bytes)?;
+    let known = rows.filter(|(field, _)| field.offset() as usize >= 8 * finding.unknown_len);
+    unpack::write_json(out, layout.name(), known, std::iter::empty())
+}
+
+fn write_words_as_json(out: &mut Stdout, failure: &Failure) -> Result<()> {
+    let fields = [
+        ("syndrome", failure.syndrome.map(|syndrome| syndrome.0.into())),
+        ("vendor_err_synd", failure.vendor_syndrome),
+        ("status", failure.status.map(u32::from)),
+        ("qpn", failure.qpn),
+    ];
+    let known = fields.iter().filter_map(|&(name, value)| Some(format!(r#""{name}":{}"#, value?)));
+    let fields = known.collect::<Vec<_>>().join(",");
+    Ok(writeln!(out, r#"{{"layout":"mlx5.error_line","fields":{{{fields}}}}}"#)?)
+}
+
+/// An error is explained only when it `is_new`, since a log can repeat it hundreds of times.
+pub fn write_text(out: &mut Stdout, finding: &Finding, is_new: bool) -> Result<()> {
+    let line = finding.line;
+    let Some(failure) = finding.failure else {
+        let Cqe64 { opcode, qpn, wqe_counter, .. } = Cqe64::unpack(&finding.bytes)?;
+        return Ok(writeln!(
+            out,
+            "line {line}: no error: {opcode} on QP {qpn:#x}, WQE index {wqe_counter:#x}"
+        )?);
+    };
+    let on_queue = failure.qpn.map_or(String::new(), |qpn| format!(" on QP {qpn:#x}"));
+    let what = match ErrCqe::unpack(&finding.bytes) {
+        Ok(cqe) if cqe.opcode == CqeOpcode::REQ_ERR => {
+            format!(
+                "{} failed{on_queue}, WQE index {:#x}",
+                operation(cqe.s_wqe_opcode),
+                cqe.wqe_counter
+            )
+        }
+        Ok(cqe) => {
+            let place = match failure.qpn {
+                Some(0) => " on a queue that the dump does not name".into(),
+                Some(queue) if queue != cqe.qpn => format!(" on queue {queue:#x}"),
+                _ => on_queue,
+            };
+            format!("receive failed{place}, WQE index {:#x}", cqe.wqe_counter)
+        }
+        Err(_) => format!("a work request failed{on_queue}"),
+    };
+    writeln!(out, "line {line}: {what}: {}\n{INDENT}{}", failure.description(), codes(&failure))?;
+    Ok(failure
+        .explanation()
+        .filter(|_| is_new)
+        .iter()
+        .try_for_each(|it| writeln!(out, "{INDENT}{it}"))?)
+}
+
+/// Those of a failure's three codes that are known.
+pub fn codes(failure: &Failure) -> String {
+    let syndrome = failure.syndrome.map(|syndrome| {
+        let name = syndrome.name().map_or(String::new(), |name| format!(" ({name})"));
+        format!("syndrome {:#04x}{name}", syndrome.0)
+    });
+    let vendor = failure.vendor_syndrome.map(|code| format!("vendor syndrome {code:#04x}"));
+    let status = failure.status.map(|status| format!("verbs status {status}"));
+    [syndrome, vendor, status].into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

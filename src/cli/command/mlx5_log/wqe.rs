@@ -1,0 +1,78 @@
+//! Shows a WQE segment by segment, and says what had to be guessed.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{INDENT, operation};
+use crate::cli::args::Mlx5Log;
+use crate::cli::command::unpack::write_one;
+use crate::cli::output::Stdout;
+use crate::nic::mlx5::{AccessMode, Segment, Segments, SendOpcode, SendQueue, WqeCtrlSeg};
+use crate::table::Value;
+use crate::text::mlx5::{Finding, Kind};
+
+pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
+    let (ctrl, line, bytes) = (WqeCtrlSeg::unpack(&dump.bytes)?, dump.line, &dump.bytes[..]);
+    if !args.json {
+        let (operation, WqeCtrlSeg { qpn, wqe_index, .. }) = (operation(ctrl.opcode), ctrl);
+        writeln!(out, "line {line}: WQE for {operation} on QP {qpn:#x}, WQE index {wqe_index:#x}")?;
+    }
+    let note = |out: &Stdout, words: &str| out.note(format_args!("line {line}: {words}"));
+    let queue = match (args.queue, dump.kind, ctrl.opcode) {
+        (Some(queue), ..) => queue.into(),
+        (None, Kind::EthernetWqe, _) | (None, _, SendOpcode::ENHANCED_MPSW) => SendQueue::Ethernet,
+        (None, _, SendOpcode::SEND | SendOpcode::SEND_IMM | SendOpcode::LSO) => {
+            note(out, "to decode the rest of this WQE, name its queue's type with --queue");
+            let (ctrl, rest) = bytes.split_at(WqeCtrlSeg::SIZE);
+            write_one(out, WqeCtrlSeg::LAYOUT, ctrl, args.json, INDENT)?;
+            return write_opaque(out, WqeCtrlSeg::SIZE, rest, args.json);
+        }
+        (None, ..) => {
+            note(
+                out,
+                "the queue's type is a guess: this WQE was read as RC or UC. If it is XRC, give --queue xrc",
+            );
+            SendQueue::Connected
+        }
+    };
+    let (mut at, mut is_mode_unsaid) = (0, false);
+    for segment in Segments::new(bytes, queue)? {
+        let segment = match segment {
+            Ok(segment) => segment,
+            Err(error) => {
+                return write_opaque(out, at, &bytes[at..], args.json).and(Err(error.into()));
+            }
+        };
+        if is_mode_unsaid && matches!(segment, Segment::Mtt(_) | Segment::Klm(_)) {
+            note(
+                out,
+                "this UMR does not say whether its entries are MTTs or KLMs, so that is a guess",
+            );
+        }
+        is_mode_unsaid =
+            matches!(segment, Segment::Mkey(key) if key.access_mode_1_0 == AccessMode::PA);
+        let own = &bytes[at..bytes.len().min(at + segment.size())];
+        match segment.layout() {
+            Some(layout) => write_one(out, layout, own, args.json, INDENT)?,
+            None => write_opaque(out, at, own, args.json)?,
+        }
+        at += own.len();
+    }
+    // The kernel dumps whole blocks of 64 bytes, which can hold more than the WQE.
+    let rest = Some(&bytes[at..]).filter(|rest| !Value::Bytes(rest).is_zero());
+    write_opaque(out, at, rest.unwrap_or_default(), args.json)
+}
+
+fn write_opaque(out: &mut Stdout, offset: usize, bytes: &[u8], json: bool) -> Result<()> {
+    let shown = Value::Bytes(bytes);
+    match bytes {
+        [] => {}
+        _ if json => writeln!(
+            out,
+            r#"{{"layout":"mlx5.opaque","fields":{{"offset":{offset},"bytes":"{shown}"}}}}"#
+        )?,
+        _ => writeln!(out, "{INDENT}not decoded, from byte {offset}: {shown}")?,
+    }
+    Ok(())
+}

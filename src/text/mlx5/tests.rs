@@ -1,0 +1,226 @@
+use super::*;
+
+const HEADING: &str = "mlx5: n1: got completion with error:";
+const ZEROS: &str = "00000000 00000000 00000000 00000000";
+const PROTECTION: &str = "00000000 92005204 0a00082f 0000c5d2";
+const ACCESS: &str = "00000000 00008813 10012abe 0dd0c1d3";
+
+/// One line for each finding: its line, its kind, and the status, vendor syndrome and queue.
+fn found(log: &str) -> Vec<String> {
+    let show = |finding: Result<Finding, Error>| match finding {
+        Err(error) => error.to_string(),
+        Ok(Finding { line, kind, failure, unknown_len, .. }) => {
+            let Failure { status, vendor_syndrome, qpn, .. } = failure.unwrap_or_default();
+            let codes = [status.map(u32::from), vendor_syndrome, qpn];
+            let codes = codes.map(|code| code.map_or("-".into(), |code| format!("{code:x}")));
+            let part = if unknown_len > 0 { " last row" } else { "" };
+            format!("{line} {kind:?} {}{part}", codes.join(" "))
+        }
+    };
+    Findings::new(log.as_bytes()).map(show).collect()
+}
+
+fn dump(last: &str) -> Vec<String> {
+    [HEADING, ZEROS, ZEROS, "00000009 00000000 00000000 00000000", last].map(String::from).into()
+}
+
+#[test]
+fn each_tool_is_read_in_its_own_number_base() {
+    for (line, expected) in [
+        (
+            "NCCL WARN NET/IB : Got completion with error 12, opcode 1, len 0, vendor err 129",
+            "c 81 -",
+        ),
+        (
+            "NET/IB: Got completion from peer 192.0.2.1<4> with status=IBV_WC_RETRY_EXC_ERR(12) opcode=IBV_WC_SEND(0) reqSize=0 vendor_err=129 req_type=Send",
+            "c 81 -",
+        ),
+        (" Failed status 12: wr_id 0 syndrom 0x81", "c 81 -"),
+        ("Failed status transport retry counter exceeded (12) for wr_id 2", "c - -"),
+        ("got bad completion with status: 0xc, vendor syndrome: 0x81", "c 81 -"),
+        (
+            "with status RETRY EXCEEDED ERROR status number 12 for wr_id 1 opcode 0  vendor error 129 qp_idx 0",
+            "c 81 -",
+        ),
+        ("Got completion with error 12, vendor code=0x81, dest rank=3", "c 81 -"),
+        ("got completion with error: 12", "c - -"),
+        ("isert: send failure: transport retry counter exceeded (12) vend_err 81", "c 81 -"),
+        ("nvme nvme0: RECV for CQE 0x00000000c2a1 failed with status WR flushed (5)", "5 - -"),
+        ("infiniband mlx5_0: WC error: 10, Message: remote access error", "a - -"),
+        (
+            "send completion with error: Work Request Flushed Error qpn 0x1a wrid 0x0 vendor_err 0xf9",
+            "5 f9 1a",
+        ),
+        ("wc.status=10 wc.vendor_err=136 wc.qp_num=291", "a 88 123"),
+        (r#"{"status": 13, "vendor_err": 135, "qp_num": 17}"#, "d 87 11"),
+        ("ERROR: poll: IBV_WC_REM_ACCESS_ERR", "a - -"),
+        ("status=19 vendor_err=8a", "13 8a -"),
+        ("post failed, vendor_err=0x32", "- 32 -"),
+        ("Unexpected CQE error syndrome 0x04 CQN = 31 RQN = 20 wqe_counter = 0", "4 - 14"),
+        (
+            "Error cqe on cqn 0x3, ci 0x1, sqn 0x22, opcode 0xd, syndrome 0x33, vendor syndrome 0x1",
+            "15 1 22",
+        ),
+    ] {
+        assert_eq!(
+            found(&format!("start\n{line}\nend\n")),
+            [format!("2 Words {expected}")],
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn other_errors_and_other_hex_give_no_finding() {
+    let lines = [
+        "mlx5_cmd_out_err:808:(pid 1): CREATE_QP(0x500) op_mod(0x0) failed, status bad parameter(0x3), syndrome (0x13), err(-22)",
+        "print_health_info:431:(pid 0): synd 0x1: firmware internal error",
+        "print_health_info:433:(pid 0): ext_synd 0x0004",
+        "mlx5_core 0000:03:00.0: CQ error on CQN 0x4a, syndrome 0x1",
+        "mlx5dv_devx_obj_create(QP) failed, syndrome 0x15: Remote I/O error",
+        "created qp_num=17",
+        "worker exited with error 12, status=1",
+        "payment failed: status=4 vendor error 12",
+        "pci 0000:00:01.0: status 0x10 vendor 0x15b3",
+        "wr_id=7 status=0 vendor_err=0 opcode=IBV_WC_SEND",
+        "wr_id=8 status=IBV_WC_SUCCESS",
+        "got completion for wr_id 9",
+        "exit status 1",
+        "EDAC MC0: 1 CE memory read error (page:0x1 offset:0x0 grain:32 syndrome:0x4)",
+        "wr_id=7 status=-110",
+        "deadbeef 12345678 9abcdef0 00001111",
+        "00000000: 7f 45 4c 46 02 01 01 00 00 00 00 00 00 00 00 00",
+        ACCESS,
+    ];
+    assert_eq!(found(&lines.join("\n")), [""; 0]);
+}
+
+#[test]
+fn a_wrapped_report_is_one_finding_wherever_it_breaks() {
+    for (report, expected) in [
+        (
+            "Error cqe on cqn 0x3b1, ci 0x11, qn 0x2207, opcode 0xd, syndrome 0x1, vendor syndrome 0x68",
+            "1 68 2207",
+        ),
+        (
+            "Got completion from peer 192.0.2.4<1> with status=12 opcode=0 len=0 vendor err 129 (Send)",
+            "c 81 -",
+        ),
+    ] {
+        for (at, _) in report.match_indices(' ').skip(3) {
+            let log = format!("> {}\n>{}\n", &report[..at], &report[at..]);
+            let findings = Vec::from_iter(found(&log).into_iter().map(|it| it[2..].to_owned()));
+            assert_eq!(findings, [format!("Words {expected}")], "{log}");
+        }
+    }
+    let two = "wr_id 1 status=12\nwr_id 2 status=5 vendor_err=249\nqp_num=3 closed";
+    assert_eq!(found(two), ["1 Words c - -", "2 Words 5 f9 -"]);
+}
+
+#[test]
+fn ucx_takes_its_queue_only_from_its_own_next_line() {
+    let log = |pid| {
+        format!(
+            "[h:1:0:1] log.c:1 Remote access (synd 0x13 vend 0x88 hw_synd 0/4)\n[h:{pid}:0:1] log.c:1 RC QP 0x7d1 wqe[19]: RDMA_READ"
+        )
+    };
+    assert_eq!(found(&log(1)), ["1 Words a 88 7d1"]);
+    assert_eq!(found(&log(2)), ["1 Words a 88 -"]);
+}
+
+#[test]
+fn a_dump_survives_being_filled_to_any_width() {
+    let bytes = |(index, row): (usize, &String)| {
+        let digits = row.replace(' ', "");
+        let pairs = (0..ROW).map(|at| format!(" {}", &digits[2 * at..2 * at + 2]));
+        format!("{:08x}:{}", index * ROW, pairs.collect::<String>())
+    };
+    let words = dump(PROTECTION).split_off(1);
+    for rows in [words.clone(), words.iter().enumerate().map(bytes).collect()] {
+        for (prefix, width) in
+            ["", "[7.21] "].into_iter().flat_map(|it| (45..100).map(move |width| (it, width)))
+        {
+            let mut lines = vec![format!("> {HEADING}"), ">".into()];
+            for word in rows.iter().flat_map(|row| prefix.split_whitespace().chain(row.split(' ')))
+            {
+                if lines[lines.len() - 1].len() + word.len() >= width {
+                    lines.push(">".into());
+                }
+                *lines.last_mut().unwrap() += &format!(" {word}");
+            }
+            let log = lines.join("\n");
+            assert_eq!(found(&log), ["1 Cqe 4 52 82f"], "{log}");
+        }
+    }
+}
+
+#[test]
+fn mixed_dumps_are_sorted_by_their_prefixes() {
+    let (first, second) = (dump(PROTECTION), dump(ACCESS));
+    for prefix in ["[1,#]<stderr>:", " #: ", "12:00:0%,12% node-# | "] {
+        let line = |rank: &str, at: usize, text| {
+            prefix.replace('#', rank).replace('%', &at.to_string()) + text
+        };
+        let lines = (0..5).flat_map(|at| [line("1", at, &first[at]), line("12", at, &second[at])]);
+        let log = lines.collect::<Vec<_>>().join("\n");
+        assert_eq!(found(&log), ["1 Cqe 4 52 82f", "2 Cqe a 88 12abe"], "{log}");
+    }
+}
+
+#[test]
+fn however_two_dumps_are_mixed_both_errors_are_found_and_no_byte_is_wrong() {
+    for order in (0_u32..1 << 10).filter(|order| order.count_ones() == 5) {
+        let mut second = dump(ACCESS);
+        second[3] = ZEROS.into();
+        let mut dumps = [dump(PROTECTION).into_iter(), second.into_iter()];
+        let lines = (0..10).map(|at| dumps[order as usize >> at & 1].next().unwrap());
+        let log = lines.collect::<Vec<_>>().join("\n");
+        let mut findings: Vec<_> =
+            Findings::new(log.as_bytes()).map(|it| it.expect(&log)).collect();
+        findings.sort_by_key(|it| it.failure.expect(&log).qpn);
+        assert_eq!(findings.len(), 2, "{log}");
+        for (finding, (qpn, srqn)) in findings.iter().zip([(0x82f, 9), (0x12abe, 0)]) {
+            assert_eq!(finding.failure.unwrap().qpn, Some(qpn));
+            assert!(finding.unknown_len == 48 || finding.bytes[35] == srqn, "{log}");
+        }
+    }
+}
+
+#[test]
+fn the_last_row_is_enough_and_nothing_else_is() {
+    let log =
+        |rows: &[&str]| format!("{HEADING}\n{}\n{}", rows.join("\n"), dump(ACCESS).join("\n"));
+    assert_eq!(found(&log(&[ZEROS, PROTECTION])), ["1 Cqe 4 52 82f last row", "4 Cqe a 88 12abe"]);
+    assert_eq!(
+        found(&log(&[ZEROS, ZEROS])),
+        [
+            "8 Cqe a 88 12abe last row",
+            "line 1: this dump is cut short, or its rows are mixed with another's"
+        ]
+    );
+    assert_eq!(found(HEADING), ["line 1: no row follows this heading"]);
+}
+
+#[test]
+fn a_heading_that_disagrees_with_its_rows_is_a_finding_of_its_own() {
+    let log = |status| format!("WC error: {status}, Message: x\n{}", dump(ACCESS).join("\n"));
+    assert_eq!(found(&log(10)), ["2 Cqe a 88 12abe"]);
+    assert_eq!(found(&log(12)), ["1 Words c - -", "2 Cqe a 88 12abe"]);
+}
+
+#[test]
+fn lines_are_counted_through_all_that_is_skipped() {
+    for end in ["\n", "\r\n", "\r", "\r1%\r2%\n"] {
+        let unrelated = format!("step 1: loss 0.25, error 0x10{end}").repeat(5000);
+        let log = format!(
+            "{unrelated}wr_id 1 status=12 vendor_err=129{end}{unrelated}{}",
+            dump(ACCESS)[1..].join("\n")
+        );
+        let each = if end.len() > 2 { 3 } else { 1 };
+        let expected = [
+            format!("{} Words c 81 -", 5000 * each + 1),
+            format!("{} Cqe a 88 12abe", 10001 * each + 1),
+        ];
+        assert_eq!(found(&log), expected);
+    }
+}
