@@ -183,9 +183,39 @@ def text(folder: Path) -> bool:
     return all_met
 
 
+def logs(folder: Path) -> bool:
+    """A gigabyte of a training job's and a kernel's lines, with one failure in each ten megabytes."""
+    rng, path = random.Random(1), folder / "job.log"
+    forms = [
+        "[rank{0}]: 2025-01-09 12:00:{1:02},123 INFO step {2} loss 2.{2} lr 3.0e-04 tokens/s {3}",
+        "node-{0}:{2}:{2} [{1}] NCCL INFO Channel {1:02}/0 : {0}[3] -> {1}[3] [send] via NET/IB/3/GDRDMA",
+        "[{2}.{3:06}] pcieport 0000:00:{1:02x}.0: AER: Corrected error received, status {3:08x} mask 0x{2:016x}",
+        "Jan  9 12:00:{1:02} node-{0} systemd[1]: session-{2}.scope: Deactivated successfully.",
+    ]
+    numbers = (512, 60, 10**5, 10**6)
+    lines = (rng.choice(forms).format(*map(rng.randrange, numbers)) + "\n" for _ in range(110_000))
+    failure = (ROOT / "testdata/inputs/logs/nccl-line-as-heading.log").read_text() + "syndrome\n"
+    block = "".join(lines) + failure
+    with path.open("w") as out:
+        out.writelines([block] * (10**9 // len(block) + 1))
+    ours, grep = [IBPACK, "mlx5-log", str(path)], ["grep", "-c", "syndrome", str(path)]
+
+    def grep_seconds() -> float:
+        # grep stops at the first match if its output is /dev/null.
+        start = time.perf_counter()
+        subprocess.run(grep, capture_output=True, check=True)
+        return time.perf_counter() - start
+
+    rounds = [(seconds(ours), grep_seconds()) for _ in range(ROUNDS)]
+    ratio, memory = statistics.median(own / theirs for own, theirs in rounds), peak_mib(ours)
+    print(f"mlx5-log: {min(rounds)[0]:.2f} s, {ratio:.1f} times grep (target 5); {memory:.1f} MiB")
+    return ratio <= 5 and memory < MEMORY_LIMIT_MIB
+
+
 if __name__ == "__main__":
     subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
-    parts = [part for part in (captures, tunnels, flows, text) if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
+    all_parts = (captures, tunnels, flows, text, logs)
+    parts = [part for part in all_parts if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as scratch:
         results = [part(Path(scratch)) for part in parts]
     sys.exit(0 if all(results) else 1)

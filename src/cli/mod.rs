@@ -7,6 +7,7 @@ mod input;
 mod mirror_note;
 mod output;
 mod output_file;
+mod records;
 mod tables;
 mod terminal;
 

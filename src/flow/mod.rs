@@ -31,8 +31,9 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
+pub use crate::packet::address::Address;
 pub use compare::{Change, Comparison, Difference};
-pub use report::{Address, Flow, Gaps, Latency, Messages, Violation, ViolationKind};
+pub use report::{Flow, Gaps, Latency, Messages, Violation, ViolationKind};
 
 use self::message::{MtuSource, Step};
 use self::tracker::{Answer, Tracker, UNKNOWN_LENGTH};

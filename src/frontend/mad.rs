@@ -5,7 +5,10 @@ use anyhow::{Context, Result, ensure};
 use super::recipe::Assignment;
 use super::value::OwnedValue;
 use crate::header::{Bth, Deth, Framing, Lrh};
-use crate::mad::{self, Class, Mad, MadHeader, Method, RmppHeader, SaHeader, Smp, SmpDr};
+use crate::mad::{
+    self, Attribute, CcHeader, Class, InformInfo, Mad, MadHeader, Method, Notice, NoticeIssuer,
+    RmppHeader, SaHeader, Smp, SmpDr,
+};
 use crate::packet::{Builder, Envelope};
 use crate::table::{Field, Layout};
 
@@ -23,10 +26,11 @@ pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> 
         }
         None => blank(fields)?,
     };
-    // The headers say where the attribute lies, so they come first.
-    let (headers, attribute): (Vec<_>, Vec<_>) =
-        fields.iter().partition(|(name, _)| mad::is_header(name.layout()));
-    for (name, value) in headers.into_iter().chain(attribute) {
+    // The headers say where the attribute lies, and a notice says which trap it holds, so they come first.
+    let mut fields = Vec::from_iter(fields);
+    fields
+        .sort_by_key(|(name, _)| (!mad::is_header(name.layout()), name.layout() != Notice::LAYOUT));
+    for (name, value) in fields {
         let MadHeader { mgmt_class, attribute_id, method, .. } = mad.header()?;
         let table = mad.table_mut(name.layout(), name.label().index).with_context(|| {
             let (label, id) = (name.label(), attribute_id);
@@ -50,11 +54,14 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
             OwnedValue::Bytes(_) => None,
         })
     };
-    let home = fields.iter().find_map(|(name, _)| mad::home_of(name.layout()));
+    // A notice with its issuer does not fit in subnet management.
+    let issuer = mad::home_of(NoticeIssuer::LAYOUT).filter(|_| has(NoticeIssuer::LAYOUT));
+    let home = issuer.or_else(|| fields.iter().find_map(|(name, _)| mad::home_of(name.layout())));
     let by_header = [
         (SmpDr::LAYOUT, Class::SUBNET_DIRECTED),
         (Smp::LAYOUT, Class::SUBNET),
         (SaHeader::LAYOUT, Class::SUBNET_ADMINISTRATION),
+        (CcHeader::LAYOUT, Class::CONGESTION_CONTROL),
     ];
     let class = (common(MadHeader::mgmt_class.field()).map(|class| Class(class as u8)))
         .or(by_header.into_iter().find(|(layout, _)| has(layout)).map(|(_, class)| class))
@@ -65,6 +72,9 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
     let count =
         records.clone().map(|(name, _)| name.label().index.saturating_add(1)).max().unwrap_or(0);
     let usual = match class {
+        Class::SUBNET_ADMINISTRATION if id == Some(Notice::ID) => Method::REPORT,
+        _ if id == Some(Notice::ID) => Method::TRAP,
+        _ if id == Some(InformInfo::ID) => Method::SET,
         Class::CM => Method::SEND,
         Class::SUBNET_ADMINISTRATION if count > 1 => Method::GET_TABLE_RESP,
         _ => Method::GET,
@@ -72,6 +82,9 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
     let method = common(MadHeader::method.field()).map_or(usual, |method| Method(method as u8));
 
     let mut mad = Mad::blank(class, method, 0, id.unwrap_or(0))?;
+    if let Some(&(trap_number, ..)) = mad::TRAPS.iter().find(|(.., layout)| has(layout)) {
+        Notice { is_generic: true, trap_number, ..Default::default() }.pack(mad.data_mut())?;
+    }
     if class == Class::SUBNET_ADMINISTRATION && method == Method::GET_TABLE_RESP {
         let len = mad.record_stride().saturating_mul(count).min(mad.data().len());
         mad.set_header(RmppHeader::alone(SaHeader::SIZE + len))?;

@@ -19,7 +19,13 @@ macro_rules! __all_tables {
             (mad) MadHeader RmppHeader SaHeader Smp SmpDr NodeDescription NodeInfo PortInfo
                 ClassPortInfo PortCounters PortCountersExtended PathRecord McMemberRecord
                 ServiceRecord GuidInfoRecord CmReq CmMra CmRej CmRep CmRtu CmDreq CmDrep
-                CmSidrReq CmSidrRep CmLap CmApr RdmaCm;
+                CmSidrReq CmSidrRep CmLap CmApr RdmaCm
+                SmInfo SwitchInfo GuidInfo PKeyTable SlToVlMappingTable VlArbitrationTable
+                LinearForwardingTable MulticastForwardingTable Notice NoticeIssuer InformInfo
+                Trap64 Trap128 Trap129 Trap144 Trap145 Trap256 Trap257 Trap259 CongestionInfo
+                CongestionKeyInfo SwitchCongestionSetting SwitchPortCongestionSetting
+                CaCongestionSetting CongestionControlTable CongestionTimeStamp NodeRecord
+                PortInfoRecord LinkRecord CcHeader;
             (nic::mlx5) WqeCtrlSeg Av WqeRaddrSeg WqeAtomicSeg WqeDataSeg WqeInlineSeg WqeEthSeg
                 WqeEthSegVlan Cqe64 Cqe64Roce ErrCqe Eqe EqeComp EqeQpSrq EqeCqErr EqePortState
                 RoceAddrLayout InitSeg WqeXrcSeg WqeUmrCtrlSeg MkeySeg Mtt Klm;

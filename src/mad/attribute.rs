@@ -41,10 +41,11 @@ pub trait Attribute: Table {
 
 /// Whether an attribute of the class `home` can be sent in `class`.
 pub(super) fn belongs(home: Class, id: u16, class: Class) -> bool {
-    if id == ClassPortInfo::ID {
-        // The other classes have it too, but where their data starts is not known.
-        let known = matches!(class, Class::SUBNET_ADMINISTRATION | Class::PERFORMANCE | Class::CM);
-        return known || class.is_plain_vendor() || class.is_oui_vendor();
+    if matches!(id, ClassPortInfo::ID | Notice::ID | InformInfo::ID) {
+        // The other classes have these too, but where their data starts is not known.
+        let is_known = class.name().is_some() && !matches!(class, Class::SNMP | Class::BOOT);
+        let has_room = !class.is_subnet() || id == Notice::ID;
+        return (is_known && has_room) || class.is_plain_vendor() || class.is_oui_vendor();
     }
     class == home || (class.is_subnet() && home.is_subnet())
 }
@@ -58,6 +59,11 @@ pub(super) fn layout_of(class: Class, id: u16) -> Option<&'static Layout<'static
 /// The usual class and the id of the attribute that has this table.
 #[cfg(feature = "cli")]
 pub(crate) fn home_of(layout: &Layout<'_>) -> Option<(Class, u16)> {
+    if layout == NoticeIssuer::LAYOUT {
+        return Some((Class::SUBNET_ADMINISTRATION, Notice::ID));
+    }
+    let layout =
+        if TRAPS.iter().any(|(.., trap)| *trap == layout) { Notice::LAYOUT } else { layout };
     ALL.iter().find(|(.., own)| *own == layout).map(|&(class, id, _)| (class, id))
 }
 
@@ -77,6 +83,15 @@ attributes! {
         NodeDescription = NODE_DESCRIPTION,
         NodeInfo = NODE_INFO,
         PortInfo = PORT_INFO,
+        Notice = NOTICE,
+        SmInfo = SM_INFO,
+        SwitchInfo = SWITCH_INFO,
+        GuidInfo = GUID_INFO,
+        PKeyTable = P_KEY_TABLE,
+        SlToVlMappingTable = SL_TO_VL,
+        VlArbitrationTable = VL_ARBITRATION,
+        LinearForwardingTable = LINEAR_FORWARDING,
+        MulticastForwardingTable = MULTICAST_FORWARDING,
     }
     PERFORMANCE, PerformanceAttributeId {
         ClassPortInfo = CLASS_PORT_INFO,
@@ -88,6 +103,19 @@ attributes! {
         McMemberRecord = MC_MEMBER_RECORD,
         ServiceRecord = SERVICE_RECORD,
         GuidInfoRecord = GUID_INFO_RECORD,
+        InformInfo = INFORM_INFO,
+        NodeRecord = NODE_RECORD,
+        PortInfoRecord = PORT_INFO_RECORD,
+        LinkRecord = LINK_RECORD,
+    }
+    CONGESTION_CONTROL, CongestionAttributeId {
+        CongestionInfo = CONGESTION_INFO,
+        CongestionKeyInfo = CONGESTION_KEY_INFO,
+        SwitchCongestionSetting = SWITCH_CONGESTION_SETTING,
+        SwitchPortCongestionSetting = SWITCH_PORT_CONGESTION_SETTING,
+        CaCongestionSetting = CA_CONGESTION_SETTING,
+        CongestionControlTable = CONGESTION_CONTROL_TABLE,
+        CongestionTimeStamp = TIME_STAMP,
     }
     CM, CmAttributeId {
         CmReq = REQ,

@@ -129,6 +129,21 @@ codes! {
         SPR = 0x1c,
     }
 
+    /// The attributes of congestion control.
+    pub struct CongestionAttributeId(u16) {
+        CLASS_PORT_INFO = 0x01,
+        NOTICE = 0x02,
+        INFORM_INFO = 0x03,
+        CONGESTION_INFO = 0x11,
+        CONGESTION_KEY_INFO = 0x12,
+        CONGESTION_LOG = 0x13,
+        SWITCH_CONGESTION_SETTING = 0x14,
+        SWITCH_PORT_CONGESTION_SETTING = 0x15,
+        CA_CONGESTION_SETTING = 0x16,
+        CONGESTION_CONTROL_TABLE = 0x17,
+        TIME_STAMP = 0x18,
+    }
+
     /// What was wrong with a request, in any class.
     pub struct StatusCode(u8) {
         OK = 0,
@@ -239,17 +254,30 @@ impl Class {
             Self::SUBNET | Self::SUBNET_DIRECTED => SmpAttributeId(id).name(),
             Self::SUBNET_ADMINISTRATION => SaAttributeId(id).name(),
             Self::PERFORMANCE => PerformanceAttributeId(id).name(),
+            Self::CONGESTION_CONTROL => CongestionAttributeId(id).name(),
             Self::CM => CmAttributeId(id).name(),
             _ => CmAttributeId(id).name().filter(|_| id <= CmAttributeId::INFORM_INFO.0),
         }
     }
 
     pub(super) const fn version(self) -> u8 {
-        if matches!(self, Self::SUBNET_ADMINISTRATION | Self::CM) { 2 } else { 1 }
+        if matches!(self, Self::SUBNET_ADMINISTRATION | Self::CM | Self::CONGESTION_CONTROL) {
+            2
+        } else {
+            1
+        }
     }
 
     pub(super) const fn is_subnet(self) -> bool {
         matches!(self, Self::SUBNET | Self::SUBNET_DIRECTED)
+    }
+
+    /// The classes for devices, which have an RMPP header and then reserved bytes.
+    pub(super) const fn is_for_devices(self) -> bool {
+        matches!(
+            self,
+            Self::DEVICE_MANAGEMENT | Self::DEVICE_ADMINISTRATION | Self::BOOT_INFORMATION
+        )
     }
 
     pub(super) const fn is_plain_vendor(self) -> bool {

@@ -3,8 +3,8 @@
 use super::attribute::{belongs, layout_of};
 use super::headers::data_offset;
 use super::{
-    Attribute, Class, ClassHeader, CmReq, CmSidrReq, MadHeader, Method, RdmaCm, RmppFlags,
-    RmppHeader, RmppType, SaHeader, Smp, SmpDr,
+    Attribute, CcHeader, Class, ClassHeader, CmReq, CmSidrReq, MadHeader, Method, Notice,
+    NoticeIssuer, RdmaCm, RmppFlags, RmppHeader, RmppType, SaHeader, Smp, SmpDr,
 };
 use crate::header::{Bth, Lrh, Slot, Transport};
 use crate::packet::{Envelope, Packet, UdHeader};
@@ -74,7 +74,8 @@ impl Mad {
             ..Default::default()
         })?;
         if let Some(layout) = layout_of(class, id).filter(|_| SaHeader::is_in(class)) {
-            let stride = SaHeader::attribute_offset.fit(layout.size().div_ceil(RECORD_UNIT))?;
+            let size = layout.size() + if id == Notice::ID { NoticeIssuer::SIZE } else { 0 };
+            let stride = SaHeader::attribute_offset.fit(size.div_ceil(RECORD_UNIT))?;
             mad.set(SaHeader::attribute_offset, stride)?;
         }
         if SmpDr::is_in(class) {
@@ -201,7 +202,8 @@ impl Mad {
     /// Every whole record in this one datagram.
     ///
     /// Only a table response has more than one. An RMPP segment after the first has none, since
-    /// records run across segments. If `attribute_offset` is 0 or too small, only the first is read.
+    /// records run across segments: see `Transfers`.
+    /// If `attribute_offset` is 0 or too small, only the first is read.
     ///
     /// # Errors
     ///
@@ -223,6 +225,7 @@ impl Mad {
             self.place::<SaHeader>(),
             self.place::<Smp>(),
             self.place::<SmpDr>(),
+            self.place::<CcHeader>(),
         ];
         let mad = *self;
         let layout = layout_of(self.class(), MadHeader::attribute_id.load(&self.0));
@@ -232,7 +235,28 @@ impl Mad {
                 .map(move |(index, at)| (layout, index, at))
         });
         let addresses = self.rdma_cm_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
-        headers.into_iter().flatten().chain(records).chain(addresses)
+        headers
+            .into_iter()
+            .flatten()
+            .chain(records)
+            .chain(addresses.into_iter().chain(self.notice_tables()))
+    }
+
+    /// The details of a trap, and then the part of a notice that only some classes have.
+    fn notice_tables(
+        &self,
+    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
+        let (class, notice) = (self.class(), self.attribute::<Notice>().ok());
+        let at = data_offset(class);
+        // Each class numbers its own traps, and the administrator passes on the subnet's.
+        let details = notice.filter(|_| class.is_subnet() || SaHeader::is_in(class));
+        let details_at = at + Notice::LAYOUT.span(Notice::data_details.field()).start;
+        let details =
+            details.and_then(|it| it.details_layout()).map(|layout| (layout, 0, details_at));
+        let issuer = notice
+            .filter(|_| !class.is_subnet())
+            .map(|_| (NoticeIssuer::LAYOUT, 0, at + Notice::SIZE));
+        details.into_iter().chain(issuer)
     }
 
     /// The bytes from one of the [`tables`](Self::tables) on. Any request has a place for RDMA-CM's header.
@@ -285,7 +309,7 @@ impl Mad {
             .take_while(move |at| at + size <= end)
     }
 
-    fn class(&self) -> Class {
+    pub(super) fn class(&self) -> Class {
         MadHeader::mgmt_class.load(&self.0)
     }
 
@@ -311,7 +335,7 @@ impl Mad {
     }
 }
 
-fn require_class<A: Attribute>(class: Class) -> Result<()> {
+pub(super) fn require_class<A: Attribute>(class: Class) -> Result<()> {
     if belongs(A::CLASS, A::ID, class) {
         return Ok(());
     }

@@ -54,6 +54,12 @@ layout! {
         component_mask: u64   = 96, 64;
     }
 
+    /// The header of congestion control.
+    pub struct CcHeader as "cc": 8 bytes, Network {
+        /// Proves that the sender may change the settings.
+        cc_key: u64 = 0, 64;
+    }
+
     /// The rest of a subnet management packet that is routed by LID.
     #[doc(alias = "ib_smp")]
     pub struct Smp as "smp": 232 bytes, Network {
@@ -149,9 +155,10 @@ macro_rules! class_headers {
 
 class_headers! {
     MadHeader  = 0, |_| true;
-    RmppHeader = MadHeader::SIZE, |class| SaHeader::is_in(class) || class.is_oui_vendor();
+    RmppHeader = MadHeader::SIZE, |class| SaHeader::is_in(class) || class.is_oui_vendor() || class.is_for_devices();
     SaHeader   = RmppHeader::OFFSET + RmppHeader::SIZE, |class| class == Class::SUBNET_ADMINISTRATION;
     Smp        = MadHeader::SIZE, |class| class == Class::SUBNET;
+    CcHeader   = MadHeader::SIZE, |class| class == Class::CONGESTION_CONTROL;
     SmpDr      = 0, |class| class == Class::SUBNET_DIRECTED;
 }
 
@@ -162,6 +169,8 @@ pub(super) const fn data_offset(class: Class) -> usize {
     const VENDOR_HEADER: usize = 4;
     match class {
         Class::SUBNET | Class::SUBNET_DIRECTED | Class::PERFORMANCE => SMP_DATA,
+        Class::BASEBOARD | Class::CONGESTION_CONTROL => SMP_DATA,
+        _ if class.is_for_devices() => SMP_DATA,
         Class::SUBNET_ADMINISTRATION => SaHeader::OFFSET + SaHeader::SIZE,
         _ if class.is_oui_vendor() => SaHeader::OFFSET + VENDOR_HEADER,
         _ => MadHeader::SIZE,

@@ -14,21 +14,26 @@
 //! # Ok::<(), ibpack::Error>(())
 //! ```
 //!
-//! This module reads and writes single datagrams. It does not reassemble RMPP transfers, and it
-//! has none of the protocols' state machines. The layouts follow Linux 6.12, rdma-core and
-//! python-rdma, and Wireshark 4.0 where it agrees with them.
+//! `Transfers` puts the segments of an RMPP transfer together. This module has none of the protocols'
+//! state machines. The layouts follow Linux 6.12, rdma-core, OpenSM and python-rdma, and Wireshark 4.0
+//! where it agrees with them.
 
 mod attribute;
 mod cm;
 mod cm_codes;
 mod codes;
+mod congestion;
 mod datagram;
 mod headers;
+mod notice;
 mod performance;
 mod query;
 mod rdma_cm;
 mod records;
 mod subnet;
+mod sweep;
+#[cfg(feature = "std")]
+mod transfer;
 
 pub use attribute::Attribute;
 pub use cm::{
@@ -36,23 +41,40 @@ pub use cm::{
 };
 pub use cm_codes::{AprStatus, RejectReason, SidrStatus, TransportService};
 pub use codes::{
-    Class, CmAttributeId, Method, PerformanceAttributeId, RmppFlags, RmppStatus, RmppType,
-    SaAttributeId, SaStatus, SmpAttributeId, Status, StatusCode,
+    Class, CmAttributeId, CongestionAttributeId, Method, PerformanceAttributeId, RmppFlags,
+    RmppStatus, RmppType, SaAttributeId, SaStatus, SmpAttributeId, Status, StatusCode,
+};
+pub use congestion::{
+    CaCongestionEntry, CaCongestionSetting, CongestionControlEntry, CongestionControlTable,
+    CongestionInfo, CongestionKeyInfo, CongestionTimeStamp, SwitchCongestionSetting,
+    SwitchPortCongestionEntry, SwitchPortCongestionSetting,
 };
 pub use datagram::Mad;
-pub use headers::{ClassHeader, MadHeader, RmppHeader, SaHeader, Smp, SmpDr};
+pub use headers::{CcHeader, ClassHeader, MadHeader, RmppHeader, SaHeader, Smp, SmpDr};
+pub use notice::{
+    InformInfo, Notice, NoticeIssuer, NoticeType, Trap64, Trap128, Trap129, Trap144, Trap145,
+    Trap256, Trap257, Trap259,
+};
 pub use performance::{ClassPortInfo, CounterSelect, PortCounters, PortCountersExtended};
 pub use query::{Query, Record};
 pub use rdma_cm::{PortSpace, RdmaCm};
 pub use records::{
-    GuidInfoRecord, JoinState, McMemberRecord, PathRecord, Rate, Selector, ServiceRecord,
+    GuidInfoRecord, JoinState, LinkRecord, McMemberRecord, NodeRecord, PathRecord, PortInfoRecord,
+    Rate, Selector, ServiceRecord,
 };
 pub use subnet::{
     LinkSpeed, LinkWidth, NodeDescription, NodeInfo, NodeType, PhysicalState, PortCapabilities,
     PortInfo, PortState,
 };
+pub use sweep::{
+    GuidInfo, LinearForwardingTable, MulticastForwardingTable, PKeyTable, SlToVlMappingTable,
+    SmInfo, SmState, SwitchInfo, VlArbitrationEntry, VlArbitrationTable,
+};
+#[cfg(feature = "std")]
+pub use transfer::{Transfer, TransferError, Transfers};
 
 #[cfg(feature = "cli")]
 pub(crate) use {
-    attribute::home_of, datagram::PERMISSIVE_LID, headers::is_header, records::component_mask,
+    attribute::home_of, datagram::PERMISSIVE_LID, headers::is_header, notice::TRAPS,
+    records::component_mask,
 };

@@ -1,7 +1,7 @@
 //! Requests to the subnet administrator, which say by a mask which fields they mean.
 
 use super::{Attribute, GuidInfoRecord, Mad, Method, SaHeader, ServiceRecord};
-use crate::table::{Accessor, FieldType};
+use crate::table::{Accessor, FieldType, Table};
 use crate::{ErrorKind, Result};
 
 /// An attribute of subnet administration, whose fields have component-mask bits.
@@ -14,26 +14,32 @@ pub trait Record: Attribute {
 
     /// The bits of `sa.component_mask` that stand for a field.
     fn component_mask<T: FieldType>(field: Accessor<Self, T>) -> u64 {
-        let found = Self::MASKS.iter().find(|(offset, _)| *offset == field.field().offset());
-        found.map_or(0, |(_, mask)| *mask)
+        mask_within(Self::MASKS, field.field().offset(), field.field().width())
     }
 }
 
+/// The masks of all the fields that start in these bits. There are several in a nested table.
+pub(super) fn mask_within(masks: &[(u32, u64)], start: u32, width: u32) -> u64 {
+    let within = masks.iter().filter(|(offset, _)| offset.wrapping_sub(start) < width);
+    within.fold(0, |all, (_, mask)| all | mask)
+}
+
 macro_rules! component_masks {
-    ($($Record:ident { $($field:ident = $first:literal $(..= $last:literal)?,)* })*) => {
+    ($($Record:ident { $($field:ident = $first:literal $(..= $last:literal)?,)* }
+        $(+ $outer:ident: $Nested:ident { $($inner:ident = $bit:literal,)* })?)*) => {
         $(impl $crate::mad::Record for $Record {
-            const MASKS: &'static [(u32, u64)] = &[$((
-                Self::$field.field().offset(),
-                (2 << [$($last,)? $first][0]) - (1 << $first),
-            )),*];
+            const MASKS: &'static [(u32, u64)] = &[
+                $((Self::$field.field().offset(), (2 << [$($last,)? $first][0]) - (1 << $first)),)*
+                $($((Self::$outer.field().offset() + $Nested::$inner.field().offset(), 1 << $bit),)*)?
+            ];
         })*
 
         /// The bits of `sa.component_mask` that stand for a row of any table.
         #[cfg(feature = "cli")]
         pub(crate) fn component_mask(layout: &$crate::table::Layout<'_>, row: &$crate::table::Field<'_>) -> u64 {
             let all = [$(($Record::LAYOUT, <$Record as $crate::mad::Record>::MASKS)),*];
-            let mut masks = all.into_iter().filter(|(own, _)| *own == layout).flat_map(|(_, masks)| masks);
-            masks.find(|(offset, _)| *offset == row.offset()).map_or(0, |(_, mask)| *mask)
+            let masks = all.into_iter().find(|(own, _)| *own == layout).map_or(&[][..], |(_, masks)| masks);
+            $crate::mad::query::mask_within(masks, row.offset(), row.width())
         }
     };
 }
@@ -73,6 +79,28 @@ impl<R: Record> Query<R> {
         self.record.pack(&mut packed)?;
         field.set(&mut packed, value)?;
         Ok(Self { record: R::load(&packed), mask: self.mask | R::component_mask(field) })
+    }
+
+    /// Sets a field of a nested table, as in `with_nested(NodeRecord::node_info, NodeInfo::port_guid, 7)`.
+    ///
+    /// # Errors
+    ///
+    /// If the value is too wide for the field.
+    pub fn with_nested<N: Table + FieldType, T: FieldType>(
+        self,
+        table: Accessor<R, N>,
+        field: Accessor<N, T>,
+        value: T,
+    ) -> Result<Self> {
+        let (mut packed, start) = ([0; Mad::SIZE], table.field().offset());
+        self.record.pack(&mut packed)?;
+        field.set(packed.get_mut(start as usize / 8..).unwrap_or_default(), value)?;
+        let mask = mask_within(
+            R::MASKS,
+            start.wrapping_add(field.field().offset()),
+            field.field().width(),
+        );
+        Ok(Self { record: R::load(&packed), mask: self.mask | mask })
     }
 
     /// The datagram that asks this, with a method such as `GET`, `GET_TABLE`, `SET` or `DELETE`.

@@ -17,6 +17,8 @@
 //! # Ok::<(), ibpack::Error>(())
 //! ```
 
+#[cfg(feature = "std")]
+pub(crate) mod address;
 mod build;
 mod classify;
 mod const_offsets;

@@ -57,6 +57,8 @@ pub struct Field<'a> {
     pub(super) type_bits: u32,
     format: Format,
     reserved: bool,
+    /// Whether a release had this row as a reserved one, whose name it then still answers to.
+    pub(super) was_reserved: bool,
     /// For each order, the eight bytes that hold an integer row.
     pub(super) windows: [Window; 3],
 }
@@ -92,7 +94,19 @@ impl<'a> Field<'a> {
         ];
         let (max, codes) = (max_value(width), &[]);
         let bound = if format.is_bytes() { 0 } else { max.saturating_add(1) };
-        Self { name, codes, max, bound, offset, width, type_bits, format, reserved: false, windows }
+        Self {
+            name,
+            codes,
+            max,
+            bound,
+            offset,
+            width,
+            type_bits,
+            format,
+            reserved: false,
+            was_reserved: false,
+            windows,
+        }
     }
 
     /// Overrides how a row of the macro is shown. A format of the wrong sort fails the table.
@@ -137,7 +151,19 @@ impl<'a> Field<'a> {
     pub(super) const fn renamed(self, name: &str) -> Field<'_> {
         let Self { codes, max, bound, offset, width, type_bits, format, reserved, windows, .. } =
             self;
-        Field { name, codes, max, bound, offset, width, type_bits, format, reserved, windows }
+        Field {
+            was_reserved: self.was_reserved,
+            name,
+            codes,
+            max,
+            bound,
+            offset,
+            width,
+            type_bits,
+            format,
+            reserved,
+            windows,
+        }
     }
 
     /// The name, or `None` for a reserved row.
@@ -186,14 +212,11 @@ impl<'a> Field<'a> {
         self.codes
     }
 
-    /// Whether the row displays as `name`.
+    /// Whether the row displays as `name`, or did in an earlier release.
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        match self.name() {
-            Some(own) => own == name,
-            None => {
-                name.strip_prefix("reserved_").and_then(|n| n.parse().ok()) == Some(self.offset)
-            }
-        }
+        let offset = || name.strip_prefix("reserved_")?.parse().ok();
+        self.name() == Some(name)
+            || ((self.reserved || self.was_reserved) && offset() == Some(self.offset))
     }
 }
 

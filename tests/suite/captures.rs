@@ -59,11 +59,7 @@ fn every_packet_parses_and_every_good_one_rebuilds() {
             let bth: Bth = packet.header().unwrap();
             if bth.opcode == Opcode::UD_SEND_ONLY && bth.dest_qp <= 1 {
                 let mad = Mad::from_packet(&packet).unwrap();
-                // SMInfo is the one captured attribute that has no table.
-                assert_eq!(
-                    mads::attributes_that_pack_back(&mad),
-                    usize::from(mad.as_bytes()[16..18] != [0, 0x20])
-                );
+                assert_eq!(mads::attributes_that_pack_back(&mad).len(), 1);
                 assert_eq!(mad.as_bytes(), packet.payload());
                 mads += 1;
             }

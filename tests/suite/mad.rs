@@ -1,5 +1,7 @@
 //! Management datagrams.
 
+use std::collections::BTreeSet;
+
 use ibpack::header::*;
 use ibpack::inspect;
 use ibpack::mad::*;
@@ -46,16 +48,24 @@ fn component_masks_match_the_list() {
     fn check<R: Record>() {
         let rows = tsv(testdata("mad-fields.tsv"))
             .into_iter()
-            .filter(|row| row["layout"] == R::LAYOUT.name());
+            .filter(|row| row["layout"] == R::LAYOUT.name() && row["mask"] != "-");
         let listed = rows.map(|row| {
             let ends: Vec<u64> = row["mask"].split([',', '-']).map(number).collect();
             (number(&row["bit"]) as u32, (ends[0]..=ends[ends.len() - 1]).map(|bit| 1 << bit).sum())
         });
-        assert_eq!(R::MASKS, listed.collect::<Vec<(u32, u64)>>());
+        assert_eq!(BTreeSet::from_iter(R::MASKS.iter().copied()), listed.collect());
     }
-    [check::<PathRecord>, check::<McMemberRecord>, check::<ServiceRecord>, check::<GuidInfoRecord>]
-        .iter()
-        .for_each(|check| check());
+    [
+        check::<PathRecord>,
+        check::<McMemberRecord>,
+        check::<ServiceRecord>,
+        check::<GuidInfoRecord>,
+        check::<NodeRecord>,
+        check::<PortInfoRecord>,
+        check::<LinkRecord>,
+    ]
+    .iter()
+    .for_each(|check| check());
 
     let mad = Query::new().with_guid(7, 9).unwrap().to_mad(Method::SET, 0).unwrap();
     assert_eq!((mad.header::<SaHeader>().unwrap().component_mask, mad.data()[71]), (1 << 11, 9));

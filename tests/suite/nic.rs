@@ -37,7 +37,9 @@ fn all_228_vectors_in_both_directions() {
             layout.set(row, &mut packed, value).unwrap();
             rows += 1;
         }
-        assert_eq!(rows, layout.fields().iter().filter_map(|field| field.name()).count());
+        // The vectors come from Linux 6.1, which has no name for the third bit of `nic_interface`.
+        let names = layout.fields().iter().filter_map(|field| field.name());
+        assert_eq!(rows, names.filter(|name| *name != "nic_interface_hi").count());
         assert_eq!(
             packed,
             bytes[..if inspect::tail(layout).is_some() { layout.size() } else { bytes.len() }]

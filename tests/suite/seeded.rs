@@ -208,3 +208,20 @@ fn every_fault_is_reached_through_an_adjusting_closure() {
     });
     assert_eq!(faults.len(), 6);
 }
+
+#[test]
+fn the_mad_property_reaches_every_table() {
+    let inputs = (0..=255).map(|first: u8| {
+        let mut bytes = vec![0x80; 256];
+        (bytes[0], bytes[2]) = (first, first);
+        bytes
+    });
+    let reached = std::collections::BTreeSet::from_iter(
+        inputs.flat_map(|bytes| mads::tables_reached(&bytes)),
+    );
+    let listed = crate::support::tsv(crate::support::testdata("mad-fields.tsv"));
+    let missed = Vec::from_iter(
+        listed.iter().map(|row| &row["layout"][..]).filter(|it| !reached.contains(it)),
+    );
+    assert!(missed.is_empty(), "{missed:?}");
+}

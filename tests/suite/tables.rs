@@ -89,6 +89,9 @@ fn struct_equals_run_time_values<H: Table>() {
         H::LAYOUT.values(&bytes).unwrap().filter(|(field, _)| field.name().is_some())
     {
         let text = match value {
+            Value::Int(int) if field.name().is_some_and(|name| name.ends_with(']')) => {
+                int.to_string()
+            }
             Value::Int(int) if field.codes().next().is_none() && field.width() == 1 => {
                 format!(": {}", int == 1)
             }
@@ -128,8 +131,16 @@ fn rows_are_where_the_field_lists_put_them() {
     for layout in
         inspect::layouts().filter(|layout| !layout.name().contains('.') && layout.name() != "tcp")
     {
+        // Two elements of an array show where the others are.
+        let is_listed =
+            |name: &&str| !name.contains('[') || name.contains("[0]") || name.contains("[1]");
         let ours = layout.fields().iter().filter_map(|field| {
-            Some(format!("{} {} {}", field.name()?, field.offset(), field.width()))
+            Some(format!(
+                "{} {} {}",
+                field.name().filter(is_listed)?,
+                field.offset(),
+                field.width()
+            ))
         });
         let theirs = listed.iter().filter(|row| row["layout"] == layout.name());
         let theirs = theirs.map(|row| format!("{} {} {}", row["field"], row["bit"], row["width"]));

@@ -21,6 +21,9 @@ fn is_equal(ours: &FieldValue<'_>, theirs: &str) -> bool {
         (Value::Int(int), "immdt.immediate" | "ieth.r_key") => {
             theirs.split(',').all(|each| each == format!("{int:08x}"))
         }
+        (Value::Int(int), name) if name.contains("[1]") && !name.starts_with("sl_to_vl") => {
+            theirs.split(',').nth(1).map(number) == Some(int)
+        }
         (Value::Int(int), _) => theirs.split(',').next().map(number) == Some(int),
         (Value::Bytes(bytes), _) if digits.replace("0x", "").starts_with(&hex(bytes)) => true,
         (Value::Bytes(bytes), _) => match ours.field().format() {
@@ -178,8 +181,29 @@ fn attributes_with_distinct_values_read_back() {
         frame::<CmRtu>,
         frame::<CmDreq>,
         frame::<CmDrep>,
+        frame::<SmInfo>,
+        frame::<SwitchInfo>,
+        frame::<GuidInfo>,
+        frame::<PKeyTable>,
+        frame::<SlToVlMappingTable>,
+        frame::<VlArbitrationTable>,
+        frame::<LinearForwardingTable>,
+        frame::<MulticastForwardingTable>,
+        frame::<Notice>,
+        frame::<InformInfo>,
+        frame::<NodeRecord>,
+        frame::<PortInfoRecord>,
+        frame::<LinkRecord>,
     ];
-    let compared = compare_frames(Link::InfiniBand, &frames.map(|frame| frame()));
+    let traps = [64, 128, 129, 144, 145, 256, 257, 259].map(|trap_number| {
+        let notice = Notice::unpack(&distinct_bytes(Notice::SIZE, trap_number.into())).unwrap();
+        let (notice, mut buf) = (Notice { is_generic: true, trap_number, ..notice }, [0; 300]);
+        let len =
+            notice.pack_packet(Method::TRAP, 1, &envelope(Framing::IbLocal), &mut buf).unwrap();
+        buf[..len].to_vec()
+    });
+    let frames = Vec::from_iter(frames.map(|frame| frame()).into_iter().chain(traps));
+    let compared = compare_frames(Link::InfiniBand, &frames);
     let known = tsv(testdata("mad-fields.tsv"))
         .into_iter()
         .filter(|row| row["tshark"] != "-" && !["smp_dr", "rdma_cm"].contains(&&row["layout"][..]));

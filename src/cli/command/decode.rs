@@ -11,6 +11,7 @@ use crate::cli::args::Decode;
 use crate::cli::input::Input;
 use crate::cli::mirror_note::MirrorNote;
 use crate::cli::output::{Stdout, write_hex};
+use crate::cli::records::{Reassembly, Records};
 use crate::cli::tables::Tables;
 use crate::flow::Address;
 use crate::frontend::summary::{Summary, framing_name, has_vcrc};
@@ -34,7 +35,7 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     }
     let (mut mentioned_dc, mut mirror) =
         (args.report.read.dialect.dialect.is_some(), MirrorNote::default());
-    let mut origin = None;
+    let (mut origin, mut reassembly) = (None, Reassembly::default());
     input.for_each_frame(|frame, packet| {
         origin = origin.or(frame.time);
         let (number, Some(packet)) = (frame.number, packet) else { return Ok(()) };
@@ -49,17 +50,21 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
             return Ok(write_columns(&mut *out.lock(), &columns, frame, packet)?);
         }
         let (report, Some(Ok(inner))) = (packet.verify(), frame.inner()) else { return Ok(()) };
+        let records = reassembly.add(out, number, packet);
         if args.report.json {
-            write_json(&mut *out.lock(), frame, &inner, &report)?;
+            write_json(&mut *out.lock(), frame, &inner, &report, records.as_ref())?;
         } else {
             write_line(out, frame, origin, &inner, &report)?;
+            records.iter().try_for_each(|records| records.write_lines(out))?;
         }
         if args.verbose && !args.report.json {
             write_sections(out, &inner, frame.bytes)?;
         }
         mirror.say_once(out, number, &report);
         Ok(())
-    })
+    })?;
+    reassembly.finish(out);
+    Ok(())
 }
 
 fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
@@ -130,6 +135,7 @@ fn write_json(
     frame: &Frame<'_>,
     inner: &Inner<'_>,
     report: &Report<'_>,
+    records: Option<&Records>,
 ) -> io::Result<()> {
     let (packet, tunnels) = (&inner.packet(), Vec::from_iter(inner.tunnels().map(Tunnel::name)));
     write!(out, r#"{{"frame":{},"#, frame.number)?;
@@ -150,6 +156,7 @@ fn write_json(
     if has_vcrc(packet) {
         write!(out, r#","vcrc":"{}""#, crc_word(report.vcrc_is_right()))?;
     }
+    records.iter().try_for_each(|records| records.write_json(out))?;
     let problems = report.problems().map(
         |problem| serde_json::json!({"kind": problem.kind.name(), "message": problem.to_string()}),
     );

@@ -1,73 +1,146 @@
 //! Management datagrams.
 
+use std::collections::BTreeSet;
+
 use ibpack::header::Framing;
 use ibpack::inspect;
 use ibpack::mad::*;
 use ibpack::packet::{Envelope, Link, Packet};
 
-/// Any 256 bytes are a datagram that survives a packet, and whose attributes pack back.
+macro_rules! attributes {
+    ($($Attribute:ident)*) => {
+        /// The name, the usual class and the id of every attribute.
+        pub const ATTRIBUTES: &[(&str, Class, u16)] =
+            &[$(($Attribute::LAYOUT.name(), $Attribute::CLASS, $Attribute::ID)),*];
+
+        /// Checks every attribute that the datagram has, and gives the name of each.
+        pub fn attributes_that_pack_back(mad: &Mad) -> Vec<&'static str> {
+            headers_pack_back(mad);
+            [$(packs_back::<$Attribute>(mad)),*].concat()
+        }
+    };
+}
+attributes! {
+    NodeDescription NodeInfo PortInfo Notice SmInfo SwitchInfo GuidInfo PKeyTable
+    SlToVlMappingTable VlArbitrationTable LinearForwardingTable MulticastForwardingTable
+    ClassPortInfo PortCounters PortCountersExtended PathRecord McMemberRecord ServiceRecord
+    GuidInfoRecord InformInfo NodeRecord PortInfoRecord LinkRecord CongestionInfo
+    CongestionKeyInfo SwitchCongestionSetting SwitchPortCongestionSetting CaCongestionSetting
+    CongestionControlTable CongestionTimeStamp CmReq CmMra CmRej CmRep CmRtu CmDreq CmDrep
+    CmSidrReq CmSidrRep CmLap CmApr
+}
+
 pub fn any_mad(bytes: &[u8]) {
+    tables_reached(bytes);
+    any_segments(bytes);
+}
+
+/// Any 256 bytes are a datagram that survives a packet, and whose attributes pack back. Random bytes
+/// hardly ever name an attribute, so the first two also choose one.
+pub fn tables_reached(bytes: &[u8]) -> BTreeSet<&'static str> {
     if bytes.len() < Mad::SIZE {
         assert_eq!(Mad::unpack(bytes).unwrap_err().found(), bytes.len() as u64);
     }
     let filled: Vec<u8> = bytes.iter().copied().chain([0; Mad::SIZE]).collect();
-    let mad = Mad::unpack(&filled).unwrap();
-    assert!(attributes_that_pack_back(&mad) <= 3);
-
-    let mut buf = [0; 300];
-    let len = mad.pack_packet(&Envelope::new(Framing::IbLocal), &mut buf).unwrap();
-    let packet = Packet::parse(Link::InfiniBand, &buf[..len]).unwrap();
-    assert_eq!(Mad::from_packet(&packet), Ok(mad));
-    assert!(inspect::fields(&packet).all(|field| !field.to_string().contains(char::is_control)));
-    super::packets::raw_bytes(&buf[..len]);
+    let raw = Mad::unpack(&filled).unwrap();
+    let (mut named, (_, class, id)) = (raw, ATTRIBUTES[usize::from(filled[0]) % ATTRIBUTES.len()]);
+    named.set(MadHeader::mgmt_class, class).unwrap();
+    named.set(MadHeader::attribute_id, id).unwrap();
+    let (mut trap, choice) = (named, usize::from(filled[2]));
+    let classes = [Class::SUBNET, Class::SUBNET_DIRECTED, Class::SUBNET_ADMINISTRATION];
+    trap.set(MadHeader::mgmt_class, classes[choice % 3]).unwrap();
+    trap.set(MadHeader::attribute_id, Notice::ID).unwrap();
+    Notice::trap_number
+        .set(trap.data_mut(), [64, 128, 129, 144, 145, 256, 257, 259][choice % 8])
+        .unwrap();
+    let mut request = named;
+    if let Ok(cm) = request.attribute::<CmReq>() {
+        let addresses = [&[0, 0x40][..], &cm.private_data[2..]].concat();
+        let service_id = 0x0106_0000 | cm.service_id & 0xffff;
+        let cm = CmReq { service_id, private_data: addresses.try_into().unwrap(), ..cm };
+        cm.pack(request.data_mut()).unwrap();
+    }
+    [raw, named, trap, request].iter().flat_map(survives).collect()
 }
 
-/// Checks every header and attribute that the datagram has, and counts the attributes.
-pub fn attributes_that_pack_back(mad: &Mad) -> usize {
+fn survives(mad: &Mad) -> Vec<&'static str> {
+    let checked = attributes_that_pack_back(mad);
+    let frame = frame(mad);
+    let packet = Packet::parse(Link::InfiniBand, &frame).unwrap();
+    assert_eq!(Mad::from_packet(&packet).as_ref(), Ok(mad));
+    assert!(inspect::fields(&packet).all(|field| !field.to_string().contains(char::is_control)));
+    super::packets::raw_bytes(&frame);
+    let shown =
+        Vec::from_iter(inspect::Sections::from(packet).iter().map(|section| section.name()));
+    let is_attribute = |name: &&&str| ATTRIBUTES.iter().any(|attribute| attribute.0 == **name);
+    assert!(shown.iter().filter(is_attribute).eq(&checked));
+    shown
+}
+
+fn frame(mad: &Mad) -> Vec<u8> {
+    let mut buf = [0; 300];
+    let len = mad.pack_packet(&Envelope::new(Framing::IbLocal), &mut buf).unwrap();
+    buf[..len].to_vec()
+}
+
+fn headers_pack_back(mad: &Mad) {
     let mut copy = *mad;
     macro_rules! headers {
         ($($Header:ty),*) => {$(
             let _ = mad.header::<$Header>().map(|header| copy.set_header(header).unwrap());
         )*};
     }
-    headers!(MadHeader, RmppHeader, SaHeader, Smp, SmpDr);
+    headers!(MadHeader, RmppHeader, SaHeader, Smp, SmpDr, CcHeader);
     assert_eq!(&copy, mad);
-
-    macro_rules! attributes {
-        ($($Attribute:ty),*) => { 0 $(+ packs_back::<$Attribute>(mad))* };
-    }
-    attributes!(
-        NodeDescription,
-        NodeInfo,
-        PortInfo,
-        ClassPortInfo,
-        PortCounters,
-        PortCountersExtended,
-        PathRecord,
-        McMemberRecord,
-        ServiceRecord,
-        GuidInfoRecord,
-        CmReq,
-        CmMra,
-        CmRej,
-        CmRep,
-        CmRtu,
-        CmDreq,
-        CmDrep,
-        CmSidrReq,
-        CmSidrRep,
-        CmLap,
-        CmApr
-    )
 }
 
-fn packs_back<A: Attribute>(mad: &Mad) -> usize {
+fn packs_back<A: Attribute>(mad: &Mad) -> Vec<&'static str> {
     let stride = mad.header::<SaHeader>().map_or(0, |sa| usize::from(sa.attribute_offset) * 8);
     let records = mad.records::<A>().into_iter().flatten().enumerate();
-    let checked = records.inspect(|(index, record)| {
+    let checked = records.map(|(index, record)| {
         let mut packed = vec![0; A::SIZE];
         record.pack(&mut packed).unwrap();
         assert_eq!(packed, mad.data()[index * stride..][..A::SIZE]);
+        A::LAYOUT.name()
     });
-    checked.count()
+    checked.collect()
+}
+
+/// However segments are numbered and flagged, a transfer that completes has each one's data once, in order.
+fn any_segments(bytes: &[u8]) {
+    let mut transfers = Transfers::default();
+    for &[kind, number, len, stride] in bytes.as_chunks().0.iter().take(32) {
+        let mut mad =
+            Mad::new(Method::GET_TABLE_RESP, (kind >> 7).into(), &LinkRecord::default()).unwrap();
+        let (number, is_last) = (number % 4, kind & 1 == 1);
+        let first =
+            if (number == 1) != (kind & 0x1e == 0) { RmppFlags::FIRST } else { RmppFlags(0) };
+        let rmpp = RmppHeader {
+            rmpp_type: if kind & 0x78 == 0x78 { RmppType::ABORT } else { RmppType::DATA },
+            flags: RmppFlags::ACTIVE | first | if is_last { RmppFlags::LAST } else { RmppFlags(0) },
+            data1: number.into(),
+            data2: if is_last {
+                len.into()
+            } else {
+                u32::from(len / 192) * 220 * u32::from(stride).pow(3)
+            },
+            ..Default::default()
+        };
+        mad.set_header(rmpp).unwrap();
+        mad.set(SaHeader::attribute_offset, (stride % 4).into()).unwrap();
+        mad.data_mut().fill(number);
+        let Ok(Some(transfer)) =
+            transfers.add(&Packet::parse(Link::InfiniBand, &frame(&mad)).unwrap())
+        else {
+            continue;
+        };
+        let whole = (1..number).flat_map(|earlier| [earlier; 200]);
+        assert_eq!(
+            transfer.data(),
+            Vec::from_iter(whole.chain(vec![number; usize::from(len) - 20]))
+        );
+        let count = transfer.records::<LinkRecord>().map_or(0, Iterator::count);
+        assert!(count * LinkRecord::SIZE <= transfer.data().len());
+    }
+    assert!(transfers.finish().count() <= 2);
 }

@@ -204,3 +204,22 @@ fn published_reports_decode_as_listed() {
     ];
     assert_eq!(wqes.into_iter().map(not_zero).collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn wqes_made_through_the_drivers_structs_decode_to_what_was_put_in() {
+    for case in jsonl("wqes.jsonl") {
+        let word = |word: &[u8]| hex(word) + " ";
+        let rows = Vec::from_iter(
+            hex_in(&case, "hex").chunks(16).map(|row| row.chunks(4).map(word).collect()),
+        );
+        let command = format!("mlx5-log --json --queue {}", case["queue"].as_str().unwrap());
+        let ours = ibpack(&command, log("dump wqe at 0x1000", &rows)).json();
+        for (at, segment) in case["segments"].as_array().unwrap().iter().enumerate() {
+            assert_eq!(ours[at]["layout"], segment["layout"]);
+            for (name, value) in segment["fields"].as_object().unwrap() {
+                let found = &ours[at]["fields"][name];
+                assert_eq!(found.as_str().map(number).or(found.as_u64()), value.as_u64(), "{name}");
+            }
+        }
+    }
+}

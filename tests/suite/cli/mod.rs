@@ -5,6 +5,7 @@ mod containers;
 mod hex_forms;
 mod inputs;
 mod logs;
+mod mads;
 mod pipes;
 
 use std::path::Path;

@@ -1,0 +1,89 @@
+//! Shows the records of the subnet administrator's tables, which can span many packets.
+
+use std::io::{self, Write};
+
+use super::output::Stdout;
+use crate::frontend::{plural, value};
+use crate::mad::{Transfer, TransferError, Transfers};
+use crate::packet::Packet;
+use crate::table::{Field, Layout, Value};
+
+/// A capture whose frames are all cut would otherwise get a note for each.
+const MOST_NOTES: u64 = 20;
+
+#[derive(Default)]
+pub struct Reassembly {
+    transfers: Transfers,
+    errors: u64,
+}
+
+/// A whole table, whose records are known to be whole too.
+pub struct Records {
+    layout: &'static Layout<'static>,
+    transfer: Transfer,
+}
+
+impl Reassembly {
+    /// The table that this packet completes. What is wrong with a transfer goes into a note.
+    pub fn add(&mut self, out: &Stdout, number: u64, packet: &Packet<'_>) -> Option<Records> {
+        let records = self.transfers.add(packet).and_then(|transfer| {
+            let Some((layout, transfer)) = transfer.and_then(|it| Some((it.layout()?, it))) else {
+                return Ok(None);
+            };
+            transfer.packed_records(layout).map(drop)?;
+            Ok(Some(Records { layout, transfer }))
+        });
+        records.map_err(|error| self.note(out, format_args!("frame {number}: "), &error)).ok()?
+    }
+
+    pub fn finish(mut self, out: &Stdout) {
+        std::mem::take(&mut self.transfers).finish().for_each(|error| self.note(out, "", &error));
+        if self.errors > MOST_NOTES {
+            out.note(format_args!(
+                "and {} in management datagrams",
+                plural(self.errors - MOST_NOTES, "more error")
+            ));
+        }
+    }
+
+    fn note(&mut self, out: &Stdout, place: impl std::fmt::Display, error: &TransferError) {
+        self.errors += 1;
+        if self.errors <= MOST_NOTES {
+            out.note(format_args!("{place}{error}"));
+        }
+    }
+}
+
+impl Records {
+    fn each(&self) -> impl Iterator<Item = impl Iterator<Item = (&Field<'_>, Value<'_>)>> {
+        let records = self.transfer.packed_records(self.layout).into_iter().flatten();
+        let rows = records.flat_map(|record| self.layout.values(record));
+        rows.map(|rows| rows.filter(|(field, value)| field.name().is_some() || !value.is_zero()))
+    }
+
+    /// Writes the key `records`, to follow others in an object.
+    pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(br#","records":["#)?;
+        for (index, rows) in self.each().enumerate() {
+            let comma = if index == 0 { "" } else { "," };
+            write!(out, r#"{comma}{{"layout":"{}","fields":{{"#, self.layout.name())?;
+            for (index, (field, value)) in rows.enumerate() {
+                write!(out, r#"{}"{field}":"#, if index == 0 { "" } else { "," })?;
+                value::write(out, field, value, "\"")?;
+            }
+            out.write_all(b"}}")?;
+        }
+        out.write_all(b"]")
+    }
+
+    /// Writes a line for each record, unless they all fit in the packet that was just shown.
+    pub fn write_lines(&self, out: &mut impl Write) -> io::Result<()> {
+        let spans_packets = self.transfer.data().len() > self.transfer.first().data().len();
+        for (index, mut rows) in self.each().enumerate().take_while(|_| spans_packets) {
+            write!(out, "  {}[{index}]", self.layout.name())?;
+            rows.try_for_each(|(field, value)| write!(out, " {field}={}", field.display(value)))?;
+            writeln!(out)?;
+        }
+        Ok(())
+    }
+}
