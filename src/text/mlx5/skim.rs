@@ -56,18 +56,20 @@ fn needles<'a>(texts: impl Iterator<Item = &'a str>) -> Needles {
 
 /// Whether three words of eight hex digits follow each other.
 fn has_hex_words(text: &[u8]) -> bool {
-    let after = |skipped: usize| text.get(skipped..).unwrap_or_default();
-    // This test has no branch, so it is done for many places at once.
-    let places = after(STRIDE - 1).iter().zip(after(2 * STRIDE - 1)).zip(after(STRIDE));
-    let places = places.zip(after(2 * STRIDE - 2)).zip(after(STRIDE + 3));
-    let is_likely = places.fold(false, |any, ((((&first, &second), a), b), c)| {
-        let is_digit = |byte: &u8| (byte.wrapping_sub(b'0') < 10) | (byte.wrapping_sub(b'a') < 6);
-        any | ((first == b' ') & (second == b' ') & is_digit(a) & is_digit(b) & is_digit(c))
+    const LEN: usize = 3 * STRIDE - 1;
+    let are_words = |text: &[u8]| {
+        let is_word = |word: &[u8]| word.iter().take(STRIDE - 1).all(u8::is_ascii_hexdigit);
+        text[STRIDE - 1] == b' ' && text[2 * STRIDE - 1] == b' ' && text.chunks(STRIDE).all(is_word)
+    };
+    let is_digit = |byte: u8| (byte.wrapping_sub(b'0') < 10) | (byte.wrapping_sub(b'a') < 6);
+    // This test of a few bytes has no branch, so the compiler does it for many places at once.
+    let is_likely = text.windows(LEN).fold(false, |any, it| {
+        let has_spaces = (it[STRIDE - 1] == b' ') & (it[2 * STRIDE - 1] == b' ');
+        any | (has_spaces
+            & is_digit(it[1])
+            & is_digit(it[STRIDE + 3])
+            & is_digit(it[LEN - 1])
+            & is_digit(it[2 * STRIDE]))
     });
-    let is_word = |word: &[u8]| word.iter().take(STRIDE - 1).all(u8::is_ascii_hexdigit);
-    is_likely
-        && text.windows(3 * STRIDE - 1).any(|it| {
-            ((it[STRIDE - 1] == b' ') & (it[2 * STRIDE - 1] == b' '))
-                && it.chunks(STRIDE).all(is_word)
-        })
+    is_likely && text.windows(LEN).any(are_words)
 }
