@@ -83,7 +83,7 @@ Example:
     /// Write one table as hex
     #[command(after_help = "Example:\n  ibpack pack bnxt_re.sq_sge l_key=0x1234 size=4096")]
     Pack(Pack),
-    /// Decode the CQE and WQE dumps in a log of dmesg, libmlx5 or DPDK
+    /// Explain the failed completions and the mlx5 dumps in a log
     #[command(after_help = "Example:\n  dmesg | ibpack mlx5-log")]
     Mlx5Log(Mlx5Log),
 }

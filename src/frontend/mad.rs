@@ -35,7 +35,7 @@ pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> 
         let table = mad.table_mut(name.layout(), name.label().index).with_context(|| {
             let (label, id) = (name.label(), attribute_id);
             format!(
-                "{name}: a {method} of class {mgmt_class} and attribute {id:#06x} has no {label}"
+                "{name}: a {method} of class {mgmt_class} and attribute {id:#06x} has no {label}, or no room for it"
             )
         })?;
         name.layout().set(name.row(), table, value.value())?;

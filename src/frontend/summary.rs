@@ -9,7 +9,7 @@ use crate::header::{
 };
 use crate::mad::{
     Class, CmRej, CmRep, CmReq, CmSidrReq, Mad, MadHeader, NodeDescription, PortSpace, RdmaCm,
-    SmpDr,
+    RmppFlags, RmppHeader, SmpDr,
 };
 use crate::packet::Packet;
 
@@ -125,6 +125,13 @@ fn write_mad(f: &mut Formatter<'_>, mad: &Mad) -> fmt::Result {
     let status = mad.header::<SmpDr>().map_or(header.status, |smp| smp.status);
     if status.0 != 0 {
         write!(f, " status {status}")?;
+    }
+    let alone = RmppFlags::FIRST | RmppFlags::LAST;
+    match mad.header::<RmppHeader>().ok().filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE)) {
+        Some(rmpp) if !rmpp.flags.contains(alone) => {
+            write!(f, " RMPP {} segment {}", rmpp.rmpp_type, rmpp.data1)?
+        }
+        _ => {}
     }
     if let Ok(request) = mad.attribute::<CmReq>() {
         write_service(f, request.rdma_cm(), request.service_id)?;

@@ -126,7 +126,7 @@ impl FieldName {
     }
 
     /// The same for the packets of a dialect, with the fields of what can be around them.
-    pub fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
+    pub(crate) fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
         Label::all(dialect).flat_map(|(label, layout, _)| {
             let slot = label.slot();
             (0..).map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))

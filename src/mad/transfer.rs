@@ -128,6 +128,15 @@ impl Transfers {
         } else if number > have + 1 {
             return Err(format!("segment {} is missing: segment {number} came next", have + 1));
         }
+        let id = |mad: &Mad| MadHeader::attribute_id.load(mad.as_bytes());
+        if let Some(first) =
+            self.open.get(&key).map(|open| id(&open.first)).filter(|first| *first != id(mad))
+        {
+            return Err(format!(
+                "segment {number} has attribute {:#06x}, and segment 1 has {first:#06x}",
+                id(mad)
+            ));
+        }
         let mut transfer =
             self.remove(&key).unwrap_or(Transfer { first: *mad, data: Vec::new(), segments: 0 });
         let (claimed, limit) = (transfer.claimed_len(), Self::LIMIT >> 20);
@@ -165,7 +174,10 @@ impl Transfers {
         self.open.into_values().map(|open| {
             TransferError::of(
                 &open.first,
-                format!("the segments after segment {} are missing", open.segments),
+                format!(
+                    "the segments after segment {} are missing, or came too early",
+                    open.segments
+                ),
             )
         })
     }

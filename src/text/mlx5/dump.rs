@@ -41,6 +41,7 @@ pub(super) struct Dump {
     damage: Option<Error>,
     /// A line that looked like part of a row. It is blamed only if the dump turns out short.
     suspect: Option<Error>,
+    was_interrupted: bool,
     was_given: bool,
 }
 
@@ -68,6 +69,7 @@ impl Dump {
             gap: None,
             damage: None,
             suspect: None,
+            was_interrupted: false,
             was_given: false,
         }
     }
@@ -129,6 +131,7 @@ impl Dump {
         if self.bytes.len() < LARGEST {
             self.bytes.extend(row.bytes);
         }
+        self.was_interrupted |= row.line > self.last_line + 1;
         (self.last_line, self.next_offset) = (row.line, offset.min(LARGEST) + ROW);
         self.has_offsets = row.offset.is_some();
         if self.size.is_none() {
@@ -147,7 +150,8 @@ impl Dump {
                 self.ends_as_error() && (self.has_offsets || row.bytes.starts_with(&[0; 4]))
             }
             (_, Kind::Cqe) => is_error(),
-            _ => true,
+            // Its last row may be the first of something else, which the next line would show.
+            _ => self.has_offsets || !self.was_interrupted,
         };
         if is_sure && self.is_whole() {
             self.give(self.whole(), found);

@@ -17,6 +17,7 @@ mod heading;
 mod open;
 mod rows;
 mod skim;
+mod statement;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -29,7 +30,7 @@ use self::heading::Heading;
 use self::open::OpenDumps;
 use self::rows::Rows;
 use self::skim::Skimmer;
-use self::words::Statement;
+use self::statement::Statement;
 use super::Error;
 use super::lines::Lines;
 
@@ -111,7 +112,7 @@ impl<R: Read> Findings<R> {
         let Some(line) = lines.next()? else { return Ok(false) };
         if !line.text.trim_matches([' ', '\t', '>']).is_empty() {
             // A logger that writes JSON spells out its line ends.
-            self.read(line.number, &line.text.replace("\\n", " | "));
+            self.read(line.number, &line.text.replace("\\n", "\n"));
         }
         self.dumps.expire(line.number);
         Ok(true)
@@ -122,10 +123,12 @@ impl<R: Read> Findings<R> {
         let lower = text.to_ascii_lowercase();
         let (mut start, mut heading) = (0, None);
         loop {
-            let from = if heading.is_some() { start + 1 } else { start };
+            let from = start + usize::from(heading.is_some());
             let next = self.skimmer.next_heading(&lower, from);
             let end = next.map_or(text.len(), |(at, _)| at);
-            self.read_words(line, &lower[start..end], heading);
+            for report in statement::reports(&lower[start..end]) {
+                self.read_words(line, report, heading.take());
+            }
             self.read_rows(line, &text[start..end]);
             let Some((_, mark)) = next else { return };
             heading = Some(Heading::new(line, mark, &lower[start..end], &lower[end..]));

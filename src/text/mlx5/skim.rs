@@ -3,10 +3,8 @@
 use aho_corasick::{AhoCorasick as Needles, MatchKind};
 
 use super::heading::{MARKS, Mark};
-use super::words::{EVIDENCE, OPENERS};
+use super::words::{EVIDENCE, OPENERS, VENDOR_WORDS};
 
-/// Besides the evidence for a status, one of these is in each error in words.
-const WORDS: [&str; 4] = ["synd", "vendor_err", "vendor err", "vend_err"];
 /// The first address of a dump of single bytes.
 const FIRST_ADDRESS: &str = "00000000: ";
 /// A word of four bytes, and the space after it.
@@ -22,7 +20,11 @@ pub(super) struct Skimmer {
 impl Skimmer {
     pub(super) fn new() -> Self {
         let marks = MARKS.iter().map(|mark| mark.text);
-        let words = EVIDENCE.into_iter().chain(OPENERS).chain(WORDS).chain([FIRST_ADDRESS]);
+        let words = EVIDENCE
+            .into_iter()
+            .chain(OPENERS)
+            .chain(VENDOR_WORDS.map(str::trim_end))
+            .chain([FIRST_ADDRESS]);
         Self {
             needles: needles(words.chain(marks.clone())),
             marks: needles(marks),

@@ -55,6 +55,11 @@ fn each_tool_is_read_in_its_own_number_base() {
         (r#"{"status": 13, "vendor_err": 135, "qp_num": 17}"#, "d 87 11"),
         ("ERROR: poll: IBV_WC_REM_ACCESS_ERR", "a - -"),
         ("status=19 vendor_err=8a", "13 8a -"),
+        ("task status 1: wr_id=7 wc.status=IBV_WC_RETRY_EXC_ERR", "c - -"),
+        ("conn status=0 wr_id=7 wc.status=12 vendor_err=129 loop_mode=1 exit status=1", "c 81 -"),
+        ("wr_id=1 status=12 vendor syndrome (0x81)", "c 81 -"),
+        ("svcrdma: send: remote access error (10/0x88)", "a 88 -"),
+        ("PyverbsRDMAError: Completion status is Remote access error", "a - -"),
         ("post failed, vendor_err=0x32", "- 32 -"),
         ("Unexpected CQE error syndrome 0x04 CQN = 31 RQN = 20 wqe_counter = 0", "4 - 14"),
         (
@@ -88,6 +93,11 @@ fn other_errors_and_other_hex_give_no_finding() {
         "exit status 1",
         "EDAC MC0: 1 CE memory read error (page:0x1 offset:0x0 grain:32 syndrome:0x4)",
         "wr_id=7 status=-110",
+        "bnxt_en 0000:01:00.0: QPLIB: FP: CQ Processed Req wr_id[5] = 0x1 with status 0xa",
+        "ibv_post_send failed wr_id=5 status=12 (Cannot allocate memory)",
+        "RDMA_CM_EVENT_REJECTED qp_num=17 status=8",
+        "case IBV_WC_RETRY_EXC_ERR:",
+        "if (wc.status != IBV_WC_WR_FLUSH_ERR) {",
         "deadbeef 12345678 9abcdef0 00001111",
         "00000000: 7f 45 4c 46 02 01 01 00 00 00 00 00 00 00 00 00",
         ACCESS,
@@ -95,23 +105,58 @@ fn other_errors_and_other_hex_give_no_finding() {
     assert_eq!(found(&lines.join("\n")), [""; 0]);
 }
 
+/// Fills lines with words, as a mailer does.
+fn wrap<'a>(words: impl Iterator<Item = &'a str>, width: usize) -> String {
+    let mut lines = vec![String::from(">")];
+    for word in words {
+        if lines[lines.len() - 1].len() + word.len() >= width {
+            lines.push(">".into());
+        }
+        *lines.last_mut().unwrap() += &format!(" {word}");
+    }
+    lines.join("\n")
+}
+
 #[test]
-fn a_wrapped_report_is_one_finding_wherever_it_breaks() {
+fn a_wrapped_report_is_one_finding_at_any_width() {
     for (report, expected) in [
         (
-            "Error cqe on cqn 0x3b1, ci 0x11, qn 0x2207, opcode 0xd, syndrome 0x1, vendor syndrome 0x68",
+            "mlx5_core 0000:3b:00.1 eth1: Error cqe on cqn 0x3b1, ci 0x11, qn 0x2207, opcode 0xd, syndrome 0x1, vendor syndrome 0x68",
             "1 68 2207",
         ),
         (
-            "Got completion from peer 192.0.2.4<1> with status=12 opcode=0 len=0 vendor err 129 (Send)",
+            "h:1:2 [4] transport/net_ib.cc:1295 NCCL WARN NET/IB : Got completion from peer 192.0.2.236<54862> with status=12 opcode=0 len=0 vendor err 129 (Recv) localGid fd00::1",
             "c 81 -",
         ),
+        (
+            "[n1:100:0:100] ib_mlx5_log.c:139 Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81 hw_synd 0/0)",
+            "c 81 -",
+        ),
+        (
+            "[ 1234.567890] nvme nvme0: SEND for CQE 0x00000000a1b2c3d4 failed with status remote access error (10)",
+            "a - -",
+        ),
     ] {
-        for (at, _) in report.match_indices(' ').skip(3) {
-            let log = format!("> {}\n>{}\n", &report[..at], &report[at..]);
+        for width in 60..110 {
+            let log = wrap(report.split(' '), width);
             let findings = Vec::from_iter(found(&log).into_iter().map(|it| it[2..].to_owned()));
             assert_eq!(findings, [format!("Words {expected}")], "{log}");
         }
+    }
+}
+
+#[test]
+fn reports_do_not_borrow_from_each_other() {
+    let ranks = "[rank0] the poll of the send queue gave wc status 12\n[rank7] vendor_err=249";
+    assert_eq!(found(ranks), ["1 Words c - -", "2 Words - f9 -"]);
+    let health =
+        "Requestor error cqe on cqn 0x406:\nprint_health_info: synd 0x1: firmware internal error";
+    assert_eq!(found(health), ["line 1: no row follows this heading"]);
+    for between in ["", "\\n"] {
+        let log = format!(
+            "Got completion with error 5, vendor err 249 (Recv){between}Got completion with error 12"
+        );
+        assert_eq!(found(&log), ["1 Words 5 f9 -", "1 Words c - -"]);
     }
     let two = "wr_id 1 status=12\nwr_id 2 status=5 vendor_err=249\nqp_num=3 closed";
     assert_eq!(found(two), ["1 Words c - -", "2 Words 5 f9 -"]);
@@ -121,7 +166,7 @@ fn a_wrapped_report_is_one_finding_wherever_it_breaks() {
 fn ucx_takes_its_queue_only_from_its_own_next_line() {
     let log = |pid| {
         format!(
-            "[h:1:0:1] log.c:1 Remote access (synd 0x13 vend 0x88 hw_synd 0/4)\n[h:{pid}:0:1] log.c:1 RC QP 0x7d1 wqe[19]: RDMA_READ"
+            "Jan 2 n1 app: [h:1:0:1] log.c:1 Remote access (synd 0x13 vend 0x88 hw_synd 0/4)\nJan 2 n1 app: [h:{pid}:0:1] log.c:1 RC QP 0x7d1 wqe[19]: RDMA_READ"
         )
     };
     assert_eq!(found(&log(1)), ["1 Words a 88 7d1"]);
@@ -140,15 +185,8 @@ fn a_dump_survives_being_filled_to_any_width() {
         for (prefix, width) in
             ["", "[7.21] "].into_iter().flat_map(|it| (45..100).map(move |width| (it, width)))
         {
-            let mut lines = vec![format!("> {HEADING}"), ">".into()];
-            for word in rows.iter().flat_map(|row| prefix.split_whitespace().chain(row.split(' ')))
-            {
-                if lines[lines.len() - 1].len() + word.len() >= width {
-                    lines.push(">".into());
-                }
-                *lines.last_mut().unwrap() += &format!(" {word}");
-            }
-            let log = lines.join("\n");
+            let words = rows.iter().flat_map(|row| prefix.split_whitespace().chain(row.split(' ')));
+            let log = format!("> {HEADING}\n{}", wrap(words, width));
             assert_eq!(found(&log), ["1 Cqe 4 52 82f"], "{log}");
         }
     }
@@ -223,4 +261,12 @@ fn lines_are_counted_through_all_that_is_skipped() {
         ];
         assert_eq!(found(&log), expected);
     }
+}
+
+#[test]
+fn a_wqe_that_lost_a_row_does_not_borrow_one() {
+    let log = format!(
+        "dump wqe at 0x1\n00000508 00012303 00000008 00000000\n{ZEROS}\nother\n{ZEROS}\n{ZEROS}"
+    );
+    assert_eq!(found(&log), ["line 6: this row is one too many for the dump at line 1"]);
 }

@@ -1,11 +1,12 @@
 //! Reads a failed completion that is reported in words. All text here is in lower case.
 
 use super::failure::{Failure, STATUSES, Status};
-use super::heading::{Heading, tag};
 use crate::nic::mlx5::{CqeSyndrome, ErrCqe};
 
 /// Many things have a status. With one of these, or with a vendor's code, it is a completion's.
-pub(super) const EVIDENCE: [&str; 11] = [
+pub(super) const EVIDENCE: [&str; 12] = [
+    "crdma:",
+    "work request returned",
     "qp_num",
     "wr_id",
     "_wc_",
@@ -13,14 +14,17 @@ pub(super) const EVIDENCE: [&str; 11] = [
     "wc status",
     "wc.status",
     "wc->status",
-    "for cqe",
     "work completion",
     "cq completion",
     "retry counter exceeded",
 ];
 
 /// These are such evidence too, and start a report whose numbers may follow on the next line.
-pub(super) const OPENERS: [&str; 6] = [
+pub(super) const OPENERS: [&str; 10] = [
+    "for cqe",
+    "status number",
+    "completion from peer",
+    "completion status",
     "got completion",
     "bad completion",
     "completion with error",
@@ -28,6 +32,9 @@ pub(super) const OPENERS: [&str; 6] = [
     "error cqe",
     "cqe error",
 ];
+
+/// One of these is in each line that gives a vendor's code for certain.
+pub(super) const VENDOR_WORDS: [&str; 4] = ["synd", "vendor_err", "vendor err ", "vend_err"];
 
 /// How a label's number is written when it has no `0x`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,92 +75,29 @@ const QUEUE_LABELS: [(&str, Base); 6] = [
     ("qp", Base::Marked),
 ];
 
-/// The most text that is kept for the next line to go on from.
-const LONGEST: usize = 4096;
+/// Lines with these have a status from another list: that of a firmware command or of bnxt_re.
+const FOREIGN: [&str; 2] = ["op_mod(", "qplib"];
+/// Lines with these report on a call or an event, whose status is not a completion's.
+const CALLS: [&str; 7] =
+    ["post_send", "post_recv", "modify_qp", "create_qp", "connect", "cm_event", "errno"];
 
-/// One report, which a mailer or its own writer may have spread over several lines.
-#[derive(Debug)]
-pub(super) struct Statement {
-    line: u64,
-    text: String,
-    said: Failure,
-    heading: Option<Heading>,
-}
-
-impl Statement {
-    pub(super) fn new(line: u64, text: &str, heading: Option<Heading>) -> Self {
-        Self { line, text: text.into(), said: parse(text), heading }
-    }
-
-    /// Whether nothing on the next line could add to it.
-    pub(super) fn is_complete(&self) -> bool {
-        let has_both = has_code(&self.said) && self.said.vendor_syndrome.is_some();
-        self.text.len() > LONGEST
-            || self.heading.as_ref().is_some_and(|heading| !heading.mark.has_words)
-            || (has_both && (self.said.qpn.is_some() || !self.is_from_ucx()))
-    }
-
-    /// Takes in `next` if it gives what is missing, and is no report of its own.
-    pub(super) fn join(&mut self, next: &str) -> bool {
-        let text =
-            format!("{} {}", self.text.trim_end(), next.trim_start_matches([' ', '\t', '>']));
-        let (said, alone, joined) = (self.said, parse(next), parse(&text));
-        let is_opened = has_any(&self.text, &OPENERS);
-        let goes_on = if has_code(&said) {
-            let adds_vendor = said.vendor_syndrome.is_none() && joined.vendor_syndrome.is_some();
-            let is_same_writer =
-                || tag(next).split(' ').take(3).eq(tag(&self.text).split(' ').take(3));
-            let adds_queue = self.is_from_ucx() && next.contains(" wqe[") && is_same_writer();
-            !has_code(&alone) && (adds_vendor || adds_queue)
-        } else {
-            let has_own_opener = has_any(next, &OPENERS);
-            // Any line can have a status, so that alone does not tie it to the one before.
-            let is_tied =
-                self.heading.is_some() || (joined.vendor_syndrome.is_some() && !has_code(&alone));
-            is_opened && !has_own_opener && joined != said && is_tied
-        };
-        if goes_on {
-            (self.text, self.said) = (text, joined);
-        }
-        goes_on
-    }
-
-    /// UCX names the queue on a line of its own.
-    fn is_from_ucx(&self) -> bool {
-        self.text.contains("hw_synd")
-    }
-
-    /// Its line, the failure if it reports one, and its heading if rows may follow.
-    pub(super) fn into_parts(self) -> (u64, Option<Failure>, Option<Heading>) {
-        let is_failure = match self.said.status {
-            Some(status) => status != 0,
-            None => has_code(&self.said) || self.said.vendor_syndrome.is_some_and(|code| code != 0),
-        };
-        (self.line, is_failure.then(|| self.said.with_implied()), self.heading)
-    }
-}
-
-fn has_code(said: &Failure) -> bool {
-    said.status.is_some() || said.syndrome.is_some()
-}
-
-fn has_any(text: &str, needles: &[&str]) -> bool {
+pub(super) fn has_any(text: &str, needles: &[&str]) -> bool {
     needles.iter().any(|needle| text.contains(needle))
 }
 
-fn parse(text: &str) -> Failure {
-    // A failed firmware command has a status and a syndrome, from other lists.
-    if has_any(text, &["op_mod", "syndrome ("]) {
+/// What the text gives, without what that implies.
+pub(super) fn parse(text: &str) -> Failure {
+    if has_any(text, &FOREIGN) {
         return Failure::default();
     }
+    let (nfs_status, nfs_vendor) = status_and_vendor_of_nfs(text).unzip();
     let sure_vendor = first_number(text, &SURE_VENDOR_LABELS);
-    let vendor = sure_vendor.or_else(|| first_number(text, &VENDOR_LABELS));
-    let is_opened = has_any(text, &OPENERS);
-    let has_vendor =
-        vendor.is_some() && has_any(text, &["synd", "vendor_err", "vendor err ", "vend_err"]);
-    let is_evident = is_opened || has_vendor || has_any(text, &EVIDENCE);
-    let status = is_evident.then(|| status(text)).flatten();
-    let syndrome = (is_opened || has_vendor).then(|| syndrome(text)).flatten();
+    let vendor = sure_vendor.or_else(|| first_number(text, &VENDOR_LABELS)).or(nfs_vendor);
+    let has_vendor = vendor.is_some() && has_any(text, &VENDOR_WORDS);
+    let is_sure = has_vendor || has_any(text, &OPENERS);
+    let is_likely = has_any(text, &EVIDENCE) && (text.contains("wc") || !has_any(text, &CALLS));
+    let status = (is_sure || is_likely).then(|| status(text, nfs_status)).flatten();
+    let syndrome = is_sure.then(|| syndrome(text)).flatten();
     let has_code = status.is_some() || syndrome.is_some();
     Failure {
         status,
@@ -164,6 +108,12 @@ fn parse(text: &str) -> Failure {
     }
 }
 
+/// Linux's NFS over RDMA writes both as `(10/0x88)`.
+fn status_and_vendor_of_nfs(text: &str) -> Option<(u32, u32)> {
+    let (before, after) = text.split_once("crdma")?.1.split_once("/0x")?;
+    Some((before.rsplit_once(" (")?.1.parse().ok()?, number(after, Base::Hex)?))
+}
+
 fn syndrome(text: &str) -> Option<CqeSyndrome> {
     let labels = ["syndrome", "synd"].into_iter().flat_map(|label| places(text, label));
     let is_own = |before: &str| !before.ends_with('_') && !before.trim_end().ends_with("vendor");
@@ -172,26 +122,41 @@ fn syndrome(text: &str) -> Option<CqeSyndrome> {
     u8::try_from(code).ok().filter(|&code| code != 0).map(CqeSyndrome)
 }
 
-fn status(text: &str) -> Option<u8> {
-    let after = |label| places(text, label).map(|(_, after)| after);
-    let by_number =
-        ["status", "status number", "with error", "wc error"].into_iter().flat_map(after);
-    let by_words = ["status", "failure", "with error"].into_iter().flat_map(after);
-    let names = text.match_indices("_wc_").map(|(at, mark)| &text[at + mark.len()..]);
-    let mut codes = by_number
-        .filter_map(|after| number(after, Base::Decimal))
-        .chain(names.filter_map(|name| position(|it| it.name, name)))
-        .chain(by_words.filter_map(described_status))
-        .chain(["transport", "rnr"].into_iter().filter_map(|word| {
-            let at = text.find(&format!("{word} retry counter exceeded"))?;
-            position(|it| it.verbs_text, &text[at..])
-        }));
-    codes.find(|&code| (code as usize) < STATUSES.len()).map(|code| code as u8)
+/// A line can have several statuses, so the surest spelling counts, and of equal ones the last.
+fn status(text: &str, of_nfs: Option<u32>) -> Option<u8> {
+    let last = |labels: &[&str], read: fn(&str) -> Option<u32>| {
+        let values = labels
+            .iter()
+            .flat_map(|label| places(text, label))
+            .filter_map(|(_, after)| read(after));
+        values.filter(|&code| (code as usize) < STATUSES.len()).last()
+    };
+    let as_number = |text: &str| number(text, Base::Decimal);
+    let is_quoted_code = |before: &str| {
+        let before = before.trim_end_matches(['i', 'b', 'v']).trim_end();
+        ["case", "==", "!=", "expected"].iter().any(|it| before.ends_with(it))
+    };
+    let names = text.match_indices("_wc_").filter(|(at, _)| !is_quoted_code(&text[..*at]));
+    let mut names = names.filter_map(|(at, mark)| position(|it| it.name, &text[at + mark.len()..]));
+    let retries = || {
+        let at = text.find("transport retry counter").or_else(|| text.find("rnr retry counter"))?;
+        position(|it| it.verbs_text, &text[at..])
+    };
+    let code = (names.next())
+        .or_else(|| last(&["wc.status", "wc->status", "wc_status", "wc status"], as_number))
+        .or_else(|| last(&["status", "status number", "with error", "wc error"], as_number))
+        .or_else(|| last(&["status", "status is", "failure", "with error"], described_status))
+        .or(of_nfs)
+        .or_else(retries);
+    u8::try_from(code?).ok().filter(|&code| usize::from(code) < STATUSES.len())
 }
 
 /// A status in words, which the kernel and others follow with the number, as in `WR flushed (5)`.
 fn described_status(text: &str) -> Option<u32> {
     let text = text.trim_start_matches(SEPARATORS);
+    // Looking further would take quadratic time on a line that repeats the label.
+    let text =
+        &text[..(0..=text.len().min(64)).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)];
     let after_words = text.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == ' ');
     let in_brackets = after_words.strip_prefix('(').and_then(|it| number(it, Base::Decimal));
     position(|it| it.verbs_text, text).or(in_brackets)

@@ -149,6 +149,7 @@ fn a_damaged_transfer_is_named_and_gives_records_only_once_it_is_made_good() {
         (vec![a(), c()], "frame 2: RMPP transfer 0x77: segment 2 is missing", false),
         (vec![a(), c(), b(), c()], "segment 2 is missing", true),
         (vec![a(), b(), b(), c()], "segment 2 is repeated", true),
+        (vec![a(), edit(&b(), 17, "35"), c()], "segment 2 has attribute 0x0035", false),
         (vec![b(), c()], "segment 1 is missing", false),
         (vec![a(), b()], "the segments after segment 2 are missing", false),
         (
