@@ -22,8 +22,8 @@
 //!
 //! The rules are those that Windows sets for adapters. They were not checked against one.
 
-use core::iter::{Enumerate, FusedIterator};
-use core::slice::Chunks;
+use core::iter::FusedIterator;
+use core::ops::Range;
 
 use crate::checksum;
 use crate::header::{
@@ -112,7 +112,12 @@ impl<'a> Request<'a> {
         }
         Bth::opcode.require(ud.opcode(), Opcode::UD_SEND_ONLY)?;
         ud.check(0)?;
-        Ok(Segments { request: *self, ud, shares: payload.chunks(self.mss).enumerate() })
+        Ok(Segments {
+            request: *self,
+            ud,
+            payload,
+            left: 0..payload.len().div_ceil(self.mss.max(1)),
+        })
     }
 
     /// Makes a copy of the template right for one share of the payload. Every sum here wraps, as
@@ -179,7 +184,9 @@ fn check_tcp(bytes: &[u8]) -> Result<usize> {
 pub struct Segments<'a> {
     request: Request<'a>,
     ud: &'a Builder,
-    shares: Enumerate<Chunks<'a, u8>>,
+    payload: &'a [u8],
+    /// The indices of the packets that are still to come.
+    left: Range<usize>,
 }
 
 impl<'a> Iterator for Segments<'a> {
@@ -190,18 +197,20 @@ impl<'a> Iterator for Segments<'a> {
     }
 
     fn nth(&mut self, n: usize) -> Option<Segment<'a>> {
-        let (index, share) = self.shares.nth(n)?;
+        let (index, mss) = (self.left.nth(n)?, self.request.mss);
+        let rest = self.payload.get(index.checked_mul(mss)?..)?;
+        let share = rest.get(..mss).unwrap_or(rest);
         let hlen = self.request.header.len();
         let psn = psn::add(self.ud.psn(), index as u32);
         let info = self.ud.with_psn(psn);
         let mut segment = Segment { ud: self.ud, info, template: [0; MAX_TEMPLATE], hlen, share };
         segment.template.get_mut(..hlen)?.copy_from_slice(self.request.header);
-        self.request.adjust(&mut segment.template, index, self.shares.len() == 0, share)?;
+        self.request.adjust(&mut segment.template, index, self.left.is_empty(), share)?;
         Some(segment)
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        self.shares.size_hint()
+        self.left.size_hint()
     }
 }
 
@@ -221,7 +230,7 @@ pub struct Segment<'a> {
 impl Segment<'_> {
     /// The bytes that the packet takes, through its last CRC.
     pub fn packet_len(&self) -> usize {
-        self.ud.packet_len(self.hlen + self.share.len())
+        self.ud.packet_len(self.hlen.saturating_add(self.share.len()))
     }
 
     /// Writes the whole packet to the start of `buf` and returns its length.

@@ -129,7 +129,7 @@ impl FieldName {
     pub(crate) fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
         Label::all(dialect).flat_map(|(label, layout, _)| {
             let slot = label.slot();
-            (0..).map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
+            (0..layout.fields().len()).map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
         })
     }
 
@@ -188,7 +188,7 @@ impl FieldName {
         let mut tables = Mad::from_packet(packet).ok()?.tables();
         let is_ours = |name, index| self.label == Label { index, ..Label::first(name) };
         let (.., at) = tables.find(|(layout, index, _)| is_ours(layout.name(), *index))?;
-        Some(packet.payload_range().start + at)
+        packet.payload_range().start.checked_add(at)
     }
 
     #[inline]

@@ -103,7 +103,7 @@ impl<'a> FieldValue<'a> {
     /// The bytes of the frame that hold any bit of the field.
     pub const fn span(&self) -> Range<usize> {
         let span = self.name.layout().span(self.field());
-        self.table_offset + span.start..self.table_offset + span.end
+        self.table_offset.wrapping_add(span.start)..self.table_offset.wrapping_add(span.end)
     }
 
     /// Whether a dump shows the field: it has a name, or is reserved and not zero.
@@ -150,9 +150,9 @@ impl Step {
     fn moved(self, by: usize, len: usize) -> Self {
         match self {
             Self::Table { label, layout, offset, nested } => {
-                Self::Table { label, layout, offset: by + offset, nested }
+                Self::Table { label, layout, offset: by.wrapping_add(offset), nested }
             }
-            Self::RunTo(label, end) => Self::RunTo(label, by + end.min(len)),
+            Self::RunTo(label, end) => Self::RunTo(label, by.wrapping_add(end.min(len))),
         }
     }
 
@@ -188,12 +188,12 @@ impl<'a> Sections<'a> {
         let sections = steps.scan(0, move |covered, step| {
             let (label, layout, range, nested) = match step {
                 Step::Table { label, layout, offset, nested } => {
-                    (label, Some(layout), offset..offset + layout.size(), nested)
+                    (label, Some(layout), offset..offset.wrapping_add(layout.size()), nested)
                 }
                 Step::RunTo(label, end) => (label, None, *covered..end.min(bytes.len()), false),
             };
             let (offset, bytes) = (range.start, bytes.get(range).unwrap_or_default());
-            *covered += if nested { 0 } else { bytes.len() };
+            *covered = usize::wrapping_add(*covered, if nested { 0 } else { bytes.len() });
             Some(Section { label, layout, offset, bytes, nested })
         });
         sections.filter(|section| !section.bytes.is_empty())
@@ -222,7 +222,7 @@ fn table_steps(
 fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step> + Clone {
     inner.pieces().scan([("", 0); PIECE_NAMES], |counts, piece| {
         let count = counts.iter_mut().find(|(name, _)| name.is_empty() || *name == piece.name)?;
-        let (_, index) = core::mem::replace(count, (piece.name, count.1 + 1));
+        let (_, index) = core::mem::replace(count, (piece.name, usize::wrapping_add(count.1, 1)));
         let label = Label { name: piece.name, index, is_outer: true };
         let table = |layout| Step::Table { label, layout, offset: piece.start, nested: false };
         Some(piece.layout.map_or(Step::RunTo(label, piece.end), table))
@@ -250,7 +250,7 @@ fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
     let tables = core::iter::once(packet).flat_map(|packet| Mad::from_packet(&packet).ok());
     let tables = tables.flat_map(|mad| mad.tables()).map(move |(layout, index, at)| {
         let label = Label { index, ..Label::first(layout.name()) };
-        Step::Table { label, layout, offset: payload.start + at, nested: true }
+        Step::Table { label, layout, offset: payload.start.wrapping_add(at), nested: true }
     });
     headers
         .chain(extensions)

@@ -74,7 +74,8 @@ impl Mad {
             ..Default::default()
         })?;
         if let Some(layout) = layout_of(class, id).filter(|_| SaHeader::is_in(class)) {
-            let size = layout.size() + if id == Notice::ID { NoticeIssuer::SIZE } else { 0 };
+            let size =
+                layout.size().saturating_add(if id == Notice::ID { NoticeIssuer::SIZE } else { 0 });
             let stride = SaHeader::attribute_offset.fit(size.div_ceil(RECORD_UNIT))?;
             mad.set(SaHeader::attribute_offset, stride)?;
         }
@@ -231,8 +232,8 @@ impl Mad {
         let layout = layout_of(self.class(), MadHeader::attribute_id.load(&self.0));
         let records = layout.into_iter().flat_map(move |layout| {
             mad.record_offsets(layout.size())
-                .enumerate()
-                .map(move |(index, at)| (layout, index, at))
+                .zip(0..Self::SIZE)
+                .map(move |(at, index)| (layout, index, at))
         });
         let addresses = self.rdma_cm_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
         headers
@@ -304,9 +305,12 @@ impl Mad {
             _ => data.len(),
         };
         let stride = if is_table { self.record_stride() } else { 0 };
-        let end = data.start + len.min(data.len());
-        data.step_by(if stride < size { Self::SIZE } else { stride })
-            .take_while(move |at| at + size <= end)
+        let (end, step) = (
+            data.start.saturating_add(len.min(data.len())),
+            if stride < size { Self::SIZE } else { stride },
+        );
+        core::iter::successors(Some(data.start), move |at| at.checked_add(step))
+            .take_while(move |at| at.saturating_add(size) <= end)
     }
 
     pub(super) fn class(&self) -> Class {

@@ -126,7 +126,7 @@ fn set_element<R: Record, T: FieldType>(
     element
         .ok_or_else(|| field.error(ErrorKind::Unsupported, index as u64, 0))?
         .copy_from_slice(value);
-    Ok(1 << (R::component_mask(field).trailing_zeros() as usize + index))
+    Ok(1_u64.wrapping_shl(R::component_mask(field).trailing_zeros().wrapping_add(index as u32)))
 }
 
 impl Query<GuidInfoRecord> {

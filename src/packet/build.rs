@@ -305,7 +305,7 @@ impl Builder {
             let mut extensions = self.extensions;
             let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
             self.extensions = extensions;
-            (offsets.bth() + at, changed)
+            (offsets.bth().wrapping_add(at), changed)
         } else {
             let at =
                 offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, layout.name_ref()))?;

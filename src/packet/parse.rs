@@ -262,7 +262,7 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
         let at = self.bounds.offsets.locate(slot, self.bounds.info())?;
-        (at + slot.size() <= self.reach(slot).len()).then_some(at)
+        (at.wrapping_add(slot.size()) <= self.reach(slot).len()).then_some(at)
     }
 
     /// Each header after the BTH that the packet holds the whole of, and where it starts.

@@ -132,12 +132,12 @@ impl Window {
     pub(super) const fn new(order: Order, offset: u32, width: u32) -> Self {
         let (offset, alignment) = (offset as u64, order.alignment() as u64);
         let end = offset + width as u64;
-        let first_bit = end.next_multiple_of(alignment).saturating_sub(64);
+        let first_bit = end.div_ceil(alignment).wrapping_mul(alignment).saturating_sub(64);
         if first_bit > offset || width > 64 {
             return Self { start: u32::MAX, shift: 0 };
         }
         let shift = match order {
-            Order::Network => first_bit + 64 - end,
+            Order::Network => first_bit.wrapping_add(64).wrapping_sub(end),
             _ => offset - first_bit,
         };
         Self { start: (first_bit / 8) as u32, shift: shift as u8 }

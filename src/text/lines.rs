@@ -7,7 +7,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 /// A line that is longer than this comes in pieces.
 pub(super) const PIECE: usize = 1 << 20;
-const BUFFER: usize = 64 << 10;
+const BUFFER: usize = 32 << 10;
 /// How much text is judged at once when lines are skipped.
 const WINDOW: usize = 2 << 10;
 

@@ -57,7 +57,7 @@ shared! {
     the_oracles_agree: 200, 64, differential::all_agree;
     lso_segments_have_right_checksums_and_reassemble: 200, 400, lso::segments_reassemble;
     any_text_is_read_or_refused_by_its_line: 300, 200, text::any_text;
-    any_bytes_read_back_from_a_dump: 100, 100, text::bytes_read_back;
+    any_bytes_read_back_from_a_dump: 1000, 100, text::bytes_read_back;
     text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
     captures_read_back: 50, 200, captures::all;
     no_noise_disturbs_a_log: 100, 200, logs::all;

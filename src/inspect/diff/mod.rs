@@ -232,8 +232,8 @@ impl<'a> Diff<'a> {
                 let is_own = |at: &usize| {
                     label.name != PAYLOAD
                         || !self.shared_tables().any(|table| {
-                            (table.offset()..table.offset() + table.bytes().len())
-                                .contains(&(start + at))
+                            start.wrapping_add(*at).wrapping_sub(table.offset())
+                                < table.bytes().len()
                         })
                 };
                 let first = (0..old.len().max(new.len()))
@@ -247,7 +247,7 @@ impl<'a> Diff<'a> {
     /// The expected side's management tables that lie at the same place in both payloads.
     fn shared_tables(&self) -> impl Iterator<Item = Section<'a>> {
         let place = |side: &Sections<'_>, label| {
-            Some(side.find(label)?.offset() - side.find(Label::first(PAYLOAD))?.offset())
+            side.find(label)?.offset().checked_sub(side.find(Label::first(PAYLOAD))?.offset())
         };
         let tables = self.expected.iter().filter(Section::is_in_payload);
         tables.filter(move |table| {
@@ -258,19 +258,21 @@ impl<'a> Diff<'a> {
     /// Management tables overlap: an attribute lies within `smp.data`, for one. A differing bit
     /// belongs to the narrowest field that has it, and to none if any field that has it is ignored.
     fn has_own_difference(&self, old: &FieldValue<'_>, new: &FieldValue<'_>) -> bool {
-        let start =
-            |field: &FieldValue<'_>| field.table_offset * 8 + field.field().offset() as usize;
+        let start = |field: &FieldValue<'_>| {
+            field.table_offset.wrapping_mul(8).wrapping_add(field.field().offset() as usize)
+        };
         let bit = |side: &Sections<'_>, at: usize| {
             side.bytes.get(at / 8).map(|byte| byte << (at % 8) >> 7)
         };
         let width = old.field().width() as usize;
-        let differs =
-            |at: &usize| bit(self.expected, start(old) + at) != bit(self.actual, start(new) + at);
+        let differs = |at: &usize| {
+            bit(self.expected, start(old).wrapping_add(*at))
+                != bit(self.actual, start(new).wrapping_add(*at))
+        };
         (0..width).filter(differs).any(|at| {
-            let at = start(old) + at;
-            let holders = (self.shared_tables().flat_map(|table| table.fields())).filter(|field| {
-                (start(field)..start(field) + field.field().width() as usize).contains(&at)
-            });
+            let at = start(old).wrapping_add(at);
+            let holders = (self.shared_tables().flat_map(|table| table.fields()))
+                .filter(|field| at.wrapping_sub(start(field)) < field.field().width() as usize);
             let owner =
                 holders.min_by_key(|field| (!self.ignores_field(field), field.field().width()));
             owner.is_none_or(|owner| owner.name == old.name)

@@ -254,7 +254,8 @@ impl<'a> Iterator for Segments<'a> {
         }
         let step = if let Step::Translation = step { self.translation_step() } else { step };
         let segment = self.read(step);
-        self.at = segment.as_ref().map_or(self.end, |segment| self.at + segment.size());
+        self.at =
+            segment.as_ref().map_or(self.end, |segment| self.at.saturating_add(segment.size()));
         Some(segment)
     }
 }

@@ -66,7 +66,8 @@ pub fn bytes_read_back(data: &[u8]) {
         "gdb",
     ];
     // In `0000  20`, nothing says whether the first word is an offset.
-    for form in FORMS.iter().filter(|form| names.contains(&form.name) && data.len() > 1) {
+    let name = names[data.iter().map(|&byte| usize::from(byte)).sum::<usize>() % names.len()];
+    for form in FORMS.iter().filter(|form| form.name == name && data.len() > 1) {
         let text = (form.write)(data);
         assert_eq!(
             records(text.as_bytes(), options).map(|all| all.concat()).as_deref(),
