@@ -39,6 +39,7 @@ pub(super) struct Tracker {
     /// The position of the latest new request.
     latest: i64,
     request: Message,
+    /// The one with the highest position comes first.
     reads: VecDeque<Read>,
     /// The position and the time of each request that ends a message.
     awaited: VecDeque<(i64, Duration)>,
@@ -111,7 +112,9 @@ impl Tracker {
         self.flow.requests += 1;
         let at = self.order.position(step.psn);
         step.learn_mtu(&mut self.flow);
-        let (is_resumed, is_exact) = (self.settle_read(at, read), self.order.is_exact());
+        self.settle_read();
+        let (is_resumed, is_exact) =
+            (read.is_some_and(|reth| self.resumes(at, &reth)), self.order.is_exact());
         let span = read.map_or([1; 2], |reth| read_span(reth.dma_length, self.flow.mtu));
         let arrival =
             if is_resumed { Arrival::Again } else { self.order.add(at, span, &mut self.flow.gaps) };
@@ -138,11 +141,11 @@ impl Tracker {
                 if let Some(time) = time.filter(|_| is_answered && self.awaited.len() < AWAITED) {
                     self.awaited.push_back((at, time));
                 }
-                if let Some(reth) = read {
-                    self.reads.truncate(AWAITED - 1);
-                    self.reads.push_front(Read { at, reth });
-                }
             }
+        }
+        if let Some(reth) = read {
+            self.reads.insert(self.reads.partition_point(|read| read.at > at), Read { at, reth });
+            self.reads.truncate(AWAITED);
         }
         self.count(step);
         let Arrival::Ahead(missing) = arrival else { return (at, Event::Request) };
@@ -150,19 +153,21 @@ impl Tracker {
         (at, Event::Gap)
     }
 
-    /// If the latest request is a READ, works its span out again with all that is now known. It says
-    /// whether the request at `at` resumes that READ partway.
+    /// If the latest request is a READ, works its span out again with all that is now known.
     #[inline]
-    fn settle_read(&mut self, at: i64, request: Option<Reth>) -> bool {
-        let Some(read) = self.reads.front().filter(|read| read.at == self.latest) else {
-            return false;
-        };
-        let span = read_span(read.reth.dma_length, self.flow.mtu);
-        self.order.set_span(read.at, span);
+    fn settle_read(&mut self) {
+        if let Some(read) = self.reads.front().filter(|read| read.at == self.latest) {
+            self.order.set_span(read.at, read_span(read.reth.dma_length, self.flow.mtu));
+        }
+    }
+
+    /// Whether a READ request at `at` asks again for the rest of an earlier one.
+    fn resumes(&self, at: i64, request: &Reth) -> bool {
         let end = |reth: &Reth| (reth.r_key, reth.va.wrapping_add(reth.dma_length.into()));
-        let is_its_rest =
-            |reth: Reth| end(&reth) == end(&read.reth) && reth.dma_length < read.reth.dma_length;
-        (read.at..read.at + span[1]).contains(&at) && request.is_some_and(is_its_rest)
+        self.reads.iter().find(|read| read.at <= at).is_some_and(|Read { at: start, reth }| {
+            let is_its_rest = end(request) == end(reth) && request.dma_length < reth.dma_length;
+            is_its_rest && at < start + read_span(reth.dma_length, self.flow.mtu)[1]
+        })
     }
 
     #[inline]
@@ -201,7 +206,6 @@ impl Tracker {
         let overlap = |span: Range<i64>| {
             u64::try_from(end.min(span.end) - start.max(span.start)).unwrap_or(0)
         };
-        // The latest READ comes first.
         spans.take_while(|span| start < end.min(span.end)).map(overlap).sum()
     }
 

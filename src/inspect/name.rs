@@ -129,7 +129,8 @@ impl FieldName {
     pub(crate) fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
         Label::all(dialect).flat_map(|(label, layout, _)| {
             let slot = label.slot();
-            (0..layout.fields().len()).map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
+            (0..layout.fields().len())
+                .map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
         })
     }
 

@@ -61,11 +61,11 @@ shared! {
     text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
     captures_read_back: 50, 200, captures::all;
     no_noise_disturbs_a_log: 100, 200, logs::all;
-    a_packet_is_found_in_any_tunnels: 100, 300, tunnels::all;
+    a_packet_is_found_in_any_tunnels: 300, 300, tunnels::all;
     a_c_header_reads_back: 200, 60, schemas::all;
     flows_reports_what_the_generator_planted: 1500, 600, conversations::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
-    any_mad_survives: 100, 400, mads::any_mad;
+    any_mad_survives: 1500, 400, mads::any_mad;
 }
 
 #[test]
@@ -211,9 +211,9 @@ fn every_fault_is_reached_through_an_adjusting_closure() {
 
 #[test]
 fn the_mad_property_reaches_every_table() {
-    let inputs = (0..=255).map(|first: u8| {
+    let inputs = (0..1024_u16).map(|choice| {
         let mut bytes = vec![0x80; 256];
-        (bytes[0], bytes[2]) = (first, first);
+        (bytes[0], bytes[2], bytes[3]) = (choice as u8, choice as u8, (choice >> 8) as u8);
         bytes
     });
     let reached = std::collections::BTreeSet::from_iter(
@@ -224,4 +224,13 @@ fn the_mad_property_reaches_every_table() {
         listed.iter().map(|row| &row["layout"][..]).filter(|it| !reached.contains(it)),
     );
     assert!(missed.is_empty(), "{missed:?}");
+}
+
+#[test]
+fn a_late_read_that_is_resumed_counts_once() {
+    conversations::all(&crate::support::unhex(
+        "00005e0093939393939393939393939393939393939393939393939393939393939393
+         93939313933448070910a900f9fd0000000001800360c20013bbbbbbbb334d6581959b
+         001c1b346ed5d1bfe585552fac954affffffffffffff03a37e0ab2edf0ac9552208c",
+    ));
 }

@@ -96,7 +96,7 @@ impl<R: Read> Findings<R> {
     pub fn new(log: R) -> Self {
         Self {
             lines: Some(Lines::new(log)),
-            skimmer: Skimmer::new(),
+            skimmer: Skimmer::default(),
             statement: None,
             rows: Rows::default(),
             dumps: OpenDumps::default(),
@@ -124,7 +124,7 @@ impl<R: Read> Findings<R> {
         let (mut start, mut heading) = (0, None);
         loop {
             let from = start + usize::from(heading.is_some());
-            let next = self.skimmer.next_heading(&lower, from);
+            let next = skim::next_heading(&lower, from);
             let end = next.map_or(text.len(), |(at, _)| at);
             for report in statement::reports(&lower[start..end]) {
                 self.read_words(line, report, heading.take());
@@ -140,7 +140,7 @@ impl<R: Read> Findings<R> {
         let goes_on = heading.is_none() && self.statement.as_mut().is_some_and(|it| it.join(text));
         if !goes_on {
             self.end_statement();
-            let matters = heading.is_some() || self.skimmer.has_words(text.as_bytes());
+            let matters = heading.is_some() || skim::has_words(text.as_bytes());
             self.statement = matters.then(|| Statement::new(line, text, heading));
         }
         if self.statement.as_ref().is_some_and(Statement::is_complete) {

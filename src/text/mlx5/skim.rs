@@ -1,5 +1,7 @@
 //! Tells quickly whether some text could hold a finding, so that the rest of a log is not parsed.
 
+use std::sync::LazyLock;
+
 use aho_corasick::{AhoCorasick as Needles, MatchKind};
 
 use super::heading::{MARKS, Mark};
@@ -10,45 +12,35 @@ const FIRST_ADDRESS: &str = "00000000: ";
 /// A word of four bytes, and the space after it.
 const STRIDE: usize = 9;
 
-#[derive(Debug)]
+static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
+    let words = EVIDENCE.into_iter().chain(OPENERS).chain(VENDOR_WORDS.map(str::trim_end));
+    needles(words.chain([FIRST_ADDRESS]).chain(MARKS.iter().map(|mark| mark.text)))
+});
+static HEADINGS: LazyLock<Needles> = LazyLock::new(|| needles(MARKS.iter().map(|mark| mark.text)));
+
+#[derive(Debug, Default)]
 pub(super) struct Skimmer {
-    needles: Needles,
-    marks: Needles,
     lower: Vec<u8>,
 }
 
 impl Skimmer {
-    pub(super) fn new() -> Self {
-        let marks = MARKS.iter().map(|mark| mark.text);
-        let words = EVIDENCE
-            .into_iter()
-            .chain(OPENERS)
-            .chain(VENDOR_WORDS.map(str::trim_end))
-            .chain([FIRST_ADDRESS]);
-        Self {
-            needles: needles(words.chain(marks.clone())),
-            marks: needles(marks),
-            lower: Vec::new(),
-        }
-    }
-
     pub(super) fn may_matter(&mut self, text: &[u8]) -> bool {
         self.lower.clear();
         self.lower.extend(text.iter().map(u8::to_ascii_lowercase));
-        self.has_words(&self.lower) || has_hex_words(&self.lower)
+        has_words(&self.lower) || has_hex_words(&self.lower)
     }
+}
 
-    pub(super) fn has_words(&self, lower: &[u8]) -> bool {
-        self.needles.is_match(lower)
-    }
+pub(super) fn has_words(lower: &[u8]) -> bool {
+    NEEDLES.is_match(lower)
+}
 
-    /// The first heading that starts at or after byte `from`.
-    pub(super) fn next_heading(&self, lower: &str, from: usize) -> Option<(usize, &'static Mark)> {
-        let found = self.marks.find_iter(&lower.as_bytes()[from..]);
-        found
-            .map(|it| (from + it.start(), &MARKS[it.pattern()]))
-            .find(|(at, mark)| mark.is_heading(&lower[*at..]))
-    }
+/// The first heading that starts at or after byte `from`.
+pub(super) fn next_heading(lower: &str, from: usize) -> Option<(usize, &'static Mark)> {
+    let found = HEADINGS.find_iter(&lower.as_bytes()[from..]);
+    found
+        .map(|it| (from + it.start(), &MARKS[it.pattern()]))
+        .find(|(at, mark)| mark.is_heading(&lower[*at..]))
 }
 
 fn needles<'a>(texts: impl Iterator<Item = &'a str>) -> Needles {

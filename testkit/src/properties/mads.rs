@@ -1,7 +1,5 @@
 //! Management datagrams.
 
-use std::collections::BTreeSet;
-
 use ibpack::header::Framing;
 use ibpack::inspect;
 use ibpack::mad::*;
@@ -31,13 +29,16 @@ attributes! {
 }
 
 pub fn any_mad(bytes: &[u8]) {
-    tables_reached(bytes);
-    any_segments(bytes);
+    // Each input goes to one property, so that a fuzzer's runs stay quick.
+    match bytes.split_last() {
+        Some((last, bytes)) if last % 4 == 0 => any_segments(bytes),
+        _ => drop(tables_reached(bytes)),
+    }
 }
 
 /// Any 256 bytes are a datagram that survives a packet, and whose attributes pack back. Random bytes
-/// hardly ever name an attribute, so the first two also choose one.
-pub fn tables_reached(bytes: &[u8]) -> BTreeSet<&'static str> {
+/// hardly ever name an attribute, so the first four also choose one.
+pub fn tables_reached(bytes: &[u8]) -> Vec<&'static str> {
     if bytes.len() < Mad::SIZE {
         assert_eq!(Mad::unpack(bytes).unwrap_err().found(), bytes.len() as u64);
     }
@@ -60,7 +61,7 @@ pub fn tables_reached(bytes: &[u8]) -> BTreeSet<&'static str> {
         let cm = CmReq { service_id, private_data: addresses.try_into().unwrap(), ..cm };
         cm.pack(request.data_mut()).unwrap();
     }
-    [raw, named, trap, request].iter().flat_map(survives).collect()
+    survives(&[raw, named, trap, request][usize::from(filled[3]) % 4])
 }
 
 fn survives(mad: &Mad) -> Vec<&'static str> {
@@ -69,7 +70,10 @@ fn survives(mad: &Mad) -> Vec<&'static str> {
     let packet = Packet::parse(Link::InfiniBand, &frame).unwrap();
     assert_eq!(Mad::from_packet(&packet).as_ref(), Ok(mad));
     assert!(inspect::fields(&packet).all(|field| !field.to_string().contains(char::is_control)));
-    super::packets::raw_bytes(&frame);
+    // This takes ten times as long as all the rest.
+    if mad.as_bytes()[8] == 0xff {
+        super::packets::raw_bytes(&frame);
+    }
     let shown =
         Vec::from_iter(inspect::Sections::from(packet).iter().map(|section| section.name()));
     let is_attribute = |name: &&&str| ATTRIBUTES.iter().any(|attribute| attribute.0 == **name);

@@ -47,10 +47,12 @@ fn wrapped(u: &mut Unstructured<'_>) -> Result<()> {
         found.ok().map(|inner| (inner.tunnels().count(), inner.packet().as_bytes())),
         (layers.len() <= MAX_DEPTH).then_some((layers.len(), &packet[..]))
     );
-    check(Link::Ethernet, &frame);
-    check(Link::Ethernet, &frame[..usize::from(cut) % frame.len()]);
-    let at = usize::from(at) % frame.len();
-    frame[at] = byte;
+    let (at, cut) = (usize::from(at) % frame.len(), usize::from(cut) % frame.len());
+    match (at + cut) % 3 {
+        0 => frame.truncate(cut),
+        1 => frame[at] = byte,
+        _ => {}
+    }
     check(Link::Ethernet, &frame);
     Ok(())
 }
