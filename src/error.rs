@@ -218,8 +218,12 @@ impl Error {
                 write!(f, "a packet would carry {found} bytes, more than the MTU of {expected}")
             }
             ErrorKind::NoSuchField => f.write_str("there is no such field"),
-            ErrorKind::WrongType => f.write_str("integers and byte strings do not mix"),
-            ErrorKind::Derived => f.write_str("was set by hand, but this call has to choose it"),
+            ErrorKind::WrongType => {
+                f.write_str("an integer was given for bytes, or bytes for an integer")
+            }
+            ErrorKind::Derived => {
+                f.write_str("was set explicitly, but this call has to compute it")
+            }
             ErrorKind::NeedsPayload => {
                 f.write_str("covers the payload, so it must be 0 when only the headers are packed")
             }

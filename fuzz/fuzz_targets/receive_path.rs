@@ -26,7 +26,7 @@ impl Receiver {
     }
 }
 
-// Every input gets right lengths and CRCs, so the fuzzer spends its time behind those checks.
+// Every input gets correct lengths and CRCs, so the fuzzer spends its time behind those checks.
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, _seed: u32| {
     mutate(Link::Ethernet, data, size, max_size, fuzzer_mutate)
 });

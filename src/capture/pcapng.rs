@@ -203,7 +203,7 @@ impl Section {
                 block[value.start + 1..value.end].copy_from_slice(&digest);
                 continue;
             }
-            // Any other becomes a blank comment, since taking it out would make the section shorter.
+            // A hash of any other algorithm becomes a blank comment, since taking it out would make the section shorter.
             let code = if self.endian == Endian::Big {
                 COMMENT.to_be_bytes()
             } else {

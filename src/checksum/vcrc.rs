@@ -94,7 +94,7 @@ fn by_table(register: u16, bytes: &[u8]) -> u16 {
 fn step<const N: usize>(register: u16, bytes: &[u8; N]) -> u16 {
     let entry = |at: usize, byte: u8| TABLES[N - 1 - at][usize::from(byte)];
     let [low, high] = register.to_le_bytes();
-    // Only two lookups wait for the step before.
+    // Only two of the lookups depend on the previous step, so the others can overlap it.
     let later = (2..N).fold(0, |sum, at| sum ^ entry(at, bytes[at]));
     later ^ entry(0, bytes[0] ^ low) ^ entry(1, bytes[1] ^ high)
 }

@@ -50,7 +50,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Pack(args) => command::pack::run(args, &mut out),
         Command::Mlx5Log(args) => command::mlx5_log::run(args, &mut out),
     };
-    // What came before an error is still owed to the reader.
+    // The results from before an error must still be printed.
     let flushed = out.flush();
     // A closed pipe ends the work early, and leaves the status as it was by then.
     if let Some(error) =

@@ -71,7 +71,7 @@ impl Stdout {
 
     /// Says something on standard error, after the results so far.
     pub fn note(&self, message: impl std::fmt::Display) {
-        // A failure shows again at the next write.
+        // If this flush fails, the next write reports the failure.
         let _ = self.lock().flush();
         terminal::note(message);
     }

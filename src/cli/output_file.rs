@@ -82,7 +82,7 @@ impl OutputFile {
             }
             _ => Encoder::Plain(out),
         };
-        // What is not a file may be read as it is written.
+        // A pipe or a device may be read while it is being written.
         let buffer = if pending.is_some() { BUFFER } else { 0 };
         Ok(Self { writer: BufWriter::with_capacity(buffer, encoder), pending })
     }

@@ -115,7 +115,7 @@ impl<C: Choices> Planner<'_, C> {
         } else {
             longest.min(self.connection.memory_len)
         };
-        // Mistakes gather at the multiples of the MTU.
+        // Receivers go wrong most often at lengths near a multiple of the MTU.
         let len = match self.choices.below(4) {
             0 => (self.choices.index(longest / self.mtu + 1) * self.mtu + self.choices.index(3))
                 .saturating_sub(1),

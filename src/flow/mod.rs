@@ -147,7 +147,7 @@ impl Flows {
         let trusted_time = time.filter(|_| !may_repeat && operation != Some(Operation::Cnp));
         if let Some(was_marked) = tracker.mirror.original_of(packet, &bth, trusted_time) {
             tracker.flow.mirror_copies += 1;
-            // The switch that mirrors may be the one that marks.
+            // The mirroring switch may have set the ECN mark between the two copies.
             tracker.flow.ecn_marks += u64::from(!was_marked && packet.has_met_congestion());
             return point(index, None, Event::Other);
         }
@@ -186,7 +186,7 @@ impl Flows {
             self.follow_cm(key.ends, packet);
             return point(index, None, Event::Other);
         }
-        // A READ that was cut before its length can be of any.
+        // A READ that was cut before its length field may have any length.
         let unknown = Reth { dma_length: UNKNOWN_LENGTH, ..Default::default() };
         let read = (operation == Some(Operation::RdmaReadRequest)).then(|| reth.unwrap_or(unknown));
         let (position, event) = tracker.add_request(&step, read, time);

@@ -125,7 +125,7 @@ impl Tracker {
         match arrival {
             Arrival::Again => {
                 self.flow.resent += 1;
-                // An answer could now be to either sending.
+                // An ACK could now answer either copy, so it gives no latency.
                 self.awaited.retain(|(end, _)| *end < at);
                 if at == self.latest {
                     self.request.replace(step.opcode);

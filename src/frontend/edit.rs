@@ -49,7 +49,7 @@ pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting]) -> 
     };
     apply(packet.as_bytes_mut(), start)?;
     packet.repair()?;
-    // A checksum that was asked for stands. No CRC covers one, so the rest stays right.
+    // A checksum that the user set is written as given. No CRC covers one, so the rest stays right.
     apply(frame, 0)?;
     inner.repair_outer(frame);
     apply(&mut frame[..start], 0)?;

@@ -24,7 +24,7 @@ fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option
     // No name is this long, and comparing takes time for every letter.
     let typed = format!("{name:.256}").to_lowercase();
     let similarity = |known: &String| {
-        // A field's name without its header is as good as right.
+        // A field's name without its header counts as a close match.
         let is_its_end = known.rsplit_once('.').is_some_and(|(_, end)| end == typed);
         let spelling = strsim::normalized_damerau_levenshtein(&typed, known);
         if is_its_end { 0.9 } else { spelling.midpoint(strsim::jaro_winkler(&typed, known)) }

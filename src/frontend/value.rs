@@ -99,7 +99,7 @@ fn bits(field: &Field<'_>, given: &Given<'_>) -> Result<u64> {
     let (width, is_signed) = (field.width(), field.format() == Format::Signed);
     let (number, is_signed) = match given {
         Given::Number(number) => (*number, is_signed),
-        // In hex, a signed field is given by its bits.
+        // Hex digits give the raw bits of a signed field.
         Given::Text(text) if is_signed && hex_digits(text).is_none() => {
             (text.parse().with_context(|| format!("`{text}` is not a number"))?, true)
         }
@@ -236,7 +236,7 @@ pub fn write(
         (Value::Int(int), _) if field.width() <= WIDEST_NUMBER => {
             out.write_all(itoa::Buffer::new().format(int).as_bytes())
         }
-        // The commonest column, which `Display` would make the slowest.
+        // This is the most common column, and `Display` would make it the slowest.
         (Value::Bytes(&[a, b, c, d]), Format::Ipv4) => {
             for (before, octet) in [(quote, a), (".", b), (".", c), (".", d)] {
                 out.write_all(before.as_bytes())?;

@@ -93,7 +93,7 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffs
     if header.fragment_offset != 0 {
         return Err(fragment_error(header));
     }
-    // A first fragment has a port, which may show that it is not ours.
+    // A first fragment has the UDP port, which may show that it is not RoCEv2.
     let size = Ipv4::size_with_options(ip);
     check_port(ip, size, port)?;
     if header.is_fragment() {

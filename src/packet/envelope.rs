@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result};
 /// The tags of an Ethernet frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-// A tag of its own is quicker to read than one that is hidden in a field.
+// An explicit discriminant is quicker to read than one that is packed into a field.
 #[repr(u8)]
 pub enum Vlans {
     /// No tag.

@@ -159,7 +159,7 @@ impl Builder {
         let end = end_after(headers_end, payload.len());
         check_lengths(offsets, end, self.overrides.pinned)?;
         let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
-        // Headers first: their small stores are done by the time that the CRC reads them back.
+        // The headers are written first, so that their stores are done when the CRC reads them.
         let headers = require_room(frame, headers_end, &"packet")?;
         self.write_headers(offsets, &self.overrides, segment, payload.len(), headers);
         let at = put(frame, headers_end, payload);
@@ -266,7 +266,7 @@ impl Builder {
         let blocks = offsets.bth().div_ceil(BLOCK).wrapping_mul(BLOCK).min(front.len());
         put(front, 0, self.envelope.get(..blocks).unwrap_or_default());
         fill_lengths(offsets, front, end, overrides.pinned);
-        // Summed from the builder, since reading back what was just stored would stall.
+        // The checksum is summed from the builder, since reading back what was just stored would stall.
         if let Some(Ok(mut ip)) =
             ipv4_header(offsets, &self.envelope).map(<[u8; Ipv4::SIZE]>::try_from)
             && !overrides.forced.ipv4_checksum

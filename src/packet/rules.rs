@@ -102,7 +102,7 @@ macro_rules! rules {
     )*};
 }
 
-// After each fixed value stands the problem that any other is. A length counts units from a byte
+// Each fixed value is followed by the problem to report if the field differs. A length counts units from a byte
 // of its own header.
 rules! {
     Lrh {
@@ -164,7 +164,7 @@ macro_rules! for_each_ruled_header {
     ($offsets:expr, |$Header:ident, $at:ident| $body:expr) => {
         for_each_ruled_header!(|$Header| {
             let slot = <$Header as $crate::header::PacketHeader>::SLOT;
-            // The IPv6 header of a raw packet is not ours to judge.
+            // The IPv6 header of a raw packet is not an RDMA header, so it is not checked.
             if let Some($at) = $offsets.of(slot)
                 && ($offsets.has_bth() || slot == $crate::header::Slot::Lrh)
             {

@@ -116,7 +116,7 @@ impl Envelope {
     /// Reads the headers that [`Self::check_headers`] has passed.
     #[inline]
     pub(super) fn load(framing: Framing, offsets: impl Offsets, bytes: &[u8]) -> Self {
-        // Not `Table::load`, which returns a small header shifted into one register.
+        // This avoids `Table::load`, which returns a small header shifted into one register.
         macro_rules! at {
             ($Slot:ident) => {
                 if let Some(at) = offsets.of(Slot::$Slot)

@@ -207,7 +207,7 @@ impl<'a> Layout<'a> {
 
     #[inline(always)]
     fn load_all<'b>(&self, order: Order, bytes: &'b [u8], values: &mut [Value<'b>]) {
-        // Apart, so that the loop that matters knows that the table is long enough.
+        // This is a separate path, so that the usual loop knows that the table is long enough.
         if bytes.len() < 8 {
             self.fields
                 .iter()

@@ -187,7 +187,7 @@ macro_rules! layout {
                         bytes,
                     );
                 )?)*
-                // Built right in the result. Returned from a helper, a small struct would be shifted
+                // The struct is built directly in the result. Returned from a helper, a small struct would be shifted
                 // into one register and out again.
                 ::core::result::Result::Ok(Self {
                     $($($field: $Table::$field.load(bytes),)?)*

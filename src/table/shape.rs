@@ -106,7 +106,7 @@ pub(crate) const fn same(a: &str, b: &str) -> bool {
     if at != b.len() {
         return false;
     }
-    // From the end, since names in one table tend to share their beginnings.
+    // Names are compared from their ends, since names in one table tend to share their beginnings.
     while at > 0 && a[at - 1] == b[at - 1] {
         at -= 1;
     }

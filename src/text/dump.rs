@@ -152,7 +152,7 @@ impl Dumps {
         let content = text.trim_start_matches([' ', '\t', '>']).trim_end();
         let is_addressed = self.open.as_ref().is_some_and(|dump| !dump.origins.is_empty());
         if content.is_empty() {
-            // Addresses say for themselves whether a dump goes on.
+            // If the rows have addresses, those show whether the dump continues.
             return if is_addressed { Ok(0) } else { self.close().map(|()| 0) };
         }
         if let Some(digits) = content.strip_prefix('@').map(|rest| &rest[..word_end(rest, 0)])

@@ -59,7 +59,7 @@ pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marke
             }
             magic_line = Some(number);
         }
-        // An empty line costs memory too.
+        // Empty lines count too, since each one takes memory.
         len += text.len() + size_of_val(&line);
         has_ended = !text.is_empty() && !text.starts_with('#') && may_hold_data(text);
         lines.ahead.push_back(line);

@@ -15,7 +15,7 @@
 //! Text that can be read in two ways is refused. Memory does not grow with the input. For the
 //! packets of text or of a capture alike, use `capture::Reader`.
 
-// Each of these hands on to the next.
+// Text passes through these four modules in this order.
 mod lines;
 
 mod scan;
@@ -328,7 +328,7 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 ///
 /// If there is no hex or anything but hex, or the text can be read in two ways.
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
-    // Nothing here is a time, whatever it looks like.
+    // An argument holds no timestamps, so nothing in it is skipped as one.
     let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
     let mut reader =
         Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, ..Options::default() })?;

@@ -123,7 +123,7 @@ fn segments_honour_an_opcode_that_was_set_or_refuse_it() {
     assert_eq!(only.to_vec().unwrap()[42], 0x1f);
     assert_error(
         builder.segments(&[0; 257], Mtu::MTU_256),
-        "bth.opcode: was set by hand, but this call has to choose it",
+        "bth.opcode: was set explicitly, but this call has to compute it",
     );
 }
 

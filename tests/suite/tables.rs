@@ -203,8 +203,14 @@ fn a_run_time_table_refuses_values_that_do_not_suit_it() {
     assert_eq!(refusal(&[one]), "t: has length 1, but must have 2");
     assert_eq!(refusal(&[Value::Int(256), mac]), "t.low: 256 (0x100) does not fit in 8 bits");
     assert_eq!(refusal(&[one, Value::Bytes(&[0; 5])]), "t.mac: has length 5, but must have 6");
-    assert_eq!(refusal(&[one, Value::Int(0)]), "t.mac: integers and byte strings do not mix");
-    assert_eq!(refusal(&[Value::Bytes(&[]), mac]), "t.low: integers and byte strings do not mix");
+    assert_eq!(
+        refusal(&[one, Value::Int(0)]),
+        "t.mac: an integer was given for bytes, or bytes for an integer"
+    );
+    assert_eq!(
+        refusal(&[Value::Bytes(&[]), mac]),
+        "t.low: an integer was given for bytes, or bytes for an integer"
+    );
     assert_eq!(buf, [0; 7], "nothing half written is left");
     assert_error(layout.get(2, &buf), "row 2: there is no such field");
 }
@@ -254,4 +260,23 @@ fn a_closure_can_update_any_table() {
     let numbered = [7, 8].map(|psn| Bth { psn, ..bth });
     assert_eq!(numbered.map(|bth| (bth.dest_qp, bth.psn)), [(0x11, 7), (0x11, 8)]);
     assert_eq!([3].map(|odd| Big { odd, ..own })[0].odd, 3);
+}
+
+#[test]
+fn every_reserved_name_of_a_release_still_means_the_same_bits() {
+    for table in tsv(testdata("reserved-0.1.0.tsv")) {
+        let layout = inspect::layout(&table["layout"]).unwrap();
+        for (offset, width) in table["rows"].split(' ').map(|row| row.split_once(':').unwrap()) {
+            let name = format!("reserved_{offset}");
+            let row = &layout.fields()[layout.row(&name).expect(&name)];
+            assert_eq!([row.offset(), row.width()].map(u64::from), [offset, width].map(number));
+            assert!(inspect::Ignore::in_table(layout, &[&name]).is_ok());
+        }
+    }
+    let packed = |field| crate::cli::ibpack(&format!("pack mlx5.init_seg {field}=1"), "").ok();
+    assert_eq!(
+        (&packed("reserved_180")[44..46], packed("reserved_180")),
+        ("04", packed("nic_interface_hi"))
+    );
+    assert_eq!(Bth::LAYOUT.row("reserved_32"), None, "a row that always had a name has no other");
 }

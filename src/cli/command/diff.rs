@@ -64,7 +64,7 @@ pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
         passed: 0,
         has_ended: false,
     });
-    // What is identical need not be held, unless it sets a flow's first value.
+    // Packets that are identical need not be kept in memory, unless it sets a flow's first value.
     let mut window = if relative.is_empty() { 1 } else { usize::MAX };
     while old.fill(window)? | new.fill(window)? {
         let is_same = old.frames.front().zip(new.frames.front()).is_some_and(|(a, b)| a.1 == b.1);

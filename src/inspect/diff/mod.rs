@@ -332,7 +332,7 @@ pub(crate) fn write_lines(
         has_causes = true;
         writeln!(f, "  {line}")?;
     }
-    // With no cause in sight, a length or a checksum is itself the difference.
+    // If no other field differs, a length or a checksum is reported as the difference.
     let mut consequences = lines.filter(|(_, is_consequence)| *is_consequence).peekable();
     if has_causes && consequences.peek().is_some() {
         writeln!(f, "  consequences:")?;

@@ -156,7 +156,7 @@ impl<'a> Generator<'a> {
         builder.set_extension_bytes(extensions);
         let len = match opcode.payload() {
             PayloadRule::Exactly(len) => len.into(),
-            // Mostly as much as the input can fill, and sometimes more.
+            // The payload is usually as long as the input can fill, and sometimes longer.
             PayloadRule::Any if u.ratio(7, 8)? => {
                 u.int_in_range(0..=self.max_payload.min(u.len()))?
             }

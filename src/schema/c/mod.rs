@@ -94,7 +94,7 @@ impl Structs {
 
     /// The bit order of a struct, if it is in one of the two styles.
     fn style(&self, tag: &str, inside: &str) -> Option<Order> {
-        // The first member tells, and it is among the first few words.
+        // The type of the first member shows the style, and is among the first few words.
         let tokens =
             std::iter::successors(syntax::next_token(inside), |(rest, _)| syntax::next_token(rest));
         let words =

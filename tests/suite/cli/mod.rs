@@ -6,6 +6,7 @@ mod hex_forms;
 mod inputs;
 mod logs;
 mod mads;
+mod manual;
 mod pipes;
 
 use std::path::Path;

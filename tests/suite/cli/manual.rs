@@ -1,0 +1,41 @@
+//! The output that the manual shows is what the program prints.
+
+use std::fs;
+
+use ibpack::golden::Golden;
+use ibpack::packet::Link;
+
+use super::ibpack;
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    fs::read_to_string(testdata("..").join(name)).unwrap().replace("\r\n", "\n")
+}
+
+#[test]
+fn each_console_block_is_real() {
+    for page in ["README.md", "docs/logs.md"].map(page) {
+        let block = page.split("```console\n$ ").nth(1).unwrap().split("```").next().unwrap();
+        let (pipeline, shown) = block.split_once('\n').unwrap();
+        let run = |input: String, command: &str| match command.strip_prefix("ibpack ") {
+            Some(arguments) => ibpack(arguments, input).ok(),
+            None => command.strip_prefix("echo ").unwrap().trim_matches('\'').into(),
+        };
+        assert_eq!(pipeline.split(" | ").fold(String::new(), run).trim_end(), shown.trim_end());
+    }
+}
+
+#[test]
+fn the_golden_diff_in_the_readme_is_real() {
+    let write = |psn| {
+        let fields = "bth.opcode=RC_RDMA_WRITE_ONLY --payload 68656c6c6f";
+        unhex(&ibpack(&format!("build rocev2-ipv4 {fields} bth.psn={psn}"), "").ok())
+    };
+    let (folder, golden) = (tempfile::tempdir().unwrap(), Golden::packets(Link::Ethernet));
+    let path = folder.path().join("write.hex");
+    golden.clone().bless(true).assert(&path, &write(7));
+    let report = golden.bless(false).check(&path, &write(8)).unwrap_err().to_string();
+    let shown = page("README.md");
+    let shown = shown.split("```text\n").nth(1).unwrap().split("\n```").next().unwrap();
+    assert!(report.contains(shown), "{report}");
+}
