@@ -74,6 +74,7 @@ pub fn random_packets(
     let mut packets =
         seeded::Packets::new(convert::number("seed", seed)?, framings, opcodes, max_payload)
             .map_err(error)?;
+    refuse_dialect(keywords)?;
     convert::each_field(None, fields, keywords, |name, value| packets.fix(name, &value))?;
     Ok(RandomPackets {
         packets,
@@ -107,6 +108,13 @@ pub fn faulty_packets(
     })
 }
 
+fn refuse_dialect(keywords: Option<&Keywords>) -> PyResult<()> {
+    match keywords.map(|it| it.contains("dialect")).transpose()? {
+        Some(true) => Err(error("dialect: packets are generated only in the standard dialect")),
+        _ => Ok(()),
+    }
+}
+
 const OPERATIONS: [(Operation, &str); 5] = [
     (Operation::Send, "send"),
     (Operation::RdmaWrite, "write"),
@@ -128,6 +136,7 @@ pub fn converse(
     settings: &Any,
 ) -> PyResult<Conversation> {
     let (py, seed) = (framing.py(), convert::number("seed", seed)?);
+    refuse_dialect(keywords)?;
     let own: Vec<String> =
         settings.try_iter()?.map(|name| name?.extract()).collect::<PyResult<_>>()?;
     for name in keywords.iter().flat_map(|keywords| keywords.keys()) {

@@ -35,7 +35,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub use link::Unsupported;
-pub use source::Source;
+pub(crate) use source::Source;
 pub use write::Writer;
 
 pub use crate::text::{Error, Options};

@@ -47,30 +47,30 @@ pub struct Connection {
     pub envelope: Envelope,
     /// RC, or UC, which has only SENDs and WRITEs and no responses.
     pub transport: Transport,
-    /// The queue pair that responses go to: 0x12 at first.
+    /// The queue pair that responses go to: 0x12 by default.
     pub requester_qp: u32,
-    /// The queue pair that requests go to: 0x11 at first.
+    /// The queue pair that requests go to: 0x11 by default.
     pub responder_qp: u32,
-    /// The default partition's at first.
+    /// The P_Key of all packets, which is that of the default partition unless you change it.
     pub p_key: u16,
-    /// The PSN that the responder expects first. With `None`, as at first, each conversation
+    /// The PSN that the responder expects first. With `None`, the default, each conversation
     /// [chooses its own](Conversation::first_psn), often just before the wrap.
     pub first_psn: Option<u32>,
     /// The PSN that the requester expects first. Only a handshake shows it.
     pub responder_psn: u32,
-    /// 1024 bytes at first.
+    /// 1024 bytes by default.
     pub mtu: Mtu,
-    /// The key of the responder's memory: 0x1234 at first.
+    /// The key of the responder's memory: 0x1234 by default.
     pub r_key: u32,
-    /// The address of that memory: 0x1000 at first.
+    /// The address of that memory: 0x1000 by default.
     pub va: u64,
-    /// Its size: 16 KiB at first. It starts as zeros.
+    /// Its size: 16 KiB by default. It starts as zeros.
     pub memory_len: usize,
-    /// Those to choose from: `Send`, `RdmaWrite`, `RdmaReadRequest`, `CompareSwap` and `FetchAdd` at first.
+    /// Those to choose from: `Send`, `RdmaWrite`, `RdmaReadRequest`, `CompareSwap` and `FetchAdd` by default.
     pub operations: Vec<Operation>,
-    /// Whether a SEND or a WRITE may have an immediate, as it may at first.
+    /// Whether a SEND or a WRITE may have an immediate, which is the default.
     pub immediates: bool,
-    /// How many messages there are: 1 to 16 at first. A fault can add one, or end them early.
+    /// How many messages there are: 1 to 16 by default. A fault can add one, or end them early.
     pub messages: RangeInclusive<usize>,
     /// The longest message, which is otherwise four MTUs. A fault can need a longer one.
     pub max_len: Option<usize>,
@@ -91,8 +91,8 @@ pub struct Connection {
 
 macro_rules! faults {
     ($($(#[$doc:meta])* $Fault:ident = $name:literal,)*) => {
-        /// A breach of the protocol, in packets whose CRCs and lengths are right. On RC, all but the last two
-        /// get a NAK that ends the conversation. On UC, the message is dropped.
+        /// A breach of the protocol, in packets whose CRCs and lengths are correct. On RC, each one
+        /// except `StalePsn` and `FuturePsn` gets a NAK that ends the conversation. On UC, the message is dropped.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Fault {

@@ -221,7 +221,9 @@ impl<C: Choices> Planner<'_, C> {
                 let (request, end) =
                     (&mut self.requests[first], connection.va + connection.memory_len as u64);
                 let step = if request.total == ATOMIC_SIZE { ATOMIC_SIZE } else { 1 } as u64;
-                let over = 1 + self.choices.below(request.total as u64);
+                // A receiver's bounds check is most likely to be wrong by exactly one byte.
+                let reach = if self.choices.below(2) == 0 { 1 } else { request.total as u64 };
+                let over = 1 + self.choices.below(reach);
                 let va = match self.choices.below(4) {
                     0 => connection.va.wrapping_sub(over),
                     1 => over.wrapping_neg(),

@@ -126,7 +126,8 @@ impl Schema {
     }
 
     /// Whether a table or a struct of this name has been read, even if it was left out.
-    pub fn has(&self, name: &str) -> bool {
+    #[cfg(feature = "cli")]
+    pub(crate) fn has(&self, name: &str) -> bool {
         self.names.contains_key(name)
     }
 
