@@ -27,6 +27,8 @@ mod pcap;
 mod pcapng;
 mod rewrite;
 mod source;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::fs::File;

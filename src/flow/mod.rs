@@ -25,6 +25,8 @@ mod mirror;
 mod order;
 mod report;
 mod response;
+#[cfg(test)]
+mod tests;
 mod tracker;
 
 use std::time::Duration;

@@ -39,6 +39,8 @@ mod report;
 mod rules;
 mod segment;
 mod strict;
+#[cfg(all(test, feature = "std"))]
+mod tests;
 mod ud;
 mod update;
 mod verify;

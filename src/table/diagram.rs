@@ -78,3 +78,27 @@ fn draw_border(f: &mut fmt::Formatter<'_>, indent: usize, bits: u32) -> fmt::Res
     (0..bits).try_for_each(|_| f.write_str("-+"))?;
     f.write_char('\n')
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::table::{Field, Layout, Order};
+
+    #[test]
+    fn a_short_last_line_stays_under_its_bits_and_a_tall_row_is_folded() {
+        let rows = [Field::new("a", 0, 32), Field::new("big", 32, 512), Field::new("z", 544, 8)];
+        let diagram =
+            Layout::new("t", 69, Order::LittleEndian, &rows).unwrap().diagram().to_string();
+        let lines = Vec::from_iter(diagram.lines());
+        let column = |line: usize, digit| lines[line].find(digit).unwrap();
+        assert_eq!(lines[0].split_whitespace().collect::<String>(), "3210");
+        assert_eq!(
+            lines[1].split_whitespace().skip(1).collect::<String>(),
+            "10987654321098765432109876543210"
+        );
+        assert_eq!((column(0, '3'), column(0, '2') - column(0, '3')), (column(1, '0'), 20));
+        assert!(lines[5].starts_with("    4 ~") && lines[7].starts_with("   68 "), "{diagram}");
+        // The last byte is bits 7 to 0, which are on the right.
+        assert_eq!((column(7, '|'), lines[7].len()), (6 + 2 * 24, lines[3].len()));
+        assert_eq!((column(8, '+'), lines[8].len()), (6 + 2 * 24, lines[3].len()));
+    }
+}

@@ -199,10 +199,15 @@ impl Dumps {
         if !is_bare && self.splitter.wants_only_bytes() {
             return Err(Error::at(line, "there is more than hex here"));
         }
+        // A few bytes on an unrelated line must not take the next row away from an unfinished frame.
+        let is_awaited = self.held.as_ref().is_some_and(|(dump, _)| dump.shape != shape)
+            && self.open.as_ref().is_some_and(|dump| dump.shape == shape)
+            && !self.splitter.is_whole();
         // A number in a prefix or a heading is shorter than the row that follows it.
         let held = self.held.take_if(|(dump, _)| {
             let is_a_row = !is_bare && dump.last_row.len() >= SUBSTANTIAL;
-            dump.is_continued_by(&row, shape, line, || true)
+            !is_awaited
+                && dump.is_continued_by(&row, shape, line, || true)
                 && (is_a_row || dump.last_row.len() >= row.bytes.len())
         });
         if held.is_none() && self.goes_on_with(&row, shape) {

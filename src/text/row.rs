@@ -348,3 +348,90 @@ pub(super) fn shape(prefix: &str) -> u64 {
     hasher.write_u8(prefix.trim_end().bytes().last().filter(u8::is_ascii_punctuation).unwrap_or(0));
     hasher.finish() | 1
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The address, with a `?` if it is doubtful, and the number of bytes.
+    fn row(line: &str, open: Option<Style>) -> String {
+        let (start, _) = line.match_indices('^').next().unwrap_or((0, ""));
+        let line = line.replace('^', "");
+        match Run::at(&line, start, false).unwrap().into_row(0, open, 1, false) {
+            Ok(Row { address: Some(it), bytes, .. }) => {
+                format!("{}{} {}", it.digits, if it.is_doubtful { "?" } else { "" }, bytes.len())
+            }
+            Ok(row) => row.bytes.len().to_string(),
+            Err(_) => "refused".into(),
+        }
+    }
+
+    #[test]
+    fn the_first_row_shows_whether_it_has_an_address() {
+        for (line, expected) in [
+            ("0000 11 22", "0000? 2"),
+            ("0000  11 22", "0000 2"),
+            ("0000\t11  22", "0000 2"),
+            ("0000  1122", "4"),
+            ("0000 11 22 33 44 55 66 77", "0000? 7"),
+            ("0000 11 22 33 44 55 66 77 88", "0000 8"),
+            ("0000 41 42  AB", "0000 2"),
+            ("1a00 11 22 33 44 55 66 77 88", "1a00 8"),
+            ("12000000 11 22 33 44 55 66 77 88", "12000000 8"),
+            ("1200 11 22 33 44 55 66 77 88", "8"),
+            ("1200 11 22 33 44 55 66 7788", "10"),
+            ("0120 112233 445566 778899", "11"),
+            ("1234567890123456 11 22 33 44 55 66 77 88", "1234567890123456 8"),
+            ("1234567890123456 1122 3344 5566 7788", "16"),
+            ("0: ^11 22", "0 2"),
+            ("5: ^11 22", "2"),
+            ("rank 0: ^11 22", "2"),
+            ("0 ^11 22", "2"),
+        ] {
+            assert_eq!(row(line, None), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn later_rows_follow_the_style_of_the_first() {
+        let addressed = |address_len| Some(Style { address_len, ..Style::default() });
+        assert_eq!(row("0010 11 22", addressed(4)), "0010 2");
+        assert_eq!(row("1200: ^11 22", addressed(4)), "1200 2");
+        assert_eq!(row("10: ^11 22", addressed(1)), "10 2");
+        assert_eq!(row("rank 10: ^11 22", addressed(1)), "2");
+        assert_eq!(row("10: ^11 22", addressed(4)), "2");
+        let timed = "1200 11 22 33 44 55 66 77 88";
+        assert_eq!(row(timed, addressed(0)), "10", "after bare rows, the first word is data");
+        assert_eq!(
+            [row(&format!("rx ^{timed}"), addressed(0)), row(timed, addressed(8))],
+            ["8", "8"]
+        );
+    }
+
+    #[test]
+    fn data_ends_at_a_wide_gap_or_at_damage() {
+        for (line, expected) in [
+            ("0000: ^11 22 33 44  55 66", "0000 6"),
+            ("0000: ^11 22 33 44   55 66", "0000 6"),
+            ("0000: ^11 22 33 44    55 66", "0000 4"),
+            ("0000: ^11 22 33  44", "0000 3"),
+            ("0000: ^1122 3344 5566 7788  99aa", "0000 8"),
+            ("0000: ^11 2z", "refused"),
+            ("11 22 33 4z", "refused"),
+            ("11 22 3z", "2"),
+            ("11 22 33   4z", "3"),
+            ("0000000 ^1122 3344", "refused"),
+            ("0000000 ^1122", "0000000 2"),
+            ("1122,3344", "4"),
+            ("1122\" \"3344", "4"),
+            ("1122\", \"3344", "2"),
+            ("0x11 0x22 <x>", "2"),
+            ("0x11 0x22 x>: ", "2"),
+            ("0x11 0x22 <x>: ", "1"),
+        ] {
+            assert_eq!(row(line, None), expected, "{line}");
+        }
+        let word = |len| row(&format!("0000: ^{}", "11".repeat(len)), None);
+        assert_eq!([word(32), word(33)], ["0000 32", "33"]);
+    }
+}

@@ -249,9 +249,10 @@ impl Scanner {
                 self.add_elements(&mut array)?;
                 self.dumps.close().map(|()| at)
             }
-            Step::Broken if array.count >= least.max(2) => {
-                Err(word::not_hex(line, rest.split([' ', ',']).next().unwrap_or(rest)))
-            }
+            Step::Broken if array.count >= least.max(2) => Err(word::not_hex(
+                line,
+                rest.split([' ', ',', ']', '}', ')']).next().unwrap_or(rest),
+            )),
             // It was no array, so its words are read again as any others.
             Step::Closed | Step::Broken => Ok(from),
         }

@@ -264,3 +264,109 @@ fn other_traffic(link: Link, bytes: &[u8]) -> (Fit, Option<usize>) {
         len.map(|len| skip + len),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::header::{Framing, Opcode};
+    use crate::packet::{Builder, Envelope};
+
+    fn frame(framing: Framing) -> Vec<u8> {
+        Builder::new(&Envelope::new(framing), Bth::new(Opcode::RC_SEND_ONLY, 2, 7))
+            .unwrap()
+            .to_vec(&[])
+            .unwrap()
+    }
+
+    fn changed(mut frame: Vec<u8>, at: usize, bits: u8) -> Vec<u8> {
+        frame[at] ^= bits;
+        frame
+    }
+
+    #[test]
+    fn the_least_length_is_that_of_an_empty_send() {
+        let least = |link: Link| Reading::of(link.into(), &[]).least_len();
+        let (roce, native) = (frame(Framing::RoceV2Ipv4).len(), frame(Framing::IbLocal).len());
+        let links = [Link::Ethernet, Link::Ip, Link::Bth, Link::InfiniBand];
+        assert_eq!(links.map(least), [roce, roce - 14, roce - 42, native]);
+    }
+
+    #[test]
+    fn a_native_packet_fits_less_with_each_unusual_field() {
+        // With a byte after it and a damaged PSN, neither its length nor a CRC speaks for it.
+        let damaged = |framing| {
+            let frame = frame(framing);
+            [changed(frame.clone(), frame.len() - 7, 1), vec![0]].concat()
+        };
+        let (local, global) = (damaged(Framing::IbLocal), damaged(Framing::IbGlobal));
+        for (bytes, fit) in [
+            (frame(Framing::IbLocal), Fit::RightCrc),
+            (local.clone(), Fit::Likely),
+            (global.clone(), Fit::Likely),
+            (changed(local.clone(), 10, 0x80), Fit::Likely),
+            (changed(local.clone(), 8, 0x1b), Fit::Possible),
+            (changed(changed(local.clone(), 10, 0xff), 11, 0xff), Fit::Possible),
+            (changed(global.clone(), 8, 0x10), Fit::Possible),
+            (changed(global, 14, 1), Fit::Possible),
+            (changed(local.clone(), 0, 1), Fit::None),
+            (changed(local.clone(), 9, 1), Fit::None),
+            (changed(local, 1, 2), Fit::None),
+        ] {
+            assert_eq!(Reading::of(Link::InfiniBand.into(), &bytes).fit, fit, "{bytes:02x?}");
+            assert_eq!(
+                is_sure_start(Link::InfiniBand.into(), &bytes),
+                fit >= Fit::Likely,
+                "{bytes:02x?}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_unusual_packet_is_sure_only_with_a_right_icrc() {
+        let start =
+            Builder::new(&Envelope::new(Framing::IbLocal), Bth::new(Opcode(0x1f), 2, 7)).unwrap();
+        let is_sure = |builder: Builder| {
+            is_sure_start(Link::InfiniBand.into(), &builder.to_vec(&[]).unwrap())
+        };
+        assert!(is_sure(start));
+        assert!(
+            !is_sure(start.set(Lrh::lver, 1).unwrap())
+                && !is_sure(start.set(Bth::tver, 1).unwrap())
+        );
+        let bare = frame(Framing::RoceV2Ipv4).split_off(42);
+        assert!(is_sure_start(Link::Bth.into(), &bare));
+        assert!(
+            !is_sure_start(Link::Bth.into(), &bare[..13])
+                && !is_sure_start(Link::Bth.into(), &changed(bare, 1, 1))
+        );
+        assert!(!is_sure_start(Link::Ethernet.into(), &changed(frame(Framing::RoceV1), 14, 0x10)));
+    }
+
+    #[test]
+    fn other_ip_traffic_is_known_by_its_header() {
+        let (v4, v6) = (
+            changed(frame(Framing::RoceV2Ipv4), 36, 1),
+            changed(frame(Framing::RoceV2Ipv6), 56, 1),
+        );
+        let tagged = [&v4[..12], &[0x81, 0, 0, 5], &v4[12..]].concat();
+        for (link, bytes, len) in [
+            (Link::Ethernet, &v4[..], Some(58)),
+            (Link::Ethernet, &tagged, Some(62)),
+            (Link::Ip, &v4[14..], Some(44)),
+            (Link::Ethernet, &v6, Some(78)),
+            (Link::Ip, &v6[14..], None),
+            (Link::Ip, &changed(v4.clone(), 22, 1)[14..], None),
+        ] {
+            assert_eq!(
+                (other_traffic(link, bytes).1, is_sure_ip(link, bytes)),
+                (len, len.is_some())
+            );
+        }
+        assert!(!is_sure_ip(Link::Ethernet, &changed(v6.clone(), 14, 0x10)));
+        assert!(!is_sure_ip(Link::Ethernet, &changed(v6, 20, 0xee)));
+        let ip = frame(Framing::RoceV2Ipv4).split_off(14);
+        assert!(Reading::best(None, &ip).0.is_followed_by(None, &ip));
+        assert!(!Reading::best(None, &v4).0.is_followed_by(None, &ip));
+        assert_eq!(Reading::best(Some(Link::Ethernet.into()), &ip).0.start, Link::Ethernet.into());
+    }
+}

@@ -121,3 +121,176 @@ fn a_transcript_can_start_with_a_line_that_has_no_mark() {
     let text = format!("Reading /opt/sim_2.1/pref.tcl\n# run\n# rx {}\n", spell(&frame(), "", ""));
     assert_eq!(read(&text), Ok(vec![frame()]));
 }
+
+/// The records of a table of four bytes, in hex.
+fn read_table(text: &str, lsb_first: bool) -> Result<String, String> {
+    let options = Options::default().table(crate::header::Aeth::LAYOUT).lsb_first(lsb_first);
+    let (mut reader, mut records) = (Reader::new(text.as_bytes(), options).unwrap(), Vec::new());
+    while let Some(record) = reader.next_record().map_err(|error| error.to_string())? {
+        records.push(spell(record.bytes, "", ""));
+    }
+    Ok(records.join(" "))
+}
+
+#[test]
+fn small_texts_give_exactly_their_data() {
+    for (text, expected) in [
+        ("x =[1, 2]", "0102"),
+        ("x= [1, 2]", "0102"),
+        ("[10, 20]", "0a14"),
+        ("[10, 02]", "1002"),
+        ("[10, 0]", "0a00"),
+        ("[10, 2a]", "102a"),
+        ("x = (1, 2)\n11223344", "11223344"),
+        ("ranks [1, 2]\n11223344", "11223344"),
+        ("x = [1]\n11223344", "11223344"),
+        ("int [1, 2, 3, 4]", "01020304"),
+        ("int x[] = {16'h0102, 16'h0304}", "01020304"),
+        ("@0 1122 3344\n@2 5566 7788", "1122334455667788"),
+        ("@0 1122 3344\n@8 5566 7788", "11223344 55667788"),
+        ("0000: 11 22 33 44\n0000: 55 66 77 88", "11223344 55667788"),
+        ("1a00: 11 22 33 44\n1a00: 55 66 77 88", "11223344 55667788"),
+        ("1a00: 11 22 33 44\n0000: 55 66 77 88", "11223344 55667788"),
+        ("1a00: 11 22 33 44\nnext\n2b00: 55 66 77 88", "11223344 55667788"),
+        ("a 0000: 11 22 33 44 55 66 77 88\nz 0040: 55 66 77 88", "1122334455667788 55667788"),
+        ("0000: 11 22 33 44\n000040: 55 66 77 88", "11223344 55667788"),
+        ("x = b'\\x11\\x22'\n    b'\\x33\\x44'", "11223344"),
+        ("got b'\\x11\\x22'\n    b'\\x33\\x44'", "11223344"),
+        ("got b'\\x11\\x22'\nb'\\x33\\x44\\x55\\x66',", "112233445566"),
+        ("got b'\\x11' here\n11223344", "11223344"),
+        ("got b'\\x11\\x22\\x33\\x44' here", "11223344"),
+        ("x = b'\\x11\\x22'", "1122"),
+        ("b'\\x11\\x22'", "1122"),
+        ("b'\\x11\\x22\\x33\\x44'\nand b'\\x55\\x66\\x77\\x88'", "11223344 55667788"),
+        ("b'\\x11\\x22\\x33\\x44' -> ok", "11223344"),
+        ("it's 11223344", "11223344"),
+        ("0) 11223344\n1) 55667788", "1122334455667788"),
+        ("data 11223344 55...\nrx 01020304", "01020304"),
+        ("Offset 00 01 02 03 04 05 06 07\n\n0000: 11 22 33 44", "11223344"),
+        ("rx 00 01 02 03 04 05 06 07\n\n1122 3344", "0001020304050607 11223344"),
+        ("rx 00 01 02 03 04 05 06 07\n\n00 22 33 44", "0001020304050607 00223344"),
+        ("00 01 02 03 04 05 06 07\n\n0000: 11 22 33 44", "0001020304050607 11223344"),
+    ] {
+        assert_eq!(read_table(text, false).as_deref(), Ok(expected), "{text}");
+    }
+    assert_eq!(read_table("{0x1122, 0x3344}", true).as_deref(), Ok("22114433"));
+    assert_eq!(read_table("{0x11, 0x2, 0x33, 0x44}", true).as_deref(), Ok("11023344"));
+    assert!(read_table("{0x1122, 0x334455}", true).unwrap_err().ends_with("is not a byte"));
+}
+
+#[test]
+fn small_texts_are_refused_with_their_cause() {
+    for (text, cause) in [
+        ("0000: 11 22 33 44\n0008: 55 66 77 88", "line 2: "),
+        ("0000: 11 22 33 44\nnext\n0008: 55 66 77 88", "line 3: "),
+        ("1a00: 11 22 33 44\n1a08: 55 66 77 88", "line 2: "),
+        ("0000: 11 22 33 44\n0008", "line 2: "),
+        ("11223344\n*", "no offset follows"),
+        (
+            "a 11\nb then 1122\nc now 3344",
+            "line 2: at least 4 bytes of hex are needed, and the longest run in this text has 2",
+        ),
+        ("[1, 2, 3, 4, 5555]", "`5555` is not"),
+        ("[1, 2, 3, 4, zz]", "`zz` is not"),
+        (
+            "x = '\\x11\\x22\\x33\\x44\\x55\\x66\\x77\\x88\\x99\\xaa\\xbb\\xcc\\xdd\\xee",
+            "not closed",
+        ),
+        ("'\\x11\\x22\\x33\\x44' <repeats 2 times>", "is not hex"),
+        ("11 22 33 44\n555 66 77 88", "odd number"),
+    ] {
+        let result = read_table(text, false);
+        assert!(result.as_ref().is_err_and(|error| error.contains(cause)), "{text}: {result:?}");
+    }
+    assert_eq!(read("# ibpack golden 1\n# link: ethernet\n"), Ok(Vec::new()));
+}
+
+#[test]
+fn a_long_run_of_tables_is_cut_only_between_tables() {
+    let text =
+        "80000011 0102030405060708090a0b0c0d0e0f1011 0000000000000000000000\n".repeat(12_000);
+    for layout in [crate::nic::mlx5::WqeInlineSeg::LAYOUT, crate::nic::mlx5::Av::LAYOUT] {
+        let size = if layout.size() == 4 { 32 } else { layout.size() };
+        let (mut reader, mut lens) =
+            (Reader::new(text.as_bytes(), Options::default().table(layout)).unwrap(), Vec::new());
+        while let Some(record) = reader.next_record().unwrap() {
+            lens.push(record.bytes.len());
+        }
+        assert!(lens.len() > 2 && lens.iter().all(|len| len % size == 0), "{lens:?}");
+        assert_eq!(lens.iter().sum::<usize>(), 32 * 12_000);
+    }
+}
+
+#[test]
+fn what_follows_a_packet_is_its_trailer_only_if_it_could_hide_no_other() {
+    let frame = frame();
+    let lens = |after: &[u8], between: &str| {
+        let text = format!("{}{between}{}\n", spell(&frame, "", ""), spell(after, "", ""));
+        Vec::from_iter(
+            read(&text).unwrap().iter().map(|record| record.len() - record.len().min(frame.len())),
+        )
+    };
+    assert_eq!([lens(&[9; 57], ""), lens(&[9; 58], "")], [vec![57], vec![0, 0]]);
+    let after_zeros = |len| [vec![0; 60], vec![9; len]].concat();
+    assert_eq!([lens(&after_zeros(20), ""), lens(&after_zeros(21), "")], [vec![80], vec![0, 15]]);
+
+    let fcs = crc32fast::hash(&frame).to_le_bytes();
+    let one = [&frame[..], &fcs, &[0; 2]].concat();
+    let words: String = one.repeat(2).chunks(2).map(|word| spell(word, "", "") + "\n").collect();
+    assert_eq!(read(&words), Ok(vec![one; 2]));
+}
+
+#[test]
+fn a_frame_is_given_as_soon_as_its_short_last_row_has_come() {
+    struct Stalled;
+    impl Read for Stalled {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+    }
+    let is_given = |bytes: &[u8], width| {
+        let text: String = bytes.chunks(width).map(|row| spell(row, "", " ") + "\n").collect();
+        Reader::new(text.as_bytes().chain(Stalled), Options::default())
+            .unwrap()
+            .next_record()
+            .is_ok()
+    };
+    let (frame, mut damaged) = (frame(), frame());
+    damaged[60] ^= 1;
+    let with_fcs = |fcs: u32| [&frame[..], &fcs.to_le_bytes()].concat();
+    assert!(
+        is_given(&frame, 16)
+            && is_given(&damaged, 16)
+            && is_given(&with_fcs(crc32fast::hash(&frame)), 16)
+    );
+    assert!(!is_given(&frame, 22), "a full row may be followed by padding");
+    assert!(!is_given(&with_fcs(0x0101_0101), 16), "those bytes may start another frame");
+}
+
+#[test]
+fn other_traffic_ends_at_its_own_length_or_line() {
+    let (frame, mut udp) = (frame(), frame());
+    udp[36] ^= 1;
+    let unknown = [&udp[..12], &[0x12, 0x34], &udp[14..]].concat();
+    let arp = [&udp[..12], &[8, 6], &[1; 28][..]].concat();
+    for frames in [[&udp, &udp, &frame], [&unknown, &unknown, &frame], [&arp, &unknown, &arp]] {
+        let text: String = frames.iter().map(|it| spell(it, "", "") + "\n").collect();
+        assert_eq!(read(&text), Ok(frames.map(Clone::clone).into()));
+    }
+}
+
+#[test]
+fn a_prefix_may_change_within_a_frame() {
+    let (frame, names) = (frame(), ["eth", "ip", "ip", "udp", "bth", "tail"]);
+    let rows =
+        frame.chunks(12).zip(names).map(|(row, name)| format!("{name}: {}\n", spell(row, "", " ")));
+    assert_eq!(read(&rows.collect::<String>()), Ok(vec![frame.clone()]));
+    let (head, rest) = (spell(&frame[..32], "", " "), spell(&frame[32..], "", " "));
+    assert_eq!(read(&format!("rx: {head}\nqueue 12\nrx: {rest}")), Ok(vec![frame.clone()]));
+    assert_eq!(
+        read(&format!("rx: {head}\ncrc 11 22 33 44 is odd\nrx: {rest}")),
+        Ok(vec![frame.clone()])
+    );
+    let (most, last) = (spell(&frame[..64], "", " "), spell(&frame[64..], "", " "));
+    assert_eq!(read(&format!("rx: {most}\n{last}")), Ok(vec![frame]));
+}

@@ -179,3 +179,46 @@ pub(super) fn not_hex(line: u64, word: &str) -> Error {
     };
     Error::at(line, format!("{} {cause}", quote(word)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_ends_where_a_label_does() {
+        let pairs = ["02"; 17].join(":");
+        for (text, word) in [
+            ("5.25] x", "5.25"),
+            (".5", ""),
+            ("7:00000000", "7"),
+            ("02:00:01 x", "02:00:01"),
+            ("log:02:00", "log:02"),
+            (&format!("log:7:{pairs}"), "log:7"),
+            (&format!("zz:{pairs}"), "zz"),
+            (&format!("log:{}", &pairs[3..]), &format!("log:{}", &pairs[6..])),
+            (&format!("{pairs}:zz"), &format!("{pairs}:zz")),
+            (&format!("02:zz:{pairs}"), &format!("02:zz:{pairs}")),
+        ] {
+            assert_eq!(&text[..word_end(text, 0)], word);
+        }
+    }
+
+    #[test]
+    fn a_verilog_literal_is_whole_bytes_and_not_huge() {
+        let len = |word| {
+            Some(Vec::new())
+                .and_then(|mut bytes| decode(word, false, &mut bytes).then_some(bytes.len()))
+        };
+        assert_eq!(
+            ["16'h1", "12'h1", "8'd256", "2097152'h1"].map(len),
+            [Some(2), None, None, None]
+        );
+    }
+
+    #[test]
+    fn data_is_enough_numbers_with_one_mark_between_them() {
+        assert_eq!(find_data("x 0102.0304", 4), Some("0102.0304"));
+        assert_eq!(find_data("01020304", 4), Some("01020304"));
+        assert_eq!([find_data("at 0102.03", 4), find_data("01.02-03.04", 4)], [None; 2]);
+    }
+}

@@ -391,11 +391,16 @@ fn one_extra_ack_is_one_line_and_a_skipped_psn_still_shows() {
 #[test]
 fn an_access_outside_the_memory_is_often_outside_by_one_byte() {
     let mut it = Connection::new(envelope(Framing::RoceV2Ipv4));
-    (it.fault, it.operations, it.messages) = (Some(Fault::OutsideWindow), vec![Operation::RdmaWrite], 1..=1);
+    (it.fault, it.operations, it.messages) =
+        (Some(Fault::OutsideWindow), vec![Operation::RdmaWrite], 1..=1);
     let is_one_over = |seed: &u64| {
         let packets = it.seeded(*seed).unwrap().packets;
-        let mut reths = packets.iter().flat_map(|sent| Packet::parse(Link::Ethernet, &sent.bytes)?.header::<Reth>());
-        reths.any(|reth| reth.va.wrapping_add(reth.dma_length.into()) == it.va + it.memory_len as u64 + 1)
+        let mut reths = packets
+            .iter()
+            .flat_map(|sent| Packet::parse(Link::Ethernet, &sent.bytes)?.header::<Reth>());
+        reths.any(|reth| {
+            reth.va.wrapping_add(reth.dma_length.into()) == it.va + it.memory_len as u64 + 1
+        })
     };
     assert!((0..100).filter(is_one_over).count() > 10);
 }

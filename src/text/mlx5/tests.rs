@@ -175,13 +175,8 @@ fn ucx_takes_its_queue_only_from_its_own_next_line() {
 
 #[test]
 fn a_dump_survives_being_filled_to_any_width() {
-    let bytes = |(index, row): (usize, &String)| {
-        let digits = row.replace(' ', "");
-        let pairs = (0..ROW).map(|at| format!(" {}", &digits[2 * at..2 * at + 2]));
-        format!("{:08x}:{}", index * ROW, pairs.collect::<String>())
-    };
-    let words = dump(PROTECTION).split_off(1);
-    for rows in [words.clone(), words.iter().enumerate().map(bytes).collect()] {
+    let words = [ZEROS, ZEROS, ZEROS, PROTECTION];
+    for rows in [words.map(String::from).into(), with_offsets(&words)] {
         for (prefix, width) in
             ["", "[7.21] "].into_iter().flat_map(|it| (45..100).map(move |width| (it, width)))
         {
@@ -269,4 +264,128 @@ fn a_wqe_that_lost_a_row_does_not_borrow_one() {
         "dump wqe at 0x1\n00000508 00012303 00000008 00000000\n{ZEROS}\nother\n{ZEROS}\n{ZEROS}"
     );
     assert_eq!(found(&log), ["line 6: this row is one too many for the dump at line 1"]);
+}
+
+/// The rows of words as single bytes with offsets.
+fn with_offsets(rows: &[&str]) -> Vec<String> {
+    let row = |(index, row): (usize, &&str)| {
+        let digits = row.replace(' ', "");
+        let pairs = (0..ROW).map(|at| format!(" {}", &digits[2 * at..2 * at + 2]));
+        format!("{:08x}:{}", index * ROW, pairs.collect::<String>())
+    };
+    rows.iter().enumerate().map(row).collect()
+}
+
+#[test]
+fn a_heading_can_give_the_size_of_its_dump() {
+    let long = with_offsets(&[ZEROS, ZEROS, ZEROS, ZEROS, ZEROS, ZEROS, ZEROS, ACCESS]).join("\n");
+    assert_eq!(found(&format!("MLX5 Error CQE: at [0x1], len=128\n{long}")), ["1 Cqe a 88 12abe"]);
+    assert_eq!(
+        found(&format!("WQE DUMP: WQE index 0x1, len: 128\n{long}")),
+        ["1 EthernetWqe - - -"]
+    );
+    let short = with_offsets(&[ZEROS, ZEROS, ZEROS, ACCESS]).join("\n");
+    for heading in ["MLX5 Error CQE: at [0x1], len=32", "dump error cqe, len 128"] {
+        assert_eq!(found(&format!("{heading}\n{short}")), ["1 Cqe a 88 12abe"]);
+    }
+    assert_eq!(found(&format!("WQE DUMP: len: 0\n{short}")), ["1 EthernetWqe - - -"]);
+}
+
+#[test]
+fn offsets_tell_dumps_apart_until_two_expect_the_same_one() {
+    let [a, b] = [PROTECTION, ACCESS].map(|last| with_offsets(&[ZEROS, ZEROS, ZEROS, last]));
+    let log = |lines: &[&str]| found(&lines.join("\n"));
+    assert_eq!(
+        log(&[HEADING, &a[0], &a[1], HEADING, &b[0], &a[2], &b[1], &a[3], &b[2], &b[3]]),
+        ["1 Cqe 4 52 82f", "4 Cqe a 88 12abe"]
+    );
+    assert_eq!(
+        log(&[HEADING, HEADING, &a[0], &b[0], &a[1], &b[1], &a[2], &b[2], &a[3], &b[3]]),
+        ["9 Cqe 4 52 82f last row", "10 Cqe a 88 12abe last row"]
+    );
+    let early = with_offsets(&[ZEROS, ACCESS]);
+    assert!(log(&[HEADING, &early[0], &early[1]])[0].ends_with("has 2 of its 4 rows"));
+    assert!(log(&[HEADING, HEADING, &early[0], &early[1]]).iter().all(|it| it.contains("mixed")));
+}
+
+#[test]
+fn rows_without_a_heading_must_be_close_and_make_a_known_error() {
+    let rows = |last: &str, between: usize| {
+        found(&[ZEROS, ZEROS, ZEROS, last].join(&("\nx".repeat(between) + "\n")))
+    };
+    assert_eq!(rows(ACCESS, 15), ["1 Cqe a 88 12abe"]);
+    for (last, between) in [
+        (ACCESS, 16),
+        ("00000001 00008813 10012abe 0dd0c1d3", 0),
+        ("00000000 00008877 10012abe 0dd0c1d3", 0),
+        ("00000000 00008813 10012abe 0dd0c103", 0),
+    ] {
+        assert_eq!(rows(last, between), [""; 0], "{last}");
+    }
+    let two = [ACCESS, PROTECTION]
+        .map(|last| with_offsets(&[ZEROS, ZEROS, ZEROS, last]).join("\n"))
+        .join("\n");
+    assert_eq!(found(&format!("{HEADING}\n{two}")), ["1 Cqe a 88 12abe", "6 Cqe 4 52 82f"]);
+}
+
+#[test]
+fn a_writer_without_a_heading_does_not_complete_the_dump_of_another() {
+    let log = format!(
+        "[r0] {HEADING}\n[r0] {ZEROS}\n[r1] {ZEROS}\n[r1] {ZEROS}\n[r1] {ACCESS}\n[r0] {PROTECTION}"
+    );
+    assert_eq!(found(&log), ["5 Cqe a 88 12abe last row", "6 Cqe 4 52 82f last row"]);
+}
+
+#[test]
+fn findings_come_in_the_order_of_their_lines() {
+    let log = format!(
+        "WC error: 4\nwr_id 1 status=12 vendor_err=129\nWC error: 5\nWC error: 10\n{}",
+        dump(ACCESS)[1..].join("\n")
+    );
+    assert_eq!(
+        found(&log),
+        ["1 Words 4 - -", "2 Words c 81 -", "3 Words 5 - -", "4 Cqe a 88 12abe"]
+    );
+}
+
+#[test]
+fn only_a_receive_that_names_no_queue_takes_that_of_its_heading() {
+    let log = |last: &str| {
+        found(&format!(
+            "Error cqe on cqn 0x1, qn 0x77, syndrome 0x4, vendor syndrome 0x33\n{}",
+            dump(last)[1..].join("\n")
+        ))
+    };
+    assert_eq!(log("00000000 00003304 00000000 000000e2"), ["1 Cqe 4 33 77"]);
+    assert_eq!(log("00000000 00003304 00000005 000000e2"), ["1 Cqe 4 33 5"]);
+    assert_eq!(log("00000000 00003304 00000000 000000d2"), ["1 Cqe 4 33 0"]);
+    assert_eq!(log("00000000 00003305 00000000 000000e2"), ["1 Words 4 33 77", "1 Cqe 5 33 0"]);
+}
+
+#[test]
+fn a_number_is_whole_and_in_range() {
+    for (line, expected) in [
+        ("got completion with error: IBV_WC_RETRY_EXC_ERR", "c - -"),
+        ("wr_id 1 status=23 status=24", "17 - -"),
+        ("wr_id 1 status=12 status_code=5 vendor_err=f9 qp_num=bad", "c f9 -"),
+        ("wr_id 1 status=12 vendor_err=0081 qp_num=16777216", "c 81 -"),
+    ] {
+        assert_eq!(found(line), [format!("1 Words {expected}")], "{line}");
+    }
+    assert_eq!(found("rpcrdma: send: odd (24/0x0)"), [""; 0]);
+    let docker = r#"{"log":"error cqe on cqn 0x5:\n","stream":"stderr"}
+{"log":"syndrome 0x15, vendor syndrome 0x81\n","stream":"stderr"}"#;
+    assert_eq!(found(docker), ["1 Words c 81 -"]);
+}
+
+#[test]
+fn the_skimmer_wants_three_whole_words_of_hex() {
+    let mut skimmer = Skimmer::default();
+    let words = *b"0123abcd 9F9F9F9F ffffffff";
+    assert!(skimmer.may_matter(&words));
+    for (at, byte) in (0..words.len()).flat_map(|at| [(at, b'g'), (at, b':')]) {
+        let mut other = words;
+        other[at] = byte;
+        assert!(!skimmer.may_matter(&other), "{at}");
+    }
 }

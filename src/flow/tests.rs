@@ -1,0 +1,194 @@
+//! The rules of docs/conversations.md, each at its boundary.
+
+use super::*;
+use crate::header::{Eth, Framing, Ipv4, Mac, Opcode, Vlan};
+use crate::packet::{Builder, Envelope, Link, Vlans};
+
+fn request(opcode: Opcode, psn: u32) -> Builder {
+    let envelope =
+        Envelope::new(Framing::RoceV2Ipv4).with_vlans(Vlans::One(Vlan::default())).unwrap();
+    Builder::new(&envelope, Bth::new(opcode, 0x11, psn)).unwrap().with_defaults()
+}
+
+fn frame(opcode: Opcode, psn: u32, len: usize) -> Vec<u8> {
+    request(opcode, psn).to_vec(&vec![0; len]).unwrap()
+}
+
+fn send(psn: u32) -> Vec<u8> {
+    frame(Opcode::RC_SEND_ONLY, psn, 4)
+}
+
+fn read(psn: u32, va: u64, dma_length: u32) -> Vec<u8> {
+    let reth = Reth { va, dma_length, ..Default::default() };
+    request(Opcode::RC_RDMA_READ_REQUEST, psn).with(reth).unwrap().to_vec(&[]).unwrap()
+}
+
+fn response(opcode: Opcode, psn: u32) -> Builder {
+    let back = Packet::parse(Link::Ethernet, &send(0)).unwrap().envelope().unwrap().reply();
+    Builder::new(&back, Bth::new(opcode, 0x12, psn)).unwrap().with_defaults()
+}
+
+fn answer(syndrome: Syndrome, psn: u32) -> Vec<u8> {
+    response(Opcode::RC_ACKNOWLEDGE, psn)
+        .set(Aeth::syndrome, syndrome)
+        .unwrap()
+        .to_vec(&[])
+        .unwrap()
+}
+
+fn follow_at(frames: &[Vec<u8>], micros_apart: u64) -> (Vec<Flow>, Vec<Event>) {
+    let mut flows = Flows::default();
+    let events = (1..).zip(frames).map(|(number, frame)| {
+        let time = Some(Duration::from_micros(number * micros_apart));
+        flows
+            .add(number, time, &Packet::parse(Link::Ethernet, frame).unwrap())
+            .unwrap()
+            .unwrap()
+            .event
+    });
+    let events = events.collect();
+    (flows.finish(), events)
+}
+
+fn follow(frames: &[Vec<u8>]) -> Flow {
+    follow_at(frames, 100).0.remove(0)
+}
+
+fn violations(frames: &[Vec<u8>]) -> Vec<String> {
+    follow(frames).violations.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_wrong_length_says_what_is_wrong_with_it() {
+    use Opcode as Op;
+    let first = |len| frame(Op::RC_SEND_FIRST, 1, len);
+    assert_eq!(
+        violations(&[first(256), frame(Op::RC_SEND_LAST, 2, 0)]),
+        ["RC_SEND_LAST with PSN 2 is empty"]
+    );
+    assert_eq!(
+        violations(&[first(0)]),
+        ["RC_SEND_FIRST with PSN 1 has 0 bytes, which suits no MTU"]
+    );
+    assert_eq!(
+        violations(&[first(256), frame(Op::RC_SEND_LAST, 2, 260)]),
+        ["RC_SEND_LAST with PSN 2 has 260 bytes, and the MTU is 256"]
+    );
+    assert_eq!(follow(&[frame(Op::RC_SEND_ONLY, 1, 256)]).mtu, None, "an Only shows no MTU");
+}
+
+#[test]
+fn the_mtu_is_learnt_again_only_from_two_larger_packets_in_a_row() {
+    let mtu = |lens: &[usize]| {
+        follow(&Vec::from_iter(
+            (1..).zip(lens).map(|(psn, &len)| frame(Opcode::RC_SEND_MIDDLE, psn, len)),
+        ))
+        .mtu
+    };
+    assert_eq!([mtu(&[256, 512, 512]), mtu(&[256, 512, 1024])], [Some(512), Some(256)]);
+    assert_eq!([mtu(&[512, 256, 256]), mtu(&[256, 300, 300])], [Some(512), Some(256)]);
+}
+
+#[test]
+fn a_first_that_holds_the_whole_write_leaves_nothing_for_a_last() {
+    let first = request(Opcode::RC_RDMA_WRITE_FIRST, 1).set(Reth::dma_length, 256).unwrap();
+    assert!(violations(&[first.to_vec(&[0; 256]).unwrap()])[0].ends_with("its dma_length is 256"));
+}
+
+#[test]
+fn only_the_first_violations_are_listed() {
+    let flow = follow(&Vec::from_iter((0..40).map(|psn| frame(Opcode::RC_SEND_MIDDLE, psn, 4))));
+    assert_eq!((flow.violations.len(), flow.violation_count), (Flow::MAX_VIOLATIONS, 40));
+}
+
+#[test]
+fn a_repeat_is_a_copy_if_a_switch_has_changed_it() {
+    // All ones in the other fields would hide a change if they were combined with OR.
+    let start = request(Opcode::RC_SEND_ONLY, 1).set(Eth::smac, Mac([0xff; 6])).unwrap();
+    let start = start.set(Eth::dmac, Mac([0xfe; 6])).unwrap().set(Ipv4::ttl, 255).unwrap();
+    for (again, copies) in [
+        (Ok(start), 0),
+        (start.set(Ipv4::ttl, 254), 1),
+        (start.set(Vlan::vid, 0x200), 1),
+        (start.set(Eth::dmac, Mac([0xfe, 0xfe, 0xfe, 0xfe, 0xfa, 0xfe])), 1),
+        (start.set(Eth::smac, Mac([0xfd, 0xff, 0xff, 0xff, 0xff, 0xff])), 1),
+    ] {
+        let flow = follow(&[start, again.unwrap()].map(|it| it.to_vec(&[]).unwrap()));
+        assert_eq!((flow.mirror_copies, flow.resent), (copies, 1 - copies));
+    }
+}
+
+#[test]
+fn a_copy_is_among_the_last_sixteen_and_has_the_same_contents() {
+    let copies = |frames: &[Vec<u8>]| follow_at(frames, 0).0[0].mirror_copies;
+    let after = |others| copies(&Vec::from_iter((0..=others).chain([0]).map(send)));
+    assert_eq!([after(15), after(16)], [1, 0]);
+    assert_eq!(copies(&[send(1), frame(Opcode::RC_SEND_ONLY, 1, 8)]), 0);
+    assert_eq!(copies(&[1, 2].map(|psn| send(psn)[..60].to_vec())), 0, "cut packets differ by PSN");
+}
+
+#[test]
+fn equal_answers_are_copies_unless_requests_were_resent() {
+    let ack = || answer(Syndrome::ACK, 1);
+    assert_eq!(follow_at(&[send(1), ack(), ack()], 1).0[1].mirror_copies, 1);
+    let resent = [send(1), frame(Opcode::RC_SEND_ONLY, 1, 8), ack(), ack()];
+    assert_eq!(follow_at(&resent, 1).0[1].acks, 2);
+    let (flows, events) = follow_at(&[(); 2].map(|()| frame(Opcode::CNP_ROCEV2, 0, 16)), 1);
+    assert_eq!((flows[0].cnps, events), (2, vec![Event::Cnp; 2]));
+}
+
+#[test]
+fn only_a_sequence_nak_can_name_the_psn_after_the_last() {
+    let peer = |syndrome| follow(&[send(1), answer(syndrome, 2)]).peer_qp;
+    assert_eq!([Syndrome::NAK_PSN_SEQUENCE_ERROR, Syndrome::ACK].map(peer), [Some(0x12), None]);
+}
+
+#[test]
+fn packets_whose_headers_are_not_known_have_no_order_and_no_length() {
+    for (opcode, requests) in
+        [(Opcode::RD_SEND_ONLY, 2), (Opcode(0x1f), 2), (Opcode::RD_ACKNOWLEDGE, 0)]
+    {
+        let len = if requests == 0 { 0 } else { 4 };
+        let flow = follow(&[1, 5].map(|psn| frame(opcode, psn, len)));
+        assert_eq!((flow.requests, flow.bytes, flow.missing_psns), (requests, 0, 0), "{opcode}");
+    }
+}
+
+#[test]
+fn latency_runs_from_the_end_of_a_message_to_its_ack() {
+    let (first, last) = (frame(Opcode::RC_SEND_FIRST, 1, 256), frame(Opcode::RC_SEND_LAST, 2, 4));
+    let ack = |psn| answer(Syndrome::ACK, psn);
+    let latency = follow(&[first, ack(1), last, ack(2), send(3), send(4), send(5), ack(3)])
+        .ack_latency
+        .unwrap();
+    assert_eq!((latency.samples, latency.mean()), (2, Duration::from_micros(200)));
+    let burst = Vec::from_iter((0..70).map(send).chain((0..70).map(ack)));
+    assert_eq!(follow(&burst).ack_latency.unwrap().samples, 64);
+}
+
+#[test]
+fn a_read_is_resumed_only_within_its_own_psns() {
+    let reads = |psn| follow(&[read(1, 0, 1024), read(psn, 768, 256)]).messages.read;
+    assert_eq!([reads(4), reads(5)], [1, 2]);
+}
+
+#[test]
+fn a_gap_in_read_data_counts_the_psns_that_are_missing() {
+    let data = |opcode, psn| response(opcode, psn).to_vec(&[0; 256]).unwrap();
+    let (first, last) = (Opcode::RC_RDMA_READ_RESPONSE_FIRST, Opcode::RC_RDMA_READ_RESPONSE_LAST);
+    let (flows, events) = follow_at(&[read(1, 0, 1024), data(first, 1), data(last, 4)], 100);
+    assert_eq!((flows[1].missing_psns, &events[1..]), (2, &[Event::Other, Event::Gap][..]));
+    // Without the requests, a READ that has no Last still shows one.
+    assert_eq!(follow(&[data(first, 1), data(first, 4)]).missing_psns, 1);
+    let (flows, _) = follow_at(&[read(1, 0, 768), data(first, 1), data(last, 2)], 100);
+    assert_eq!(flows[1].violations[0].kind, ViolationKind::WrongTotal);
+}
+
+#[test]
+fn every_gap_gets_a_verdict_however_many_there_are() {
+    let evens = (0..=400).step_by(2).map(send);
+    let gaps = follow(&Vec::from_iter(evens.chain([answer(Syndrome::ACK, 400)]))).gaps;
+    assert_eq!((gaps.unknown, gaps.capture), (200 - 128, 128));
+    let filled = follow(&Vec::from_iter([0, 200].into_iter().chain((1..200).rev()).map(send)));
+    assert_eq!((filled.gaps.reordered, filled.resent), (1, 0));
+}
