@@ -173,9 +173,11 @@ pub(super) fn is_nearly_hex(word: &str) -> bool {
 
 /// Says what is wrong with a word that should have been hex.
 pub(super) fn not_hex(line: u64, word: &str) -> Error {
-    let cause = match unsized_digits(word).unwrap_or(word).split([':', '-']).all(is_hex) {
-        true => "has an odd number of hex digits",
-        false => "is not hex",
+    let mut parts = unsized_digits(word).unwrap_or(word).split([':', '-']);
+    let cause = match (parts.clone().all(is_hex), parts.any(|part| part.len() % 2 == 1)) {
+        (true, true) => "has an odd number of hex digits",
+        (true, false) => "is not a byte",
+        (false, _) => "is not hex",
     };
     Error::at(line, format!("{} {cause}", quote(word)))
 }
