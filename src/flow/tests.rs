@@ -192,3 +192,37 @@ fn every_gap_gets_a_verdict_however_many_there_are() {
     let filled = follow(&Vec::from_iter([0, 200].into_iter().chain((1..200).rev()).map(send)));
     assert_eq!((filled.gaps.reordered, filled.resent), (1, 0));
 }
+
+#[test]
+fn a_dc_target_has_a_flow_for_each_sender() {
+    let (dialect, mut flows) = (crate::packet::Dialect::DC, Flows::default());
+    for src_qp in [1, 2, 1] {
+        let start = dialect
+            .builder(&Envelope::new(Framing::RoceV2Ipv4), Bth::new(Opcode::RD_SEND_ONLY, 9, 1));
+        let frame =
+            start.unwrap().with(Dc { src_qp, ..Default::default() }).unwrap().to_vec(&[]).unwrap();
+        flows.add(1, None, &dialect.parse(Link::Ethernet, &frame).unwrap()).unwrap();
+    }
+    assert_eq!(Vec::from_iter(flows.finish().iter().map(|flow| flow.packets)), [2, 1]);
+}
+
+#[test]
+fn only_another_handshake_starts_a_queue_pair_afresh() {
+    use crate::mad::{Attribute, Method};
+    let handshake = |id| {
+        let there = Packet::parse(Link::Ethernet, &send(0)).unwrap().envelope().unwrap();
+        let (mut request, mut reply) = (vec![0; 400], vec![0; 400]);
+        CmReq { local_comm_id: id, local_qpn: 0x12, ..Default::default() }
+            .pack_packet(Method::SEND, 1, &there, &mut request)
+            .unwrap();
+        CmRep { remote_comm_id: id, local_qpn: 0x11, ..Default::default() }
+            .pack_packet(Method::SEND, 1, &there.reply(), &mut reply)
+            .unwrap();
+        vec![request, reply]
+    };
+    let connections = |second| {
+        let frames = [handshake(1), vec![send(1)], handshake(second), vec![send(2)]].concat();
+        follow_at(&frames, 100).0.iter().filter(|flow| flow.dest_qp == 0x11).count()
+    };
+    assert_eq!([connections(1), connections(2)], [1, 2]);
+}

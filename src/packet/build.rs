@@ -42,8 +42,10 @@ const MAX_EXTENSIONS: usize = Dialect::MAX_EXTENSION_BYTES;
 #[must_use]
 // The calls that return a builder move it. This order lets the compiler drop most of the moves: in
 // a `Result` the error overlaps the first 40 bytes, and the envelope stays in one aligned piece.
-#[repr(C, align(16))]
+#[repr(C)]
 pub struct Builder {
+    /// Unlike `repr(align)`, this still lets users put a builder in a packed struct.
+    alignment: [u128; 0],
     pub(super) extensions: [u8; MAX_EXTENSIONS],
     pub(super) dialect: &'static Dialect,
     pub(super) offsets: HeaderOffsets,
@@ -107,6 +109,7 @@ impl Builder {
         let (mut packed, mut packed_bth) = ([0; size_of::<PackedEnvelope>()], [0; Bth::SIZE]);
         let offsets = pack_template(envelope, &bth, &mut packed, &mut packed_bth)?;
         Ok(Self {
+            alignment: [],
             extensions: [0; MAX_EXTENSIONS],
             bth: packed_bth,
             dialect: Dialect::STANDARD,
