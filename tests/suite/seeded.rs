@@ -234,3 +234,13 @@ fn a_late_read_that_is_resumed_counts_once() {
          001c1b346ed5d1bfe585552fac954affffffffffffff03a37e0ab2edf0ac9552208c",
     ));
 }
+
+#[test]
+fn a_cut_just_after_bytes_that_are_a_right_icrc_is_still_only_a_cut() {
+    packets::build_parse_build(&crate::support::unhex(
+        "434302800000ffdfffffffffffffffff7fff02ffc063db0082f2e3ffffffff30ffffffff00efefef
+         efefefefefefefefefefefefefefefefefefefefefefefefefefefefef00df2296ff000000000000
+         002c114020010d7a7a7a00ffffffffffffffffff7a7aec8108126595c8be3900f4a7ffffffff27ff
+         ff18f4a702ffff100018230423ffff0000ff0466",
+    ));
+}

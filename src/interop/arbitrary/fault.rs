@@ -5,7 +5,7 @@ use arbitrary::{Result, Unstructured};
 use super::generator::Draft;
 use super::{Frame, Generator, built};
 use crate::header::{Bth, Framing, Grh, Lrh, Opcode, PacketHeader, PayloadRule, Slot, Udp};
-use crate::packet::{Builder, Packet};
+use crate::packet::{Builder, Packet, Verdict};
 use crate::table::Accessor;
 
 /// What is wrong with a [`FaultyFrame`].
@@ -100,6 +100,14 @@ impl Generator<'_> {
             Fault::Cut => {
                 let bth = packet.offset_of(Slot::Bth).unwrap_or(0);
                 good.bytes.truncate(bth + usize::from(amount) % (good.bytes.len() - bth));
+                // A fuzzer can put an ICRC just before the cut, which makes it look like a wrong length.
+                let looks_whole = |bytes: &[u8]| {
+                    Packet::parse(good.link, bytes)
+                        .is_ok_and(|it| it.verify().verdict() == Verdict::Bad)
+                };
+                while good.bytes.len() > bth && looks_whole(&good.bytes) {
+                    good.bytes.pop();
+                }
                 return Ok(good);
             }
             Fault::LyingLength => lie(&draft, &packet, amount),
