@@ -117,7 +117,7 @@ def test_nothing_unchecked_is_good():
     assert (bad.good, bad.verdict, [problem.kind for problem in bad.problems]) == (False, "bad", ["icrc"])
     assert bad.replace() == ibpack.parse(frame)
     for packet, verdict in (ibpack.parse(frame[:-3]), "cut"), (ibpack.parse(frame[42:], "bth"), "unchecked"):
-        assert (packet.good, packet.verdict, packet.problems) == (False, verdict, [])
+        assert (packet.good, packet.verdict, bool(packet.problems)) == (False, verdict, verdict == "cut")
         with pytest.raises(ibpack.Error):
             packet.replace(bth__psn=1)
     first = ibpack.parse(frame).replace(bth__opcode="RC_SEND_FIRST")
