@@ -1,6 +1,8 @@
 //! Bytes as source code spells them: arrays of numbers, and strings with escapes.
 
-use super::word::{self, has_words, is_decimal, is_hex, unsized_digits, word_end};
+use super::word::{
+    self, has_words, is_decimal, is_hex, starts_a_comment, unsized_digits, word_end,
+};
 use super::{Error, Result, quote};
 
 /// An array whose elements are still coming. It can run over many lines.
@@ -69,10 +71,14 @@ impl Array {
                 .map_or(rest, str::trim_start);
             at = text.len() - rest.len();
             let digits = at + usize::from(rest.starts_with('-'));
-            match rest.as_bytes() {
-                [] | [b'#', ..] | [b'/', b'/' | b'*', ..] => return (Step::Paused, at),
-                [b']' | b'}' | b')', ..] => return (Step::Closed, at + 1),
-                _ => {}
+            // The scanner has to agree that a comment starts here, or it would hand the array back.
+            let may_be_prose = line == self.line && self.count < 2;
+            if rest.is_empty() || rest.starts_with("/*") || starts_a_comment(text, at, may_be_prose)
+            {
+                return (Step::Paused, at);
+            }
+            if rest.starts_with([']', '}', ')']) {
+                return (Step::Closed, at + 1);
             }
             let end = word_end(text, digits);
             if end == digits || !self.push(&text[at..end], line, lsb_first) {

@@ -4,7 +4,7 @@ use super::dump::Dumps;
 use super::lines::{Line, PIECE};
 use super::literal::{self, Array, Step};
 use super::row::{Row, Run, SUBSTANTIAL};
-use super::word::{self, has_words, is_decimal, word_end};
+use super::word::{self, has_words, is_decimal, starts_a_comment, word_end};
 use super::{Error, Result, SMALLEST_PACKET, quote};
 
 /// A word this long that is nearly hex is damaged data, wherever it stands.
@@ -76,8 +76,8 @@ impl Scanner {
                 if line.goes_on {
                     return Err(self.too_long("comment"));
                 }
-                // Among prose, the mark may be no more than part of a prefix.
-                if stretch.has_prose {
+                // Among prose or in brackets, the mark may be no more than part of a prefix.
+                if stretch.has_prose || is_in_brackets(&text[..at]) {
                     self.require_no_data(&text[at..])?;
                 }
                 self.end_stretch(text, &mut stretch, at, text.len())?
@@ -332,13 +332,9 @@ impl Scanner {
     }
 }
 
-/// In `port 10 #2` and in rsyslog's `#012`, the mark belongs to its number.
-fn starts_a_comment(text: &str, at: usize, has_prose: bool) -> bool {
-    match text.as_bytes()[at..] {
-        [b'#', b'0'..=b'9', ..] => !has_prose && !text[..at].ends_with(char::is_alphanumeric),
-        [b'#', ..] | [b'/', b'/', ..] => true,
-        _ => false,
-    }
+/// Whether the last bracket in `before` opens.
+fn is_in_brackets(before: &str) -> bool {
+    matches!(before.bytes().rfind(|byte| b"[{(]})".contains(byte)), Some(b'[' | b'{' | b'('))
 }
 
 /// Whether a quotation mark after `before` opens a string, and is no apostrophe.

@@ -182,6 +182,16 @@ pub(super) fn not_hex(line: u64, word: &str) -> Error {
     Error::at(line, format!("{} {cause}", quote(word)))
 }
 
+/// In `port 10 #2`, in `[#2]` and in rsyslog's `#012`, the mark belongs to its number.
+pub(super) fn starts_a_comment(text: &str, at: usize, has_prose: bool) -> bool {
+    let touches = |before: char| before.is_alphanumeric() || matches!(before, '[' | '(');
+    match text.as_bytes()[at..] {
+        [b'#', b'0'..=b'9', ..] => !has_prose && !text[..at].ends_with(touches),
+        [b'#', ..] | [b'/', b'/', ..] => true,
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -108,6 +108,7 @@ pub const PREFIXES: &[fn(usize) -> String] = &[
     |_| "web-1  | ".into(),
     |line| format!("run.log:{}:", line + 8),
     |line| format!("I1226 04:52:04.{:06}  4177 tap.cc:88] ", line * 31),
+    |_| "rx (#12): ".into(),
 ];
 
 /// Lines that hold no data, whatever they look like.
