@@ -5,7 +5,8 @@
 //! 16 bytes, which the compiler turns into vector code with no `unsafe`, and leaves 256 bytes
 //! that have the same CRC. The same step on narrower symbols shrinks those, and tables finish.
 //!
-//! With the feature `fast-vcrc`, long packets go to crc-fast's carry-less multiplication instead.
+//! With the feature `fast-vcrc`, long packets go to crc-fast's carry-less multiplication instead,
+//! on the processors where that is faster.
 
 use core::ops::BitXor;
 
@@ -51,7 +52,7 @@ pub fn vcrc(covered: &[u8]) -> [u8; VCRC_SIZE] {
 #[inline]
 pub(crate) fn extend_vcrc(crc: u16, bytes: &[u8]) -> u16 {
     #[cfg(feature = "fast-vcrc")]
-    if bytes.len() >= WORTH_MULTIPLYING {
+    if bytes.len() >= WORTH_MULTIPLYING && multiplies_quickly() {
         return !by_multiplication(!crc, bytes);
     }
     !if bytes.len() < LONG { by_table(!crc, bytes) } else { by_division(!crc, bytes) }
@@ -61,6 +62,17 @@ pub(crate) fn extend_vcrc(crc: u16, bytes: &[u8]) -> u16 {
 #[inline]
 pub(crate) fn vcrc_after_word(crc: u16, word: [u8; 4]) -> u16 {
     !step(!crc, &word)
+}
+
+/// On x86-64 without AVX-512, crc-fast multiplies 128 bits at a time, and dividing is faster.
+#[cfg(feature = "fast-vcrc")]
+#[inline]
+fn multiplies_quickly() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return std::is_x86_feature_detected!("avx512vl")
+        && std::is_x86_feature_detected!("vpclmulqdq");
+    #[cfg(not(target_arch = "x86_64"))]
+    true
 }
 
 #[cfg(feature = "fast-vcrc")]
@@ -99,71 +111,89 @@ fn step<const N: usize>(register: u16, bytes: &[u8; N]) -> u16 {
     later ^ entry(0, bytes[0] ^ low) ^ entry(1, bytes[1] ^ high)
 }
 
-/// Sixteen bytes, in the shape that the compiler keeps in one vector register.
-#[derive(Clone, Copy, Default)]
-#[repr(align(16))]
-struct Lane([u64; 2]);
-
-impl BitXor for Lane {
-    type Output = Self;
-
-    #[inline(always)]
-    fn bitxor(self, other: Self) -> Self {
-        Self([self.0[0] ^ other.0[0], self.0[1] ^ other.0[1]])
-    }
-}
+/// A block as words. Each of its 16 symbols is two of them.
+type Words = [u64; BLOCK / 8];
 
 #[inline(always)]
-fn lanes(block: &[u8; BLOCK]) -> [Lane; DEGREE] {
-    let word = |index: usize| u64::from_le_bytes(block.as_chunks::<8>().0[index]);
-    core::array::from_fn(|lane| Lane([word(2 * lane), word(2 * lane + 1)]))
+fn word(block: &[u8; BLOCK], at: usize) -> u64 {
+    u64::from_le_bytes(block.as_chunks().0[at])
 }
 
 /// Shrinks a long packet to 64 bytes that take a register of 0 to the same value.
 fn divide(register: u16, covered: &[u8]) -> [u32; DEGREE] {
     let (ragged, blocks) = covered.as_rchunks::<BLOCK>();
     let Some((last, blocks)) = blocks.split_last() else { return [0; DEGREE] };
-    let Some((first, blocks)) = blocks.split_first() else { return [0; DEGREE] };
 
-    // A register acts as if it were XORed into the next two bytes.
-    let mut first = lanes(first);
-    first[0].0[0] ^= u64::from(by_table(register, ragged));
-    let mut quotient = [Lane::default(); DEGREE];
-    advance(&mut quotient, &first);
-    for block in blocks {
-        advance(&mut quotient, &lanes(block));
-    }
-    let wide = remainder(&quotient, lanes(last));
+    // A register acts as if it were XORed into the next two bytes. The first word of a quotient
+    // reaches only the first word of the next block, so it can carry the register there.
+    let mut quotient = Words::default();
+    quotient[0] = by_table(register, ragged).into();
+    divide_blocks(&mut quotient, blocks);
+    let wide = remainder(&quotient, |at| word(last, at));
 
-    let narrow = halve(|at| wide[at / 2].0[at % 2]);
+    let narrow = halve(|at| wide[at]);
     halve(|at| (narrow[at / 2] >> (at % 2 * 32)) as u32)
 }
 
-/// Replaces the last 16 symbols of the quotient by the next 16.
-#[inline(always)]
-fn advance<S: Copy + BitXor<Output = S>>(quotient: &mut [S; DEGREE], data: &[S; DEGREE]) {
-    for at in 0..DEGREE {
-        let [a, b, c] = TAPS.map(|tap| quotient[(at + tap) % DEGREE]);
-        quotient[at] = data[at] ^ quotient[at] ^ c ^ b ^ a;
+/// This stays a call because the compiler makes vector code only of words that end in memory.
+#[inline(never)]
+fn divide_blocks(quotient: &mut Words, blocks: &[[u8; BLOCK]]) {
+    for block in blocks {
+        *quotient = advance(quotient, |at| word(block, at));
     }
 }
 
-/// What is left of the last 16 symbols once the quotient before them has been taken out.
+/// What the quotient adds to the word that lies `N` words after `at`. `N` words are 16 symbols.
 #[inline(always)]
-fn remainder<S: Copy + BitXor<Output = S>>(
-    quotient: &[S; DEGREE],
-    last: [S; DEGREE],
-) -> [S; DEGREE] {
-    core::array::from_fn(|at| {
-        let reach = TAPS.iter().filter_map(|tap| quotient.get(at + tap));
-        reach.fold(last[at] ^ quotient[at], |sum, symbol| sum ^ *symbol)
-    })
+fn taps<W: Word, const N: usize>(quotient: &[[W; N]; 2], at: usize) -> W {
+    let words = quotient.as_flattened();
+    TAPS.iter().rfold(words[at], |sum, tap| sum ^ words[at + tap * (N / DEGREE)])
 }
 
-/// Divides 32 symbols down to 16.
+/// The next 16 symbols of the quotient, from its last 16 and the next 16 of the data.
 #[inline(always)]
-fn halve<S: Copy + Default + BitXor<Output = S>>(symbol: impl Fn(usize) -> S) -> [S; DEGREE] {
-    let mut quotient = [S::default(); DEGREE];
-    advance(&mut quotient, &core::array::from_fn(&symbol));
-    remainder(&quotient, core::array::from_fn(|at| symbol(DEGREE + at)))
+fn advance<W: Word, const N: usize>(last: &[W; N], data: impl Fn(usize) -> W) -> [W; N] {
+    let mut quotient = [*last, [W::default(); N]];
+    for at in 0..N {
+        quotient[1][at] = data(at) ^ taps(&quotient, at);
+    }
+    quotient[1]
+}
+
+/// What is left of the last 16 symbols of the data once the quotient has been taken out.
+#[inline(always)]
+fn remainder<W: Word, const N: usize>(last: &[W; N], data: impl Fn(usize) -> W) -> [W; N] {
+    let quotient = [*last, [W::default(); N]];
+    core::array::from_fn(|at| data(at) ^ taps(&quotient, at))
+}
+
+/// Divides 32 symbols of one word each down to 16.
+#[inline(always)]
+fn halve<W: Word>(symbol: impl Fn(usize) -> W) -> [W; DEGREE] {
+    remainder(&advance(&[W::default(); DEGREE], &symbol), |at| symbol(DEGREE + at))
+}
+
+trait Word: Copy + Default + BitXor<Output = Self> {}
+impl Word for u32 {}
+impl Word for u64 {}
+
+#[cfg(all(test, feature = "std"))]
+mod tests {
+    use super::*;
+
+    /// Each way is called by name, since a processor takes only one of them.
+    #[test]
+    fn every_way_for_long_packets_agrees_with_the_crc_crate() {
+        const ALGORITHM: crc::Algorithm<u16> =
+            crc::Algorithm { poly: 0x100b, check: 0x0a3d, ..crc::CRC_16_USB };
+        let reference = crc::Crc::<u16>::new(&ALGORITHM);
+        let bytes: Vec<u8> = (0..4400_u32).map(|at| (at * at / 7) as u8).collect();
+        for len in (LONG..LONG + BLOCK + 2).chain([1024, 4096, 4399]) {
+            let (first, rest) = bytes[..=len].split_at(1);
+            let (register, expected) = (by_table(!0, first), reference.checksum(&bytes[..=len]));
+            assert_eq!(!by_division(register, rest), expected, "{len} bytes");
+            #[cfg(feature = "fast-vcrc")]
+            assert_eq!(!by_multiplication(register, rest), expected, "{len} bytes");
+        }
+    }
 }
