@@ -9,7 +9,7 @@ use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
     Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
 };
-use crate::table::{Accessor, Field, FieldType, Layout, Value};
+use crate::table::{Accessor, Field, FieldType, Layout, Value, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// The envelope is moved in blocks of this size, so that each load finds one earlier store.
@@ -127,12 +127,17 @@ impl Builder {
     /// # Errors
     ///
     /// If the opcode has no such extension header, or a value is too wide for its field.
-    #[inline]
+    #[inline(always)]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
         let Some((_, member)) = self.extension(H::SLOT, H::LAYOUT) else {
             return Err(Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref()));
         };
-        self.edit(H::SLOT, H::LAYOUT, |bytes| header.pack(bytes).map(drop))?;
+        self.edit(
+            H::SLOT,
+            H::LAYOUT,
+            #[inline(always)]
+            |bytes| header.pack(bytes).map(drop),
+        )?;
         self.missing = self.missing.without(member);
         self.overrides.pinned.set(H::SLOT, false);
         Ok(self)
@@ -295,7 +300,7 @@ impl Builder {
     }
 
     /// Gives `change` the bytes of one header.
-    #[inline]
+    #[inline(always)]
     fn edit(
         &mut self,
         slot: Slot,
@@ -304,10 +309,16 @@ impl Builder {
     ) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
         let (at, changed) = if let Some((at, _)) = self.extension(slot, layout) {
-            // Indexing a copy lets the compiler keep the rest of the builder out of memory.
-            let mut extensions = self.extensions;
-            let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
-            self.extensions = extensions;
+            // The compiler keeps the builder out of memory if only a copy is indexed at run time.
+            let changed = if at == Bth::SIZE {
+                change(&mut self.extensions)
+            } else {
+                rarely();
+                let mut extensions = self.extensions;
+                let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
+                self.extensions = extensions;
+                changed
+            };
             (offsets.bth().wrapping_add(at), changed)
         } else {
             let at =

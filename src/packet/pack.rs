@@ -134,6 +134,7 @@ impl Builder {
         Error::new(ErrorKind::MissingHeader, name).values(self.opcode().0.into(), 0)
     }
 
+    #[inline(always)]
     pub(super) fn pack_segment(
         &self,
         segment: SegmentInfo,
@@ -276,12 +277,13 @@ impl Builder {
             Ipv4::checksum.store(packed, checksum::ipv4_header(&ip));
         }
 
-        put(front, offsets.bth(), &self.bth);
-        let bth = from_mut(front, offsets.bth());
-        Bth::psn.store(bth, segment.psn);
+        let mut bth = self.bth;
+        Bth::psn.store(&mut bth, segment.psn);
         if !overrides.pinned.contains(Slot::Bth) {
-            Bth::pad_count.store(bth, pad_len(payload_len) as u8);
+            Bth::pad_count.store(&mut bth, pad_len(payload_len) as u8);
         }
+        put(front, offsets.bth(), &bth);
+        let bth = from_mut(front, offsets.bth());
         copy_extensions(&self.extensions, extensions);
         if let Some(message_len) = segment.message_len {
             self.write_segment(segment, message_len, bth, extensions);
