@@ -1,4 +1,4 @@
-//! Times the contenders in turn in one process, and prints each ratio beside its target and goal.
+//! Times the contenders in turn, and prints each ratio beside its target and goal.
 //! It exits non-zero if a target is missed.
 //!
 //! Any other argument keeps only the work whose name contains it. `--with-size` also builds this
@@ -11,11 +11,16 @@ use std::time::Instant;
 
 use work::{PACKETS, Work};
 
-const ROUNDS: usize = 301;
+/// Where a process's code and data happen to lie moves some ratios by a fifth, for as long as it
+/// lives. The rounds are therefore shared out among several processes.
+const PROCESSES: usize = 11;
+const ROUNDS: usize = 31;
+/// Makes this program one of those processes.
+const MEASURE: &str = "--measure";
 const SIZE_GOAL: f64 = 1.5;
 
-/// Nanoseconds a packet, for each contender in each round.
-fn measure(work: &mut Work) -> Vec<Vec<f64>> {
+/// Prints a line for each contender, with its nanoseconds a packet in each round.
+fn measure(work: &mut Work) {
     let mut times = vec![Vec::new(); work.contenders.len()];
     for _ in 0..ROUNDS {
         for (contender, times) in work.contenders.iter_mut().zip(&mut times) {
@@ -23,7 +28,21 @@ fn measure(work: &mut Work) -> Vec<Vec<f64>> {
             (contender.run)();
             let start = Instant::now();
             (contender.run)();
-            times.push(start.elapsed().as_secs_f64() * 1e9 / PACKETS as f64);
+            times.push((start.elapsed().as_secs_f64() * 1e9 / PACKETS as f64).to_string());
+        }
+    }
+    times.iter().for_each(|times| println!("{}", times.join(" ")));
+}
+
+/// The times of each of the `count` contenders that `filter` keeps, from all the processes.
+fn collect(filter: &str, count: usize) -> Vec<Vec<f64>> {
+    let mut times = vec![Vec::new(); count];
+    for _ in 0..PROCESSES {
+        let mut this = Command::new(std::env::current_exe().expect("this program has a path"));
+        let output = this.args([MEASURE, filter]).output().expect("this program runs");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        for (line, times) in String::from_utf8_lossy(&output.stdout).lines().zip(&mut times) {
+            times.extend(line.split(' ').map(|time| time.parse::<f64>().expect("a time")));
         }
     }
     times
@@ -74,10 +93,18 @@ fn main() -> ExitCode {
     let with_size = std::env::args().any(|argument| argument == "--with-size");
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let mut all = work::all();
+    all.retain(|work| work.name.contains(&filter));
+    if std::env::args().any(|argument| argument == MEASURE) {
+        all.iter_mut().for_each(measure);
+        return ExitCode::SUCCESS;
+    }
+    let mut all_times =
+        collect(&filter, all.iter().map(|work| work.contenders.len()).sum()).into_iter();
     println!("{:46} {:>8} {:>8}  {:12} goal", "", "ns", "ratio", "target");
     let mut all_met = true;
-    for mut work in work::all().into_iter().filter(|work| work.name.contains(&filter)) {
-        let times = measure(&mut work);
+    for work in all {
+        let times: Vec<_> = all_times.by_ref().take(work.contenders.len()).collect();
         let times_of = |name| {
             &times[work.contenders.iter().position(|contender| contender.name == name).unwrap()]
         };

@@ -100,7 +100,9 @@ fn finish<S: Stack>(frame: &mut [u8], at: usize, payload: &[u8]) -> usize {
 #[inline(always)]
 fn masked_crc<const N: usize>(bytes: &mut [u8], masks: [(usize, u8); N]) -> u32 {
     assert!(bytes.len() > masks[N - 1].0);
-    let kept = masks.map(|(at, _)| bytes[at]);
+    // `masks.map` would stay a call, which plain shifts should not pay for.
+    let mut kept = [0; N];
+    masks.iter().zip(&mut kept).for_each(|(&(at, _), byte)| *byte = bytes[at]);
     masks.iter().for_each(|&(at, mask)| bytes[at] |= mask);
     let mut hasher = crc32fast::Hasher::new_with_initial(MASKED_LRH);
     hasher.update(bytes);
