@@ -104,13 +104,21 @@ fn no_packet_is_taken_for_a_label_a_comment_or_a_remark() {
         format!("rx 86 // {hex}"),
         format!("pkt (# 3): {hex}"),
         format!("[// 3] {spaced}"),
-        format!("rx (10#2) {spaced}"),
         format!("[{}0#0]", spell(&frame, "0x", ", ")),
         format!("{hex}#012{hex}"),
         format!("rx {}", decimal.join(",")),
         format!("rx {}", dotted.join(".")),
     ] {
         assert!(read(&format!("{hex}\n{line}\n")).unwrap_err().starts_with("line 2: "), "{line}");
+    }
+}
+
+#[test]
+fn a_comment_mark_in_brackets_neither_hides_a_packet_nor_stops_the_reader() {
+    let spaced = spell(&frame(), "", " ");
+    for prefix in ["rx (10#2)", "[1 #2]", "[1 2 #3]", "{0#0}", "(#)", "rx [1, // 2]"] {
+        let read = read(&format!("{prefix} {spaced}\n"));
+        assert!(read.as_ref().map_or(true, |all| *all == [frame()]), "{prefix}: {read:?}");
     }
 }
 
