@@ -4,6 +4,7 @@
 import json
 import re
 import shutil
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,13 @@ COMMANDS = [
     " trap_129.port_num=3 smp_dr.hop_count=1 node_description.text=abc p_key_table.p_key[3]=0xffff",
     "mlx5.wqe_eth_seg mss=1400 inline_hdr=0x0102 cs_flags=L3_CSUM reserved_128=0x00",
 ]
+DEAD_CODE = """#if 0
+#ifdef OLD
+#endif
+#else
+struct mlx5_ifc_ring_bits { u8 entry[4][0x8]; u8 tail[][0x20]; };
+#endif
+"""
 
 
 def records(name: str) -> list[dict[str, Any]]:
@@ -24,6 +32,24 @@ def records(name: str) -> list[dict[str, Any]]:
 def write(kind: str, name: str, data: bytes) -> None:
     (SEEDS / kind).mkdir(parents=True, exist_ok=True)
     (SEEDS / kind / name).write_bytes(data)
+
+
+def pcapng(order: str, link: int, resolution: int, frame: bytes) -> bytes:
+    """A capture with the options that a fuzzer does not find by itself: the unit of time, an offset and hashes."""
+
+    def block(kind: int, body: bytes, options: list[tuple[int, bytes]]) -> bytes:
+        for code, value in options:
+            body += bytes(-len(body) % 4) + struct.pack(f"{order}HH", code, len(value)) + value
+        body += bytes(-len(body) % 4)
+        length = struct.pack(f"{order}I", len(body) + 12)
+        return struct.pack(f"{order}I", kind) + length + body + length
+
+    hashes = [(3, bytes([algorithm]) + bytes(size)) for algorithm, size in [(2, 4), (4, 20), (5, 4)]]
+    return (
+        block(0x0A0D0D0A, struct.pack(f"{order}IHHq", 0x1A2B3C4D, 1, 0, -1), [])
+        + block(1, struct.pack(f"{order}HHI", link, 0, 0), [(9, bytes([resolution])), (14, bytes(8))])
+        + block(6, struct.pack(f"{order}5I", 0, 1, 2, len(frame), len(frame)) + frame, hashes)
+    )
 
 
 def main() -> None:
@@ -41,12 +67,20 @@ def main() -> None:
         write("schema", name, (TESTDATA / "tables" / name).read_bytes())
     for capture in (TESTDATA / "hex").glob("packet.pcap*"):
         write("capture", capture.name, capture.read_bytes())
+    frame = bytes.fromhex(records("tunnels.jsonl")[0]["psn_7"])
+    write("capture", "options.pcapng", pcapng("<", 1, 9, frame))
+    write("capture", "options-sll.pcapng", pcapng(">", 113, 0x8A, bytes(2) + frame))
+    write("schema", "dead-code.h", DEAD_CODE.encode())
     for log in re.split(r"^== ", (TESTDATA / "logs/reports.log").read_text(), flags=re.MULTILINE)[1:]:
         write("mlx5_log", log[0], log.encode())
     for kind, folder in [("hex", "hex"), ("capture", "captures"), ("mlx5_log", "logs")]:
         for path in (TESTDATA / "inputs" / folder).iterdir():
             if path.stat().st_size < 2048 and path.suffix != ".zst":
                 write(kind, path.name, path.read_bytes())
+    for golden in (TESTDATA / "format-1").glob("*.hex"):
+        if golden.stat().st_size < 2048:
+            # The last byte chooses the property, and this one rewrites the file.
+            write("hex", f"rewrite-{golden.name}", golden.read_bytes() + b"\x03")
     write("hex", "golden", min((TESTDATA / "format-1").glob("*.hex"), key=lambda it: it.stat().st_size).read_bytes())
     for index, command in enumerate(COMMANDS):
         write("names", str(index), command.encode())

@@ -1,7 +1,7 @@
 //! Reading pasted text.
 
 use arbitrary::Unstructured;
-use ibpack::capture::{Options, Reader};
+use ibpack::capture::{self, Options, Reader};
 use ibpack::header::{Bth, Framing, Lrh};
 use ibpack::inspect::FieldName;
 use ibpack::interop::arbitrary::Generator;
@@ -16,6 +16,7 @@ pub fn all(data: &[u8]) {
     match data.split_last() {
         Some((1, data)) => bytes_read_back(data),
         Some((2, data)) => corruption_shows(data),
+        Some((3, data)) => a_golden_file_is_rewritten_in_place(data),
         _ => any_text(data),
     }
 }
@@ -47,6 +48,30 @@ pub fn any_text(data: &[u8]) {
         }
     }
     assert_eq!(records(text.replace('\n', "\r\n").as_bytes(), options), result);
+}
+
+/// Rewriting any text ends well or is refused. What a golden file becomes holds the changed frames.
+pub fn a_golden_file_is_rewritten_in_place(data: &[u8]) {
+    // It gives the new text, and the frames as they were found and as they were left.
+    let rewrite = |text: &[u8]| {
+        let reader = Reader::new(text, Options::default()).ok().filter(|it| !it.is_capture())?;
+        let (is_golden, mut out) = (reader.marker().is_some(), Vec::new());
+        let (mut found, mut left) = (Vec::new(), Vec::new());
+        let flip = |frame: capture::Frame<'_>, bytes: &mut [u8]| {
+            found.extend(frame.bytes);
+            bytes.iter_mut().rev().take(1).for_each(|byte| *byte ^= 1);
+            left.extend(&*bytes);
+            Ok::<_, capture::Error>(())
+        };
+        reader.rewrite(&mut out, flip).ok().filter(|()| is_golden)?;
+        Some((out, found, left))
+    };
+    if let Some((out, found, left)) = rewrite(data) {
+        let (_, read_back, _): (_, Vec<u8>, Vec<u8>) = rewrite(&out).expect("it reads back");
+        // A right FCS is kept right, which undoes a change to the last byte.
+        assert_eq!(read_back.len(), left.len());
+        assert!((0..left.len()).all(|at| [left[at], found[at]].contains(&read_back[at])));
+    }
 }
 
 /// Any bytes at all come back from the forms that have no prose around them.
