@@ -23,6 +23,8 @@ pub(super) struct Scanner {
     comment: Option<u64>,
     /// Whether the last data was a string with escapes, which any string right after it goes on.
     in_strings: bool,
+    /// The last line that ended with a string without escapes, which was not read as bytes.
+    plain_string: Option<u64>,
 }
 
 /// What has been seen on a line since its start, or since its last array, string or comment.
@@ -52,7 +54,7 @@ impl<'t> Stretch<'t> {
 
 impl Scanner {
     pub(super) const fn new(dumps: Dumps, lsb_first: bool) -> Self {
-        Self { dumps, lsb_first, array: None, comment: None, in_strings: false }
+        Self { dumps, lsb_first, array: None, comment: None, in_strings: false, plain_string: None }
     }
 
     /// Reads a line, and returns how much of it is done. That is all of it, unless it goes on.
@@ -280,10 +282,18 @@ impl Scanner {
         let (line, end) = (self.dumps.line, at + inside.len() + 2);
         let goes_on = self.in_strings && !stretch.has_prose;
         if !goes_on && !literal::has_byte_escapes(inside) {
+            if text[end..].trim_start().is_empty() {
+                self.plain_string = Some(line);
+            }
             return Ok(at + 1);
         }
         let (bytes, after) = (literal::unescape(inside, line)?, &text[end..]);
         check_operator(after, line)?;
+        let is_adjacent = !stretch.has_prose && self.plain_string.take() == Some(line - 1);
+        if is_adjacent && !self.dumps.starts_a_frame(&bytes) {
+            let cause = "this string has no `\\x`, so it is not known whether it starts the next line's bytes";
+            return Err(Error::at(line - 1, cause));
+        }
         // A debugger abbreviates a string with `'\000' <repeats 12 times>` and the like.
         if after.trim_start_matches([',', ' ']).starts_with('<') && after.contains('>') {
             return Err(Error::at(line, format!("{} is not hex", quote(after))));

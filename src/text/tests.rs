@@ -123,6 +123,15 @@ fn a_comment_mark_in_brackets_neither_hides_a_packet_nor_stops_the_reader() {
 }
 
 #[test]
+fn a_printable_start_of_a_string_is_not_dropped() {
+    let rest = spell(&frame()[4..], "\\x", "");
+    let error = read(&format!("frame = (\n  b'wxyz'\n  b'{rest}'\n)\n")).unwrap_err();
+    assert!(error.starts_with("line 2: this string has no "), "{error}");
+    let whole = spell(&frame(), "\\x", "");
+    assert_eq!(read(&format!("b'hello'\nb'{whole}'\n")), Ok(vec![frame()]));
+}
+
+#[test]
 fn a_stray_line_does_not_split_a_dump() {
     let rows = (0..)
         .step_by(16)

@@ -133,6 +133,12 @@ pub fn corruption_shows(data: &[u8]) {
         generator.frame(&mut Unstructured::new(u.bytes(len).unwrap())).unwrap()
     };
     let frames: Vec<_> = strays.iter().map(|_| make()).collect();
+    // Only a fuzzer finds a packet whose first line is all printable. Such a string may be prose.
+    let is_printable = |byte: &u8| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r');
+    let starts_printable = |bytes: &[u8]| bytes.iter().take(20).all(is_printable);
+    if form.name == "Python lines" && frames.iter().any(|frame| starts_printable(&frame.bytes)) {
+        return;
+    }
     let write = |frames: &[Vec<u8>]| {
         let parts = frames.iter().zip(&strays).map(|(frame, stray)| {
             stray.map_or(String::new(), |stray| format!("{stray}\n")) + &(form.write)(frame)
