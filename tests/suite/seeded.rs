@@ -61,7 +61,7 @@ shared! {
     text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
     captures_read_back: 50, 200, captures::all;
     no_noise_disturbs_a_log: 100, 200, logs::all;
-    a_packet_is_found_in_any_tunnels: 300, 300, tunnels::all;
+    a_packet_is_found_in_any_tunnels: 3000, 300, tunnels::all;
     a_c_header_reads_back: 200, 60, schemas::all;
     flows_reports_what_the_generator_planted: 1500, 600, conversations::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
@@ -90,7 +90,10 @@ fn every_way_of_sending_agrees_for_every_opcode_on_every_framing() {
 fn every_prefix_is_handled_and_none_is_good() {
     for_any_packet(40, |link, frame| {
         for len in 0..frame.len() {
-            packets::raw_bytes(&frame[..len]);
+            // This is slow, and the frames' lengths differ, so each takes other prefixes.
+            if (frame.len() / 4 + len).is_multiple_of(5) {
+                packets::raw_bytes(&frame[..len]);
+            }
             let verdict =
                 Packet::parse(link, &frame[..len]).map(|packet| packet.verify().verdict());
             assert!(verdict.map_or_else(

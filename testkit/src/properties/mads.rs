@@ -61,7 +61,14 @@ pub fn tables_reached(bytes: &[u8]) -> Vec<&'static str> {
         let cm = CmReq { service_id, private_data: addresses.try_into().unwrap(), ..cm };
         cm.pack(request.data_mut()).unwrap();
     }
-    survives(&[raw, named, trap, request][usize::from(filled[3]) % 4])
+    let mut table = named;
+    table.set(MadHeader::method, Method::GET_TABLE_RESP).unwrap();
+    if let Ok(rmpp) = table.header::<RmppHeader>() {
+        let (flags, data2) = (RmppFlags::ACTIVE, rmpp.data2 >> 24);
+        let rmpp = RmppHeader { rmpp_type: RmppType::DATA, flags, data1: 1, data2, ..rmpp };
+        table.set_header(rmpp).unwrap();
+    }
+    survives(&[raw, named, trap, request, table][usize::from(filled[3]) % 5])
 }
 
 fn survives(mad: &Mad) -> Vec<&'static str> {
@@ -69,8 +76,17 @@ fn survives(mad: &Mad) -> Vec<&'static str> {
     let frame = frame(mad);
     let packet = Packet::parse(Link::InfiniBand, &frame).unwrap();
     assert_eq!(Mad::from_packet(&packet).as_ref(), Ok(mad));
-    assert!(inspect::fields(&packet).all(|field| !field.to_string().contains(char::is_control)));
-    // This takes ten times as long as all the rest.
+    if let Ok(description) = mad.attribute::<NodeDescription>() {
+        assert!(!description.display().to_string().contains(char::is_control));
+    }
+    if let Some(cm) = mad.attribute::<CmReq>().ok().and_then(|request| request.rdma_cm()) {
+        assert_eq!(cm.source().is_ipv4(), cm.destination().is_ipv4());
+    }
+    // Each of these takes several times as long as all the rest.
+    if mad.as_bytes()[8] >= 0xf0 {
+        let mut shown = inspect::fields(&packet).map(|field| field.to_string());
+        assert!(shown.all(|field| !field.contains(char::is_control)));
+    }
     if mad.as_bytes()[8] == 0xff {
         super::packets::raw_bytes(&frame);
     }

@@ -8,8 +8,25 @@ use ibpack::packet::{Dialect, Link};
 use ibpack::tunnel::{self, MAX_DEPTH};
 
 pub fn all(data: &[u8]) {
-    check(if data.len().is_multiple_of(8) { Link::Ip } else { Link::Ethernet }, data);
-    let _ = wrapped(&mut Unstructured::new(data));
+    // Each input goes to one property, so that a fuzzer's runs stay quick.
+    match data.len() % 8 {
+        0 => walk(Link::Ip, data),
+        1 | 3 => drop(wrapped(&mut Unstructured::new(data))),
+        _ => walk(Link::Ethernet, data),
+    }
+}
+
+fn byte_sum(frame: &[u8]) -> usize {
+    frame.iter().map(|&byte| usize::from(byte)).sum()
+}
+
+/// Repairs the outer headers of any frame. One in sixteen gets all of [`check`], which is slow.
+fn walk(link: Link, frame: &[u8]) {
+    match tunnel::find(Dialect::DC, link, frame) {
+        Ok(_) if byte_sum(frame).is_multiple_of(16) => check(link, frame),
+        Ok(inner) => inner.repair_outer(&mut frame.to_vec()),
+        Err(skipped) => assert!(!skipped.to_string().is_empty()),
+    }
 }
 
 /// The sections cover any frame once, repairing settles at once, and a diff sees any outer byte.
@@ -28,7 +45,7 @@ pub fn check(link: Link, frame: &[u8]) {
     assert_eq!(again, repaired);
 
     let mut changed = frame.to_vec();
-    changed[frame.iter().map(|&byte| usize::from(byte)).sum::<usize>() % frame.len()] ^= 1;
+    changed[byte_sum(frame) / 16 % frame.len()] ^= 1;
     let found = tunnel::find(Dialect::DC, link, &changed);
     let other = found.map_or(Sections::of_frame(link, &changed), Sections::from);
     assert!(!Diff::new(&sections, &other, Ignore::default()).is_empty());
@@ -53,7 +70,7 @@ fn wrapped(u: &mut Unstructured<'_>) -> Result<()> {
         1 => frame[at] = byte,
         _ => {}
     }
-    check(Link::Ethernet, &frame);
+    walk(Link::Ethernet, &frame);
     Ok(())
 }
 
