@@ -81,7 +81,9 @@ impl Array {
                 return (Step::Closed, at + 1);
             }
             let end = word_end(text, digits);
-            if end == digits || !self.push(&text[at..end], line, lsb_first) {
+            // The `b` of `b'...'` is no hex digit.
+            let is_string = matches!(rest.as_bytes(), [b'b' | b'B', b'\'' | b'"', ..]);
+            if end == digits || is_string || !self.push(&text[at..end], line, lsb_first) {
                 return (Step::Broken, at);
             }
             at = end;

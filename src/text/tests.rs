@@ -132,6 +132,15 @@ fn a_printable_start_of_a_string_is_not_dropped() {
 }
 
 #[test]
+fn a_string_in_brackets_is_no_array_of_verilog_numbers() {
+    for start in ["hh//", "h1 #", "h2),"] {
+        let bytes = [start.as_bytes(), &frame()[4..]].concat();
+        let text = format!("frame = (\n  b'{}'\n)\n", bytes.escape_ascii());
+        assert_eq!(read(&text), Ok(vec![bytes]), "{text}");
+    }
+}
+
+#[test]
 fn a_stray_line_does_not_split_a_dump() {
     let rows = (0..)
         .step_by(16)

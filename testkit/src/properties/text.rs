@@ -135,8 +135,12 @@ pub fn corruption_shows(data: &[u8]) {
     let frames: Vec<_> = strays.iter().map(|_| make()).collect();
     // Only a fuzzer finds a packet whose first line is all printable. Such a string may be prose.
     let is_printable = |byte: &u8| matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r');
-    let starts_printable = |bytes: &[u8]| bytes.iter().take(20).all(is_printable);
-    if form.name == "Python lines" && frames.iter().any(|frame| starts_printable(&frame.bytes)) {
+    let may_be_prose = |bytes: &[u8]| match form.name {
+        "Python" => bytes.iter().all(is_printable),
+        "Python lines" => bytes.iter().take(20).all(is_printable),
+        _ => false,
+    };
+    if frames.iter().any(|frame| may_be_prose(&frame.bytes)) {
         return;
     }
     let write = |frames: &[Vec<u8>]| {
@@ -173,6 +177,7 @@ pub fn corruption_shows(data: &[u8]) {
     }
     if Packet::parse(frames[index].link, frame).is_ok_and(|packet| packet.verify().is_good())
         || frame.len() < 26
+        || may_be_prose(frame)
     {
         return;
     }
