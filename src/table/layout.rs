@@ -233,13 +233,13 @@ impl<'a> Layout<'a> {
         let mut writer = Writer::new(order, buf);
         let ((fields, last_field), (values, last_value)) =
             (self.fields.as_chunks::<2>(), values.as_chunks::<2>());
-        for ([first, second], &[one, two]) in fields.iter().zip(values) {
+        for ([first, second], [one, two]) in fields.iter().zip(values) {
             if !append(&mut writer, first, one) || !append(&mut writer, second, two) {
                 return false;
             }
         }
         let stored = match (last_field, last_value) {
-            ([field], &[value]) => append(&mut writer, field, value),
+            ([field], [value]) => append(&mut writer, field, value),
             _ => true,
         };
         writer.flush();
@@ -343,16 +343,16 @@ fn load_without_window<'b>(
 
 /// Writes a value, if it fits its row.
 #[inline(always)]
-fn append(writer: &mut Writer<'_>, field: &Field<'_>, value: Value<'_>) -> bool {
-    if let Value::Int(int) = value
+fn append(writer: &mut Writer<'_>, field: &Field<'_>, value: &Value<'_>) -> bool {
+    if let Value::Int(int) = *value
         && int < field.bound
     {
         writer.int(int, field.width());
         return true;
     }
     rarely();
-    match value {
-        _ if !fits(field, value) => return false,
+    match *value {
+        _ if !fits(field, *value) => return false,
         Value::Int(int) => writer.int(int, field.width()),
         Value::Bytes(bytes) => writer.slice(bytes),
     }
