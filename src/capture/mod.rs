@@ -172,7 +172,7 @@ fn text_frame<'a>(
     reader: &'a mut text::Reader<impl Read>,
     number: u64,
     dialect: &'static Dialect,
-) -> Result<Option<(Frame<'a>, &'a [u8])>> {
+) -> Result<Option<(Frame<'a>, text::Record<'a>)>> {
     let (holds_tables, start) = (reader.holds_tables(), reader.start());
     let Some(record) = reader.next_record()? else { return Ok(None) };
     let place = match start {
@@ -184,6 +184,6 @@ fn text_frame<'a>(
         (place.map(|(link, _)| link), &record.bytes[place.map_or(0, |(_, at)| at)..]);
     Ok(Some((
         Frame { number, time: None, link, bytes, is_adjoining: record.is_adjoining, dialect },
-        record.bytes,
+        record,
     )))
 }

@@ -95,13 +95,13 @@ fn rewrite_text<E: From<Error>>(
     reader.kept = is_golden.then(VecDeque::new);
     for number in 1.. {
         let Some((frame, record)) = text_frame(&mut reader, number, dialect)? else { break };
-        let (mut new, start) = (record.to_vec(), record.len() - frame.bytes.len());
+        let (mut new, start) = (record.bytes.to_vec(), record.bytes.len() - frame.bytes.len());
         edit(frame, false, &mut new[start..])?;
         if is_golden {
             let changed = Frame { bytes: &new[start..], ..frame }.packet();
             let remarks = frame.packet().zip(changed).map(changed_remarks).unwrap_or_default();
-            let (old, new) = (hex(record), hex(&new));
-            replace_digits(&mut reader, out, [&old, &new], &remarks)?;
+            let (first_line, old, new) = (record.line, hex(record.bytes), hex(&new));
+            replace_digits(&mut reader, out, first_line, [&old, &new], &remarks)?;
         } else {
             // Blank lines keep a cut packet from being joined to its neighbours when read back.
             writeln!(out, "{}{}", if number > 1 { "\n" } else { "" }, hex(&new))
@@ -136,6 +136,7 @@ fn changed_remarks((old, new): (Packet<'_>, Packet<'_>)) -> Vec<[String; 2]> {
 fn replace_digits(
     reader: &mut text::Reader<impl Read>,
     out: &mut impl Write,
+    first_line: u64,
     [old, new]: [&str; 2],
     remarks: &[[String; 2]],
 ) -> Result<()> {
@@ -146,7 +147,11 @@ fn replace_digits(
         let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
         let (code, comment) =
             line.text.split_at(line.text.find(['#', '/']).unwrap_or(line.text.len()));
-        let is_data = code.chars().all(|c| c.is_ascii_hexdigit() || c.is_whitespace());
+        // A line that the reader took for prose can hold the same digits.
+        let is_pairs = |word: &str| {
+            word.len().is_multiple_of(2) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let is_data = line.number >= first_line && code.split_whitespace().all(is_pairs);
         let replace = |c: char| match c.is_ascii_hexdigit() && is_data {
             true => digits
                 .next()

@@ -157,3 +157,34 @@ fn the_records_of_a_table_are_no_frames() {
     let golden = b"# ibpack golden 1\n# table: deth\n00 00 00 01 00 00 00 02\n";
     assert_eq!(read(golden).unwrap()[0].0, Err(Unsupported::Table));
 }
+
+#[test]
+fn rewriting_a_golden_file_changes_only_the_lines_that_were_read() {
+    let file = |first| {
+        format!("# ibpack golden 1\n# table: own\n\nnote\n112 2 33 44\nnote\n{first} 22 33 44\n")
+    };
+    assert_eq!(with_first_byte_changed(file("11").as_bytes()), file("15").as_bytes());
+}
+
+#[test]
+fn a_capture_that_arrives_a_byte_at_a_time_reads_the_same() {
+    struct Trickle<'a>(&'a [u8]);
+    impl std::io::Read for Trickle<'_> {
+        fn read(&mut self, buf: &mut [u8]) -> std::io::Result<usize> {
+            self.0.take(1).read(buf).inspect(|&read| self.0 = &self.0[read..])
+        }
+    }
+    let frame = packet();
+    for file in [pcap(1, &frame, 0), pcapng(0, &[], &enhanced(&frame, 0, &[]))] {
+        let mut reader = Reader::new(Trickle(&file), Options::default()).unwrap();
+        assert_eq!(reader.next_frame().unwrap().unwrap().bytes, frame);
+        assert!(reader.next_frame().unwrap().is_none());
+    }
+}
+
+#[test]
+fn a_number_that_is_cut_off_asks_for_just_the_bytes_up_to_its_end() {
+    use blocks::{Endian, Stop};
+    assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 3), Err(Stop::Needs(5))));
+    assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 2), Ok(0x304)));
+}
