@@ -210,3 +210,20 @@ fn ends_early(framing: Framing, ipv4_size: usize, len: usize) -> Error {
     let before_bth = framing.network_size(ipv4_size);
     Error::short(Slot::Bth.name(), len.saturating_sub(before_bth), Bth::SIZE).at(before_bth)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_icrc_leaves_out_what_a_switch_or_a_router_may_change() {
+        let covered = |has_grh, slot: Slot| {
+            slot.layout().fields().iter().filter(|field| icrc_covers(has_grh, slot, field)).count()
+        };
+        for slot in [Slot::Eth, Slot::Vlan, Slot::Vlan2, Slot::Lrh] {
+            assert_eq!(covered(true, slot), 0);
+        }
+        // Without a GRH no router is passed, and only the virtual lane can change.
+        assert_eq!(covered(false, Slot::Lrh), Slot::Lrh.layout().fields().len() - 1);
+    }
+}

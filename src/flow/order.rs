@@ -155,3 +155,90 @@ impl Order {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Adds a request of one PSN at each position.
+    fn add(order: &mut Order, positions: impl IntoIterator<Item = i64>) -> Vec<Arrival> {
+        positions.into_iter().map(|at| order.add(at, [1, 1], &mut Gaps::default())).collect()
+    }
+
+    fn after(positions: &[i64]) -> Order {
+        let mut order = Order::default();
+        add(&mut order, positions.iter().copied());
+        order
+    }
+
+    fn verdicts(mut order: Order) -> [u64; 4] {
+        let mut gaps = Gaps::default();
+        order.finish(&mut gaps);
+        [gaps.capture, gaps.network, gaps.reordered, gaps.unknown]
+    }
+
+    #[test]
+    fn a_gap_is_the_captures_only_once_its_last_psn_is_acknowledged() {
+        for (acknowledged, expected) in [(12, [0, 0, 0, 1]), (13, [1, 0, 0, 0])] {
+            let mut order = after(&[10, 14]);
+            order.acknowledge(acknowledged);
+            assert_eq!(verdicts(order), expected);
+        }
+    }
+
+    #[test]
+    fn each_gap_has_its_own_verdict() {
+        // 11 comes late, 13 is asked for again, and nothing more is heard of 15.
+        let mut order = after(&[10, 12, 14, 16, 11]);
+        order.refuse(13);
+        assert_eq!(verdicts(order), [0, 1, 1, 1]);
+        // Going back sends 12 again, which tells only until 12 has been acknowledged.
+        for (acknowledged, expected) in [(11, [0, 1, 0, 0]), (12, [0, 0, 1, 0])] {
+            let mut order = after(&[10, 12, 11]);
+            order.acknowledge(acknowledged);
+            assert_eq!(add(&mut order, [12]), [Arrival::Again]);
+            assert_eq!(verdicts(order), expected);
+        }
+    }
+
+    #[test]
+    fn a_psn_before_the_first_is_late_only_if_it_is_near() {
+        let expected = [Arrival::Late, Arrival::Late, Arrival::Again];
+        assert_eq!(add(&mut after(&[5000]), [3976, 4000, 4000]), expected);
+        assert_eq!(add(&mut after(&[5000]), [3975]), [Arrival::Again]);
+    }
+
+    #[test]
+    fn a_gap_that_is_filled_in_hundreds_of_pieces_is_followed_in_bounded_memory() {
+        let mut order = after(&[0, 1000]);
+        let evens_then_odds = (2..1000).step_by(2).chain((1..1000).step_by(2));
+        assert!(add(&mut order, evens_then_odds).iter().all(|it| *it == Arrival::Late));
+        assert_eq!(verdicts(order), [0, 0, 1, 0]);
+
+        let mut order = after(&[0, 10_000]);
+        add(&mut order, (2..10_000).step_by(2));
+        assert_eq!(order.holes.len(), 512);
+    }
+
+    #[test]
+    fn the_oldest_gap_is_judged_when_too_many_are_open() {
+        let (mut order, mut gaps) = (Order::default(), Gaps::default());
+        for count in 0..=130_u64 {
+            order.add(2 * count as i64, [1, 1], &mut gaps);
+            assert_eq!(gaps.unknown, count.saturating_sub(128));
+        }
+    }
+
+    #[test]
+    fn a_read_of_unknown_length_leaves_room_after_it() {
+        let mut order = Order::default();
+        order.add(10, [2, 5], &mut Gaps::default());
+        assert!(!order.is_exact());
+        let covered = |is_nak| (0..20).filter(|&psn| order.covers(psn, is_nak)).collect::<Vec<_>>();
+        assert_eq!(covered(false), [10, 11, 12, 13, 14]);
+        assert_eq!(covered(true), [10, 11, 12, 13, 14, 15]);
+        assert_eq!(add(&mut order.clone(), [15]), [Arrival::Next]);
+        assert_eq!(add(&mut order, [17]), [Arrival::Ahead(2)]);
+        assert!(order.is_exact());
+    }
+}

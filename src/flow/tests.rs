@@ -226,3 +226,22 @@ fn only_another_handshake_starts_a_queue_pair_afresh() {
     };
     assert_eq!([connections(1), connections(2)], [1, 2]);
 }
+
+#[test]
+fn handshakes_that_are_never_answered_are_forgotten_only_past_the_limit() {
+    use crate::mad::{Attribute, Method};
+    let there = Packet::parse(Link::Ethernet, &send(0)).unwrap().envelope().unwrap();
+    let mut frame = vec![0; 400];
+    CmReq::default().pack_packet(Method::SEND, 1, &there, &mut frame).unwrap();
+    let request = Packet::parse(Link::Ethernet, &frame).unwrap();
+
+    let mut flows = Flows::default();
+    flows.add(1, None, &request).unwrap();
+    let (&(ends, _), &waiting) = flows.requested.iter().next().unwrap();
+    flows.requested.extend((1..4 * MAX_FLOWS as u32).map(|id| ((ends, id), waiting)));
+    flows.follow_cm(ends, &request);
+    assert_eq!(flows.requested.len(), 4 * MAX_FLOWS);
+    flows.requested.insert((ends, u32::MAX), waiting);
+    flows.follow_cm(ends, &request);
+    assert_eq!(flows.requested.len(), 1);
+}

@@ -330,3 +330,68 @@ impl Place {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ORDERS: [Order; 3] = [Order::Network, Order::LittleEndian, Order::DwordLsbFirst];
+
+    /// The byte that holds a bit, from the definition of each order.
+    fn byte_of(order: Order, bit: u32) -> usize {
+        let byte = bit as usize / 8;
+        if order == Order::DwordLsbFirst { byte / 4 * 4 + 3 - byte % 4 } else { byte }
+    }
+
+    #[test]
+    fn a_span_runs_from_the_first_byte_of_a_row_to_its_last() {
+        for (order, offset) in ORDERS.into_iter().flat_map(|it| (0..96).map(move |at| (it, at))) {
+            for width in 1..=64 {
+                let bytes = (offset..offset + width).map(|bit| byte_of(order, bit));
+                let (first, last) = (bytes.clone().min().unwrap(), bytes.max().unwrap());
+                // A row that crosses dwords is given all of both.
+                let is_across = order == Order::DwordLsbFirst && first / 4 != last / 4;
+                let expected = if is_across { first & !3..(last | 3) + 1 } else { first..last + 1 };
+                assert_eq!(order.span(offset, width), expected, "{order:?} {offset} {width}");
+            }
+        }
+    }
+
+    /// A row that loses its one load is still read rightly, only slowly, so no other test sees it.
+    #[test]
+    fn a_row_gets_the_smallest_load_that_covers_it() {
+        for (order, size, offset, width, expected) in [
+            (Order::Network, 12, 9, 3, (1, 1)),
+            (Order::Network, 12, 16, 16, (2, 2)),
+            (Order::Network, 12, 12, 8, (1, 2)),
+            (Order::Network, 12, 40, 24, (4, 4)),
+            (Order::Network, 12, 48, 24, (6, 4)),
+            (Order::Network, 5, 16, 24, (1, 4)),
+            (Order::LittleEndian, 12, 32, 64, (4, 8)),
+            (Order::DwordLsbFirst, 12, 33, 1, (4, 4)),
+            (Order::Network, 3, 0, 24, (0, 0)),
+            (Order::Network, 12, 4, 64, (0, 0)),
+        ] {
+            let place = Place::new(order, size, offset, width);
+            assert_eq!((place.window_start, place.window_len), expected, "{offset} {width}");
+        }
+        for (order, skipped, width, expected) in [
+            (Order::Network, 12, 4, (5, 1)),
+            (Order::Network, 16, 16, (6, 2)),
+            (Order::Network, 64, 64, (12, 8)),
+            (Order::DwordLsbFirst, 40, 8, (8, 4)),
+            (Order::Network, 6, 4, (0, 0)),
+            (Order::Network, 24, 24, (0, 0)),
+        ] {
+            let part = Place::new(order, 32, 32, 128).part(skipped, width);
+            assert_eq!((part.window_start, part.window_len), expected, "{skipped} {width}");
+        }
+    }
+
+    #[test]
+    fn a_row_of_a_run_time_table_has_a_window_if_eight_bytes_cover_it() {
+        let start = |offset, width| Window::new(Order::Network, offset, width).start;
+        assert_eq!([start(0, 64), start(8, 64), start(68, 3)], [0, 1, 1]);
+        assert_eq!([start(4, 64), start(0, 72)], [u32::MAX; 2]);
+    }
+}

@@ -86,3 +86,19 @@ const fn is_among(name: &str, mut rows: &[Field<'_>]) -> bool {
     }
     !rows.is_empty()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Order;
+    use super::*;
+
+    #[test]
+    fn only_generated_names_of_nested_rows_are_spared_the_comparison() {
+        for (name, is_spared) in [("key", false), ("head.key", true), ("key[0]", true)] {
+            let rows = [Field::new(name, 0, 4), Field::new(name, 4, 4)];
+            let layout = Layout::compiled("twice", 1, Order::Network, &rows);
+            assert_eq!(check_names(&layout, true).is_ok(), is_spared, "{name}");
+            assert_eq!(check_names(&layout, false).unwrap_err().row(), Some(1));
+        }
+    }
+}

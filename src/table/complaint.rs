@@ -134,3 +134,69 @@ const fn wrong_parts(row: &Declared, partner: &Declared, all: &[Declared]) -> Op
         _ => Some(("is in two parts, which only an integer can be", None)),
     }
 }
+
+#[cfg(all(test, feature = "std"))]
+mod tests {
+    use super::super::shape::Part;
+    use super::*;
+    use crate::header::{Deth, Mac};
+
+    fn numbers(fault: Option<Fault>) -> Option<Option<[u64; 2]>> {
+        fault.map(|(_, numbers)| numbers)
+    }
+
+    #[test]
+    fn a_message_names_the_table_the_row_and_the_numbers() {
+        let message = |row, fault| Complaint::new(Deth::LAYOUT, row, fault);
+        let (named, reserved) = (Field::new("key", 0, 8), Field::reserved(10, 8));
+        assert_eq!(
+            message(Some(&named), ("is wrong", Some([1090, 0]))).as_str(),
+            "table `deth`: row `key` is wrong (1090 against 0)"
+        );
+        assert_eq!(
+            message(Some(&reserved), ("is wrong", None)).as_str(),
+            "table `deth`: the reserved row at bit 10 is wrong"
+        );
+        assert_eq!(message(None, ("", None)).text(&"x".repeat(600)).as_str().len(), 512);
+    }
+
+    #[test]
+    fn a_nested_table_or_an_array_fills_its_row_exactly() {
+        const BYTE: Shape = Shape::Single(Field::of::<u8>("byte", 0, 8));
+        const TABLE: Shape = Shape::Table(Deth::LAYOUT);
+        let wide = Shape::Single(Field::of::<u128>("wide", 0, 128));
+        for (shape, offset, width, expected) in [
+            (wide, 0, 128, None),
+            (wide, 0, 129, Some([129, 128])),
+            (TABLE, 8, 64, None),
+            (TABLE, 8, 56, Some([56, 64])),
+            (TABLE, 4, 64, Some([4, 8])),
+            (Shape::Array(&TABLE, 3), 0, 192, None),
+            (Shape::Array(&TABLE, 3), 0, 96, Some([32, 64])),
+            (Shape::Array(&BYTE, 3), 0, 16, Some([16, 3])),
+            (Shape::Array(&BYTE, 0), 0, 0, Some([0, 0])),
+        ] {
+            let fault = wrong_shape(&shape, Order::Network, offset, width);
+            assert_eq!(numbers(fault), expected.map(Some), "{shape:?} {offset} {width}");
+        }
+        assert_eq!(numbers(wrong_shape(&TABLE, Order::LittleEndian, 0, 64)), Some(None));
+    }
+
+    #[test]
+    fn a_value_in_parts_is_an_integer_that_holds_two_parts_of_64_bits_at_most() {
+        let low = |offset, width| Declared::at(offset, width).part_of("value", Part::lo);
+        let first_fault = |rows: &[Declared]| {
+            rows.iter().find_map(|row| wrong_parts(row, row.partner(rows)?, rows))
+        };
+        let wide = |width| Declared::at(0, width).named::<u128>("value");
+        let word = Declared::at(0, 8).named::<u32>("value");
+        let mac = Declared::at(0, 40).named::<Mac>("value");
+        assert_eq!(first_fault(&[wide(64), low(64, 64)]), None);
+        assert_eq!(first_fault(&[word, low(8, 24)]), None);
+        assert_eq!(numbers(first_fault(&[wide(65), low(65, 7)])), Some(Some([65, 64])));
+        assert_eq!(numbers(first_fault(&[word, low(8, 25)])), Some(Some([33, 32])));
+        let cause = |rows: &[Declared]| first_fault(rows).unwrap().0;
+        assert_eq!(cause(&[word, low(8, 8), low(16, 8)]), "has more than two parts");
+        assert!(cause(&[mac, low(40, 8)]).starts_with("is in two parts"));
+    }
+}

@@ -101,4 +101,16 @@ mod tests {
         assert_eq!((column(7, '|'), lines[7].len()), (6 + 2 * 24, lines[3].len()));
         assert_eq!((column(8, '+'), lines[8].len()), (6 + 2 * 24, lines[3].len()));
     }
+
+    #[test]
+    fn a_diagram_has_one_line_and_one_border_for_each_word() {
+        let rows = [Field::new("a", 0, 8), Field::new("b", 8, 152)];
+        let lines = |rows: &[Field<'_>]| {
+            let layout = Layout::new("t", 20, Order::Network, rows).unwrap();
+            layout.diagram().to_string().lines().count()
+        };
+        // The ruler and the top border come first. A row is folded only above four lines.
+        assert_eq!(lines(&rows), 3 + 2 * 5);
+        assert_eq!(lines(&[Field::new("a", 0, 160)]), 3 + 2);
+    }
 }

@@ -164,3 +164,20 @@ fn the_default_has_the_values_to_start_from_and_zero_has_none() {
     assert!(packed(Ring::default()).unwrap().starts_with("40002000200020000000"));
     assert_eq!(packed(Ring::ZERO).unwrap(), "00".repeat(Ring::SIZE));
 }
+
+#[test]
+fn a_value_of_128_bits_can_be_in_two_parts() {
+    crate::layout! {
+        struct Split as "split": 17 bytes, Network {
+            key: u128 = 0, 64;
+            tag: u8   = 64, 8;
+            ..key.lo  = 72, 64;
+        }
+    }
+    let split =
+        Split { key: 0x0102_0304_0506_0708_1112_1314_1516_1718, tag: 0xff, ..Split::default() };
+    let bytes = [1, 2, 3, 4, 5, 6, 7, 8, 0xff, 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18];
+    let mut buf = [0; 17];
+    split.pack(&mut buf).unwrap();
+    assert_eq!((buf, Split::unpack(&bytes)), (bytes, Ok(split)));
+}

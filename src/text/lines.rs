@@ -123,3 +123,25 @@ fn plain(bytes: Vec<u8>) -> String {
         .map(|c| if c.is_whitespace() && c != '\t' { ' ' } else { c })
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn skipping_stops_at_the_first_line_that_matters_and_counts_the_others() {
+        for end in ["\n", "\r\n"] {
+            for count in [0, 1, 1000] {
+                let text = format!(
+                    "first{end}{}wanted!{end}dull{end}",
+                    format!("dull{end}").repeat(count)
+                );
+                let mut lines = Lines::new(text.as_bytes());
+                assert_eq!(lines.next().unwrap().unwrap().text, "first");
+                lines.skip(|text| !text.contains(&b'!')).unwrap();
+                let line = lines.next().unwrap().unwrap();
+                assert_eq!((line.number, &*line.text), (count as u64 + 2, "wanted!"));
+            }
+        }
+    }
+}

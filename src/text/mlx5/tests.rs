@@ -389,3 +389,17 @@ fn the_skimmer_wants_three_whole_words_of_hex() {
         assert!(!skimmer.may_matter(&other), "{at}");
     }
 }
+
+#[test]
+fn a_row_of_bytes_is_read_behind_words_without_an_offset() {
+    let spaced = |row: &str| {
+        let digits = row.replace(' ', "");
+        (0..16).map(|at| format!(" {}", &digits[2 * at..][..2])).collect::<String>()
+    };
+    let rows =
+        [ZEROS, ZEROS, ZEROS, PROTECTION].map(|row| format!("worker says:{}\n", spaced(row)));
+    assert_eq!(
+        found(&format!("{HEADING}\n{}", rows.concat())),
+        found(&dump(PROTECTION).join("\n"))
+    );
+}
