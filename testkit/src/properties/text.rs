@@ -112,6 +112,14 @@ fn good_packets(text: &str) -> Result<Vec<Option<Vec<u8>>>, text::Error> {
     Ok(packets)
 }
 
+/// Zeros in a destination MAC can pass for the padding of the frame before. The rest of the addresses and a
+/// damaged tag then pass for the addresses of a frame with fewer tags.
+fn is_whole_behind_zeros(frame: &[u8]) -> bool {
+    [&[0; 4][..], &[0; 8]].into_iter().filter_map(|zeros| frame.strip_prefix(zeros)).any(|rest| {
+        Packet::parse(Link::Ethernet, rest).is_ok_and(|packet| packet.verify().is_good())
+    })
+}
+
 /// A few packets read back from any form, and with one of them corrupt they are never all good.
 pub fn corruption_shows(data: &[u8]) {
     let u = &mut Unstructured::new(data);
@@ -178,6 +186,7 @@ pub fn corruption_shows(data: &[u8]) {
     if Packet::parse(frames[index].link, frame).is_ok_and(|packet| packet.verify().is_good())
         || frame.len() < 26
         || may_be_prose(frame)
+        || is_whole_behind_zeros(frame)
     {
         return;
     }
