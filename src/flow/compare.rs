@@ -258,3 +258,110 @@ fn align(
     }
     in_order(pairs, &old[done[0]..], &new[done[1]..]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::header::{Framing, Opcode};
+    use crate::packet::{Builder, Envelope, Link};
+
+    /// Each word is a packet: a SEND, WRITE, ACK or CNP by its first letter, its queue pair,
+    /// a colon and its PSN. A `+` gives it a payload.
+    fn frames(script: &str) -> Vec<Vec<u8>> {
+        let frame = |word: &str| {
+            let opcode = match &word[..1] {
+                "s" => Opcode::RC_SEND_ONLY,
+                "w" => Opcode::RC_RDMA_WRITE_ONLY,
+                "a" => Opcode::RC_ACKNOWLEDGE,
+                _ => Opcode::CNP_ROCEV2,
+            };
+            let (qp, psn) = word[1..].trim_end_matches('+').split_once(':').unwrap();
+            let bth = Bth::new(opcode, qp.parse().unwrap(), psn.parse().unwrap());
+            let builder = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth).unwrap();
+            let len = if opcode == Opcode::CNP_ROCEV2 { 16 } else { 4 };
+            let payload = vec![u8::from(word.ends_with('+')); len];
+            let payload = if opcode == Opcode::RC_ACKNOWLEDGE { &[] } else { &payload[..] };
+            builder.with_defaults().to_vec(payload).unwrap()
+        };
+        script.split_whitespace().map(frame).collect()
+    }
+
+    fn changes(comparison: Comparison<'_>, expected: &str, actual: &str) -> Vec<Change> {
+        let sides = [expected, actual].map(frames);
+        let [expected, actual] = sides.each_ref().map(|frames| {
+            Vec::from_iter(frames.iter().map(|frame| Sections::of_frame(Link::Ethernet, frame)))
+        });
+        comparison.changes(&expected, &actual).collect()
+    }
+
+    /// The indices of the changes, such as `1>-` for a second packet that is missing.
+    fn pairs(comparison: Comparison<'_>, expected: &str, actual: &str) -> String {
+        let index = |index: Option<usize>| index.map_or("-".into(), |index| index.to_string());
+        let pair = |it: &Change| format!("{}>{}", index(it.expected), index(it.actual));
+        Vec::from_iter(changes(comparison, expected, actual).iter().map(pair)).join(" ")
+    }
+
+    #[test]
+    fn a_changed_packet_is_paired_by_its_psn_then_by_its_opcode_then_by_its_place() {
+        for (expected, actual, changed) in [
+            ("s2:1 s2:2 s2:3 s2:4", "s2:1 s2:3 s2:4", "1>-"),
+            ("s2:1 s2:2 s2:3", "s2:9 s2:1 s2:2 s2:3 s2:8", "->0 ->4"),
+            ("s2:1 s2:1+ s2:2", "s2:1+ s2:3", "0>- 2>1"),
+            ("s2:1 s2:2", "s2:2+", "0>- 1>0"),
+            ("s2:1 s3:1", "s3:1+", "0>- 1>0"),
+            ("s2:1 w2:2", "w2:7", "0>- 1>0"),
+            ("s2:1 s2:2", "w2:7", "0>0 1>-"),
+        ] {
+            assert_eq!(pairs(Comparison::default(), expected, actual), changed, "{actual}");
+        }
+    }
+
+    #[test]
+    fn flows_are_matched_by_their_queue_pairs_and_the_rest_by_their_order() {
+        let by_flow = Comparison { by_flow: true, ..Comparison::default() };
+        for (expected, actual, changed) in [
+            ("s2:1 s3:5 s2:2 a2:5", "a2:5 s3:5 s2:1 s2:2", ""),
+            ("s2:1 s3:5", "s3:5", "0>-"),
+            ("s2:1", "s3:5 s2:1", "->0"),
+            ("s2:1 s3:5 s4:1", "s3:5 s7:1 s8:1 s9:1", "0>1 2>2 ->3"),
+        ] {
+            assert_eq!(pairs(by_flow, expected, actual), changed, "{actual}");
+        }
+    }
+
+    #[test]
+    fn each_flow_counts_its_requests_responses_and_cnps_from_their_own_first_values() {
+        let relative = &[FieldName::parse("bth.psn").unwrap()];
+        let relative = Comparison { relative, ..Comparison::default() };
+        for (expected, actual, changed) in [
+            ("s2:1 s3:1 s2:2 s3:2", "s2:16777215 s3:50 s2:0 s3:51", ""),
+            ("s2:1 a2:1 c2:0 s2:2", "s2:11 a2:21 c2:0 s2:12", ""),
+            ("s2:1 s2:2 s2:3 s2:4", "s2:11 s2:13 s2:14+", "1>- 3>2"),
+            // An equal PSN is no reason to pair two packets here.
+            ("s2:1 s2:2 s2:3", "s2:0 s2:2+", "1>- 2>1"),
+        ] {
+            assert_eq!(pairs(relative, expected, actual), changed, "{actual}");
+        }
+        let moved = &changes(relative, "s2:1 s2:2", "s2:11 s2:9")[0];
+        assert!(moved.to_string().contains("bth.psn: +1 -> -2 from the flow's first"), "{moved}");
+        assert_eq!(moved.differences[0].actual.as_deref(), Some("-2"));
+    }
+
+    #[test]
+    fn two_relative_fields_are_kept_apart() {
+        let relative = &["bth.dest_qp", "bth.psn"].map(|name| FieldName::parse(name).unwrap());
+        let relative = Comparison { relative, ..Comparison::default() };
+        let changes = changes(relative, "s2:1 s2:2 s2:3", "s3:11 s3:12 s3:14");
+        let [Change { expected: Some(2), differences, .. }] = &changes[..] else {
+            panic!("{changes:?}")
+        };
+        assert_eq!(Vec::from_iter(differences.iter().map(|it| &it.name)), ["bth.psn"]);
+    }
+
+    #[test]
+    fn a_packet_on_one_side_only_says_what_it_is() {
+        let shown = |old, new| changes(Comparison::default(), old, new)[0].to_string();
+        assert_eq!(shown("s17:5", ""), " is missing: RC_SEND_ONLY qp 0x11 psn 5\n");
+        assert_eq!(shown("", "a2:6"), " is added: RC_ACKNOWLEDGE qp 0x2 psn 6\n");
+    }
+}

@@ -245,3 +245,164 @@ fn handshakes_that_are_never_answered_are_forgotten_only_past_the_limit() {
     flows.follow_cm(ends, &request);
     assert_eq!(flows.requested.len(), 1);
 }
+
+#[test]
+fn each_violation_has_the_name_that_json_gives_it() {
+    use Opcode as Op;
+    let first = || frame(Op::RC_SEND_FIRST, 1, 256);
+    for (frames, name) in [
+        ([send(1), frame(Op::RC_SEND_LAST, 2, 4)], "missing_first"),
+        ([first(), send(2)], "missing_last"),
+        ([first(), frame(Op::RC_RDMA_WRITE_LAST, 2, 4)], "interleaved"),
+        ([first(), frame(Op::RC_SEND_MIDDLE, 2, 4)], "wrong_length"),
+        ([send(1), frame(Op::RC_RDMA_WRITE_ONLY, 2, 4)], "wrong_total"),
+    ] {
+        let found = follow(&frames).violations;
+        assert_eq!(Vec::from_iter(found.iter().map(|it| (it.frame, it.kind.name()))), [(2, name)]);
+    }
+}
+
+#[test]
+fn messages_are_counted_at_their_ends_and_the_rate_is_of_their_bytes() {
+    use Opcode as Op;
+    let flow = follow(&[
+        frame(Op::RC_SEND_FIRST, 1, 256),
+        frame(Op::RC_SEND_LAST, 2, 44),
+        send(3),
+        frame(Op::RC_RDMA_WRITE_ONLY, 4, 0),
+        read(5, 0, 4),
+        frame(Op::RC_FETCH_ADD, 6, 0),
+    ]);
+    assert_eq!(flow.messages, Messages { send: 2, write: 1, read: 1, atomic: 1 });
+    assert_eq!((flow.packets, flow.requests, flow.bytes), (6, 6, 304));
+    // 2,432 bits in 500 microseconds.
+    assert_eq!(flow.bits_per_second().map(f64::round), Some(4_864_000.0));
+    assert_eq!(follow(&[send(1)]).bits_per_second(), None);
+}
+
+#[test]
+fn a_repeat_within_ten_microseconds_is_a_copy_unless_a_nak_came_between() {
+    let copies = |frames: &[Vec<u8>], micros| follow_at(frames, micros).0[0].mirror_copies;
+    assert_eq!([10, 11].map(|micros| copies(&[send(1), send(1)], micros)), [1, 0]);
+    assert_eq!(copies(&[send(1), send(1)], 1_000_000), 0);
+    let nak = answer(Syndrome::NAK_PSN_SEQUENCE_ERROR, 1);
+    assert_eq!(copies(&[send(1), nak, send(1)], 1), 0);
+    assert_eq!(copies(&[send(1), send(1), send(1)], 1), 1, "a packet has one copy");
+}
+
+#[test]
+fn a_late_repeat_is_a_copy_if_the_sender_numbers_its_packets() {
+    let copies = |ids: [u16; 2]| {
+        let numbered = |psn, id| request(Opcode::RC_SEND_ONLY, psn).set(Ipv4::id, id).unwrap();
+        let frames = [numbered(1, ids[0]), numbered(2, ids[1]), numbered(1, ids[0])];
+        follow(&frames.map(|it| it.to_vec(&[]).unwrap())).mirror_copies
+    };
+    assert_eq!([copies([7, 8]), copies([7, 7])], [1, 0]);
+}
+
+#[test]
+fn a_congestion_mark_counts_once_whichever_copy_has_it() {
+    let marks = |tos: [u8; 2]| {
+        let marked = |tos| request(Opcode::RC_SEND_ONLY, 1).set(Ipv4::tos, tos).unwrap();
+        follow_at(&tos.map(|tos| marked(tos).to_vec(&[]).unwrap()), 1).0[0].ecn_marks
+    };
+    assert_eq!([[2, 2], [2, 3], [3, 2], [3, 3]].map(marks), [0, 1, 1, 1]);
+}
+
+#[test]
+fn going_back_is_a_timeout_unless_a_nak_asked_for_it() {
+    let counts = |between: Vec<u8>| {
+        let flow = follow(&[send(1), send(2), send(3), between, send(2), send(3)]);
+        (flow.resent, flow.timeouts, flow.lost_past_capture)
+    };
+    assert_eq!(counts(answer(Syndrome::ACK, 1)), (2, 1, 0));
+    assert_eq!(counts(answer(Syndrome::NAK_PSN_SEQUENCE_ERROR, 2)), (2, 0, 1));
+    assert_eq!(counts(send(4)), (2, 0, 0), "the NAKs may be in the direction that is not seen");
+    let before_the_capture = [send(1), send(3), answer(Syndrome::NAK_PSN_SEQUENCE_ERROR, 2)];
+    assert_eq!(follow(&before_the_capture).lost_past_capture, 0);
+}
+
+#[test]
+fn a_nak_acknowledges_only_what_comes_before_it_and_the_first_fatal_one_is_kept() {
+    let access = Syndrome::NAK_REMOTE_ACCESS_ERROR;
+    let gaps = |psn| follow(&[send(1), send(3), answer(access, psn)]).gaps;
+    assert_eq!([gaps(2).capture, gaps(3).capture], [0, 1]);
+    let naks = [Syndrome::NAK_PSN_SEQUENCE_ERROR, access, Syndrome::NAK_INVALID_REQUEST];
+    let flow = follow(&naks.map(|nak| answer(nak, 1)));
+    assert_eq!((flow.naks, flow.fatal_nak), (3, Some((2, NakCode::REMOTE_ACCESS_ERROR))));
+}
+
+#[test]
+fn a_request_that_was_resent_gives_no_latency() {
+    let ack = |psn| answer(Syndrome::ACK, psn);
+    let latency = follow(&[send(1), send(2), send(2), ack(1), ack(2)]).ack_latency.unwrap();
+    assert_eq!((latency.samples, latency.min), (1, Duration::from_micros(300)));
+    let latency = follow(&[send(1), ack(1), send(2), send(3), ack(2)]).ack_latency.unwrap();
+    assert_eq!([latency.min, latency.max].map(|it| it.as_micros()), [100, 200]);
+}
+
+#[test]
+fn a_response_is_paired_only_when_one_flow_alone_can_have_asked_for_it() {
+    let other = |psn| {
+        request(Opcode::RC_SEND_ONLY, psn).set(Bth::dest_qp, 0x21).unwrap().to_vec(&[]).unwrap()
+    };
+    let ack = |psn| answer(Syndrome::ACK, psn);
+    let peers =
+        |frames: &[Vec<u8>]| Vec::from_iter(follow_at(frames, 100).0.iter().map(|it| it.peer_qp));
+    assert_eq!(peers(&[send(1), other(1), ack(1)]), [None; 3]);
+    assert_eq!(
+        peers(&[send(1), other(1), ack(1), other(2), ack(2)]),
+        [None, Some(0x12), Some(0x21)]
+    );
+    assert_eq!(peers(&[ack(1), send(1)]), [Some(0x11), Some(0x12)], "the ACK overtook it");
+    assert_eq!(peers(&[frame(Opcode::UC_SEND_ONLY, 1, 4), ack(1)]), [None; 2]);
+}
+
+#[test]
+fn responses_that_find_no_requests_look_for_them_ever_less_often() {
+    // Gives how many more ACKs it takes to pair the flows, after some that answer nothing.
+    let wait = |unanswerable| {
+        let mut flows = Flows::default();
+        let mut add = |frame: Vec<u8>| {
+            flows.add(1, None, &Packet::parse(Link::Ethernet, &frame).unwrap()).unwrap().unwrap()
+        };
+        add(send(1));
+        for psn in 0..unanswerable {
+            add(answer(Syndrome::ACK, 100 + psn));
+        }
+        (1..).find(|_| add(answer(Syndrome::ACK, 1)).position.is_some()).unwrap()
+    };
+    assert_eq!([0, 14, 15, 16, 64].map(wait), [1, 1, 1, 4, 16]);
+}
+
+#[test]
+fn read_data_is_missing_only_where_a_read_asked_for_it() {
+    let only = |psn| response(Opcode::RC_RDMA_READ_RESPONSE_ONLY, psn).to_vec(&[0; 4]).unwrap();
+    let missing = |between| {
+        let frames = [read(1, 0, 4), between, read(3, 64, 4), only(1), only(3)];
+        let data = follow_at(&frames, 100).0.remove(1);
+        (data.missing_psns, data.gaps.unknown, data.bytes)
+    };
+    assert_eq!([missing(send(2)), missing(read(2, 32, 4))], [(0, 0, 8), (1, 1, 8)]);
+    assert_eq!(
+        follow(&[only(1), only(2), only(1)]).bytes,
+        8,
+        "data that is sent again counts once"
+    );
+}
+
+#[test]
+fn a_read_takes_as_many_psns_as_its_data_needs_at_any_mtu_until_the_mtu_is_known() {
+    let missing = |frames: &[Vec<u8>]| follow(frames).missing_psns;
+    assert_eq!([2, 5, 6].map(|psn| missing(&[read(1, 0, 1024), send(psn)])), [0, 0, 1]);
+    let first = |psn| frame(Opcode::RC_SEND_FIRST, psn, 512);
+    assert_eq!([3, 4].map(|psn| missing(&[read(1, 0, 1024), first(psn)])), [0, 1]);
+    let cut = read(1, 0, 4)[..60].to_vec();
+    assert_eq!([1 << 22, (1 << 22) + 2].map(|psn| missing(&[cut.clone(), send(psn)])), [0, 1]);
+}
+
+#[test]
+fn a_read_is_resumed_only_by_a_request_for_the_rest_of_the_same_bytes() {
+    let reads = |va, len| follow(&[read(1, 0, 1024), read(2, va, len)]).messages.read;
+    assert_eq!([reads(256, 768), reads(256, 512), reads(0, 1024)], [1, 2, 2]);
+}
