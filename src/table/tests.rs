@@ -181,3 +181,81 @@ fn a_value_of_128_bits_can_be_in_two_parts() {
     split.pack(&mut buf).unwrap();
     assert_eq!((buf, Split::unpack(&bytes)), (bytes, Ok(split)));
 }
+
+#[test]
+fn an_integer_above_64_bits_is_listed_as_bytes_or_as_two_rows() {
+    crate::layout! {
+        struct Unaligned as "unaligned": 46 bytes, Network {
+            r#type: u8       = 0, 4;
+            odd: u128        = 4, 72;
+            _                = 76, 4;
+            short: u128      = 80, 68;
+            _                = 148, 4;
+            whole: u128      = 152, 72;
+            pair: [u128; 2]  = 224, 144;
+        }
+    }
+    let rows = |layout: &Layout<'_>| {
+        let row = |row: &super::Field<'_>| std::format!("{row}@{}+{}", row.offset(), row.width());
+        layout.fields().iter().map(row).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        rows(Unaligned::LAYOUT),
+        "type@0+4 odd_hi@4+8 odd_lo@12+64 reserved_76@76+4 short_hi@80+4 short_lo@84+64 \
+         reserved_148@148+4 whole@152+72 pair[0]@224+72 pair[1]@296+72"
+    );
+    assert!(rows(Little::LAYOUT).contains(" wide_lo@4+64 wide_hi@68+36 "));
+    assert!(rows(Dwords::LAYOUT).ends_with(" halves[1]@48+16 wide_lo@64+64 wide_hi@128+32"));
+}
+
+#[test]
+fn an_element_is_named_by_its_index_in_decimal() {
+    crate::layout! {
+        struct Many as "many": 13 bytes, Network {
+            bit: [bool; 104] = 0, 104;
+        }
+    }
+    for (index, row) in Many::LAYOUT.fields().iter().enumerate() {
+        assert_eq!(row.to_string(), std::format!("bit[{index}]"));
+    }
+}
+
+#[test]
+fn reserved_bits_of_any_width_are_kept_in_the_least_room() {
+    use super::reserved::stored_len;
+    assert_eq!([1, 8, 9, 17, 33, 64, 72, 136].map(stored_len), [1, 1, 2, 4, 8, 8, 9, 17]);
+    crate::layout! {
+        struct Gaps as "gaps": 22 bytes, LittleEndian {
+            _        = 0, 3;
+            _        = 3, 64;
+            used: u8 = 67, 5;
+            _        = 72, 80;
+            _        = 152, 24;
+        }
+    }
+    let (bytes, mut buf): ([u8; 22], _) = (core::array::from_fn(|at| 0xf1 - at as u8), [0; 22]);
+    Gaps::unpack(&bytes).unwrap().pack(&mut buf).unwrap();
+    assert_eq!(buf, bytes);
+}
+
+#[test]
+fn a_row_is_shown_by_its_width_unless_it_says_otherwise() {
+    use super::{Field, Format, Value};
+    let format = |width| Field::new("row", 0, width).format();
+    let expected = [Format::Decimal, Format::Hex, Format::Hex, Format::Bytes];
+    assert_eq!([16, 17, 64, 72].map(format), expected);
+    let shown = |int| Field::new("row", 0, 32).display(Value::Int(int)).to_string();
+    assert_eq!([9, 10].map(shown), ["9", "0xa"]);
+    // An element of 12 bits is decimal, though its type of 32 bits would be hex.
+    assert_eq!(Field::of::<u32>("row", 0, 32).placed(0, 12).format(), Format::Decimal);
+    let values = [Value::Int(0), Value::Int(1), Value::Bytes(&[0, 0]), Value::Bytes(&[0, 1])];
+    assert_eq!(values.map(|value| value.is_zero()), [true, false, true, false]);
+}
+
+#[test]
+fn flags_are_named_only_when_all_their_bits_are_set() {
+    let names = &[(0, "NONE"), (1, "A"), (6, "BC")];
+    let shown = |value| super::display_with(move |f| super::value::write_flags(f, value, names));
+    let shown = [0, 1, 2, 7, 0x13].map(|value| shown(value).to_string());
+    assert_eq!(shown, ["0", "A", "0x2", "A|BC", "A|0x12"]);
+}
