@@ -147,11 +147,14 @@ fn replace_digits(
         let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
         let (code, comment) =
             line.text.split_at(line.text.find(['#', '/']).unwrap_or(line.text.len()));
-        // A line that the reader took for prose can hold the same digits.
         let is_pairs = |word: &str| {
             word.len().is_multiple_of(2) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
-        let is_data = line.number >= first_line && code.split_whitespace().all(is_pairs);
+        // An earlier line that the reader took for prose can hold the same digits.
+        let is_data = line.number >= first_line;
+        if is_data && !code.split_whitespace().all(is_pairs) {
+            return Err(not_plain());
+        }
         let replace = |c: char| match c.is_ascii_hexdigit() && is_data {
             true => digits
                 .next()

@@ -188,3 +188,12 @@ fn a_number_that_is_cut_off_asks_for_just_the_bytes_up_to_its_end() {
     assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 3), Err(Stop::Needs(5))));
     assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 2), Ok(0x304)));
 }
+
+#[test]
+fn a_golden_record_with_a_row_in_another_spelling_is_not_rewritten() {
+    let file = b"# ibpack golden 1\n# table: own\n\n11 22\n33, 44\n\n33 44\n";
+    let (reader, mut out) = (Reader::new(&file[..], Options::default()).unwrap(), Vec::new());
+    let error = reader.rewrite(&mut out, |_, _| Ok::<_, Error>(())).unwrap_err();
+    assert!(error.to_string().contains("plain pairs of digits"), "{error}");
+    assert!(out.ends_with(b"11 22\n"));
+}

@@ -15,6 +15,8 @@ pub(super) struct Array {
     is_declared: bool,
     /// Whether some of its bytes have been handed on.
     pub(super) is_started: bool,
+    /// Whether a later line has held nothing but its elements.
+    pub(super) has_taken_a_line: bool,
     /// Each element as it reads in decimal and in hex. Only the whole array says which is meant.
     readings: [Vec<u8>; 2],
     is_hex: bool,
@@ -46,6 +48,7 @@ impl Array {
             prefix: prefix.into(),
             is_declared: opener != b'(' && (is_assignment(prefix) || !has_words(prefix)),
             is_started: false,
+            has_taken_a_line: false,
             readings: Default::default(),
             is_hex: false,
             count: 0,

@@ -116,12 +116,19 @@ impl Scanner {
 
     /// Requires that nothing is left open at the end of the input.
     pub(super) fn finish(&mut self) -> Result<()> {
-        let array = self.array.take().filter(|array| array.is_data(self.dumps.least, ""));
+        let is_lost =
+            |array: &&Array| array.is_data(self.dumps.least, "") || self.holds_rows(array);
+        let array = self.array.as_ref().filter(is_lost);
         match (self.comment, array) {
             (Some(line), _) => Err(Error::at(line, "this comment is not closed")),
             (_, Some(array)) => Err(Error::at(array.line, "this array is not closed")),
             _ => self.dumps.close(),
         }
+    }
+
+    /// Whether a stray bracket has taken what may be the next rows of a dump.
+    fn holds_rows(&self, array: &Array) -> bool {
+        array.has_taken_a_line && self.dumps.is_in_bare_rows()
     }
 
     fn too_long(&self, what: &str) -> Error {
@@ -232,16 +239,20 @@ impl Scanner {
         from: usize,
         stretch: &mut Stretch<'_>,
     ) -> Result<usize> {
-        let (line, least) = (self.dumps.line, self.dumps.least);
+        let (line, least, count) = (self.dumps.line, self.dumps.least, array.count);
         let (step, at) = array.read(text, from, line, self.lsb_first);
         let rest = &text[at..];
         match step {
             Step::Paused => {
-                // Data before the bracket, if there is any, comes first.
+                // Data before the bracket, if there is any, comes first, and is no logger's prefix.
+                if line == array.line && !stretch.has_prose && !stretch.rows.is_empty() {
+                    array.prefix.clear();
+                }
                 self.end_stretch(text, stretch, from, at)?;
                 if array.len() >= PIECE / 8 {
                     self.add_elements(&mut array)?;
                 }
+                array.has_taken_a_line |= line != array.line && array.count > count;
                 self.array = Some(array);
                 Ok(at)
             }
@@ -255,6 +266,9 @@ impl Scanner {
                 line,
                 rest.split([' ', ',', ']', '}', ')']).next().unwrap_or(rest),
             )),
+            Step::Broken if self.holds_rows(&array) => {
+                Err(Error::at(array.line, "this array is not closed"))
+            }
             // It was no array, so its words are read again as any others.
             Step::Closed | Step::Broken => Ok(from),
         }

@@ -328,3 +328,13 @@ fn a_prefix_may_change_within_a_frame() {
     let (most, last) = (spell(&frame[..64], "", " "), spell(&frame[64..], "", " "));
     assert_eq!(read(&format!("rx: {most}\n{last}")), Ok(vec![frame]));
 }
+
+#[test]
+fn a_stray_bracket_does_not_swallow_the_rows_after_it() {
+    let whole = spell(&frame(), "", " ");
+    for end in ["", "the end\n"] {
+        let error = read(&format!("{whole}(\n11 22 33 44\n{end}")).unwrap_err();
+        assert_eq!(error, "line 1: this array is not closed");
+        assert_eq!(read(&format!("{whole}\ndone (\n{end}")), Ok(vec![frame()]));
+    }
+}
