@@ -141,18 +141,23 @@ fn replace_digits(
     remarks: &[[String; 2]],
 ) -> Result<()> {
     let mut digits = old.chars().zip(new.chars()).peekable();
+    let mut in_block = false;
     while digits.peek().is_some() {
         let not_plain =
             || Error::new("only a golden file of plain pairs of digits can be rewritten");
         let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
-        let (code, comment) =
-            line.text.split_at(line.text.find(['#', '/']).unwrap_or(line.text.len()));
+        let code_len = line.text.find(['#', '/']).unwrap_or(line.text.len());
+        let (code, comment) = line.text.split_at(if in_block { 0 } else { code_len });
+        let after_block = (in_block || comment.starts_with("/*")).then(|| comment.split_once("*/"));
+        in_block = after_block == Some(None);
+        let after_block = after_block.flatten().map_or("", |(_, after)| after.trim_start());
+        let has_more = !after_block.is_empty() && !after_block.starts_with('#');
         let is_pairs = |word: &str| {
             word.len().is_multiple_of(2) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
         };
         // An earlier line that the reader took for prose can hold the same digits.
         let is_data = line.number >= first_line;
-        if is_data && !code.split_whitespace().all(is_pairs) {
+        if is_data && (has_more || !code.split_whitespace().all(is_pairs)) {
             return Err(not_plain());
         }
         let replace = |c: char| match c.is_ascii_hexdigit() && is_data {

@@ -197,3 +197,11 @@ fn a_golden_record_with_a_row_in_another_spelling_is_not_rewritten() {
     assert!(error.to_string().contains("plain pairs of digits"), "{error}");
     assert!(out.ends_with(b"11 22\n"));
 }
+
+#[test]
+fn a_golden_record_keeps_a_comment_of_several_lines() {
+    let file = |first| {
+        format!("# ibpack golden 1\n# table: own\n\n{first} 22 /* the\n33\nrest */\n33 44\n")
+    };
+    assert_eq!(with_first_byte_changed(file("11").as_bytes()), file("15").as_bytes());
+}

@@ -75,7 +75,7 @@ impl Array {
             at = text.len() - rest.len();
             let digits = at + usize::from(rest.starts_with('-'));
             // The scanner has to agree that a comment starts here, or it would hand the array back.
-            let may_be_prose = line == self.line && self.count < 2;
+            let may_be_prose = line == self.line && self.count < 2 && !is_assignment(&self.prefix);
             if rest.is_empty() || rest.starts_with("/*") || starts_a_comment(text, at, may_be_prose)
             {
                 return (Step::Paused, at);

@@ -79,8 +79,11 @@ impl Scanner {
                     return Err(self.too_long("comment"));
                 }
                 // Among prose or in brackets, the mark may be no more than part of a prefix.
-                if stretch.has_prose || is_in_brackets(&text[..at]) {
+                if stretch.has_prose {
                     self.require_no_data(&text[at..])?;
+                }
+                if let Some(after) = after_brackets(text, at) {
+                    self.require_fewer_than(2 * SUBSTANTIAL, after)?;
                 }
                 self.end_stretch(text, &mut stretch, at, text.len())?
             } else if let Some(array) = self.array.take() {
@@ -137,7 +140,11 @@ impl Scanner {
 
     /// Refuses to skip text that holds enough numbers to be a packet.
     fn require_no_data(&self, skipped: &str) -> Result<()> {
-        let Some(data) = word::find_data(skipped, SMALLEST_PACKET) else { return Ok(()) };
+        self.require_fewer_than(SMALLEST_PACKET, skipped)
+    }
+
+    fn require_fewer_than(&self, bytes: usize, skipped: &str) -> Result<()> {
+        let Some(data) = word::find_data(skipped, bytes) else { return Ok(()) };
         let cause = "looks like data, but is not spelt or placed so that it can be read";
         Err(Error::at(self.dumps.line, format!("{} {cause}", quote(data))))
     }
@@ -295,8 +302,14 @@ impl Scanner {
     ) -> Result<usize> {
         let (line, end) = (self.dumps.line, at + inside.len() + 2);
         let goes_on = self.in_strings && !stretch.has_prose;
+        let is_sure = || {
+            !stretch.has_prose || literal::is_assignment(&text[stretch.prefix_start(text, at)..at])
+        };
         if !goes_on && !literal::has_byte_escapes(inside) {
-            if text[end..].trim_start().is_empty() {
+            let after = text[end..].trim_start_matches([' ', '\t', '\\', '+']);
+            let is_last = after.is_empty() || after.starts_with('#') || after.starts_with("//");
+            let is_packet = inside.len() >= 2 * SMALLEST_PACKET && word::is_hex(inside);
+            if is_last && !is_packet && is_sure() {
                 self.plain_string = Some(line);
             }
             return Ok(at + 1);
@@ -312,8 +325,7 @@ impl Scanner {
         if after.trim_start_matches([',', ' ']).starts_with('<') && after.contains('>') {
             return Err(Error::at(line, format!("{} is not hex", quote(after))));
         }
-        let prefix = &text[stretch.prefix_start(text, at)..at];
-        let is_sure = !stretch.has_prose || literal::is_assignment(prefix);
+        let is_sure = is_sure();
         self.end_stretch(text, stretch, at, end)?;
         self.dumps.add_string(bytes, goes_on, is_sure)?;
         self.in_strings = !after.trim_start().starts_with([',', ')', ';']);
@@ -356,9 +368,18 @@ impl Scanner {
     }
 }
 
-/// Whether the last bracket in `before` opens.
-fn is_in_brackets(before: &str) -> bool {
-    matches!(before.bytes().rfind(|byte| b"[{(]})".contains(byte)), Some(b'[' | b'{' | b'('))
+/// What follows the brackets that stand around `at`, if they open and close on this line.
+fn after_brackets(text: &str, at: usize) -> Option<&str> {
+    text[..at]
+        .bytes()
+        .rfind(|byte| b"[{(]})".contains(byte))
+        .filter(|last| b"[{(".contains(last))?;
+    let mut depth = 1;
+    let end = text[at..].bytes().position(|byte| {
+        depth += i32::from(b"[{(".contains(&byte)) - i32::from(b"]})".contains(&byte));
+        depth == 0
+    })?;
+    Some(&text[at + end..])
 }
 
 /// Whether a quotation mark after `before` opens a string, and is no apostrophe.

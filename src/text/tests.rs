@@ -114,11 +114,28 @@ fn no_packet_is_taken_for_a_label_a_comment_or_a_remark() {
 }
 
 #[test]
-fn a_comment_mark_in_brackets_neither_hides_a_packet_nor_stops_the_reader() {
-    let spaced = spell(&frame(), "", " ");
-    for prefix in ["rx (10#2)", "[1 #2]", "[1 2 #3]", "{0#0}", "(#)", "rx [1, // 2]"] {
-        let read = read(&format!("{prefix} {spaced}\n"));
-        assert!(read.as_ref().map_or(true, |all| *all == [frame()]), "{prefix}: {read:?}");
+fn a_comment_mark_in_a_prefix_in_brackets_is_passed_over_or_refused_and_hides_no_row() {
+    let rows = |prefix| {
+        let row = |row| format!("{prefix} {}\n", spell(row, "", " "));
+        read(&frame().chunks(16).map(row).collect::<String>())
+    };
+    for prefix in ["rx (10#2)", "[1 #2]", "{0#0}"] {
+        assert_eq!(rows(prefix), Ok(vec![frame()]), "{prefix}");
+    }
+    for prefix in ["[1 2 #3]", "(#)", "[# 3]", "rx [1, // 2]"] {
+        assert!(rows(prefix).unwrap_err().contains("looks like data"), "{prefix}");
+    }
+}
+
+#[test]
+fn a_comment_on_the_first_line_of_an_array_is_a_comment() {
+    let (frame, elements) = (frame(), |bytes| spell(bytes, "0x", ", "));
+    for text in [
+        format!("pkt = [{}#1st byte\n{}]", elements(&frame[..1]), elements(&frame[1..])),
+        format!("pkt = [ #1st packet\n{}]", elements(&frame)),
+        format!("u8 p[] = {{ // was (once) {}\n{}}};", spell(&frame, "", ""), elements(&frame)),
+    ] {
+        assert_eq!(read(&text), Ok(vec![frame.clone()]), "{text}");
     }
 }
 
@@ -129,6 +146,14 @@ fn a_printable_start_of_a_string_is_not_dropped() {
     assert!(error.starts_with("line 2: this string has no "), "{error}");
     let whole = spell(&frame(), "\\x", "");
     assert_eq!(read(&format!("b'hello'\nb'{whole}'\n")), Ok(vec![frame()]));
+    for end in [" \\", " +", " # dmac"] {
+        let error = read(&format!("frame = b'wxyz'{end}\n  b'{rest}'\n")).unwrap_err();
+        assert!(error.starts_with("line 1: this string has no "), "{error}");
+    }
+    let (start, hex) = (spell(&frame()[..4], "\\x", ""), spell(&frame(), "", ""));
+    for (before, count) in [("Sending \"hello\"".into(), 1), (format!("\"{hex}\""), 2)] {
+        assert_eq!(read(&format!("{before}\nb'{start}'\nb'{rest}'\n")), Ok(vec![frame(); count]));
+    }
 }
 
 #[test]

@@ -98,3 +98,8 @@ pub fn after_tags(frame: &[u8]) -> usize {
         |at: &usize| matches!(frame[at - 2..*at], [0x81, 0x00] | [0x88, 0xa8] | [0x91, 0x00]);
     (14..).step_by(4).find(|at| !is_tag(at)).unwrap()
 }
+
+/// Ethernet's frame check sequence.
+pub fn fcs(frame: &[u8]) -> [u8; 4] {
+    reflected_crc(0xedb8_8320, u32::MAX, frame.iter().copied()).to_le_bytes()
+}

@@ -10,6 +10,7 @@ use ibpack::table::{Field, Layout, Order};
 use ibpack::text;
 
 use crate::forms::{FORMS, PREFIXES, STRAYS};
+use crate::oracle::model;
 
 pub fn all(data: &[u8]) {
     // Each input goes to one property, so that a fuzzer's runs stay quick.
@@ -58,19 +59,23 @@ pub fn a_golden_file_is_rewritten_in_place(data: &[u8]) {
         let (is_golden, mut out) = (reader.marker().is_some(), Vec::new());
         let (mut found, mut left) = (Vec::new(), Vec::new());
         let flip = |frame: capture::Frame<'_>, bytes: &mut [u8]| {
-            found.extend(frame.bytes);
+            found.push(frame.bytes.to_vec());
             bytes.iter_mut().rev().take(1).for_each(|byte| *byte ^= 1);
-            left.extend(&*bytes);
+            left.push(bytes.to_vec());
             Ok::<_, capture::Error>(())
         };
         reader.rewrite(&mut out, flip).ok().filter(|()| is_golden)?;
         Some((out, found, left))
     };
     if let Some((out, found, left)) = rewrite(data) {
-        let (_, read_back, _): (_, Vec<u8>, Vec<u8>) = rewrite(&out).expect("it reads back");
-        // A right FCS is kept right, which undoes a change to the last byte.
+        let (_, read_back, _) = rewrite(&out).expect("it reads back");
         assert_eq!(read_back.len(), left.len());
-        assert!((0..left.len()).all(|at| [left[at], found[at]].contains(&read_back[at])));
+        for ((read, left), found) in read_back.iter().zip(&left).zip(&found) {
+            // A right FCS is kept right, which undoes a change to the last byte.
+            let has_fcs =
+                found.split_last_chunk().is_some_and(|(rest, it)| model::fcs(rest) == *it);
+            assert!(read == left || (has_fcs && read == found));
+        }
     }
 }
 
