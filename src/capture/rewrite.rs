@@ -9,6 +9,7 @@ use crate::checksum::{fill_fcs, has_right_fcs};
 use crate::inspect;
 use crate::packet::{Dialect, Link, Packet};
 use crate::text;
+use crate::text::word::is_hex;
 
 const FCS_SIZE: usize = 4;
 /// The least size of an Ethernet frame with its FCS. A shorter one has none.
@@ -146,15 +147,8 @@ fn replace_digits(
         let not_plain =
             || Error::new("only a golden file of plain pairs of digits can be rewritten");
         let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
-        let code_len = line.text.find(['#', '/']).unwrap_or(line.text.len());
-        let (code, comment) = line.text.split_at(if in_block { 0 } else { code_len });
-        let after_block = (in_block || comment.starts_with("/*")).then(|| comment.split_once("*/"));
-        in_block = after_block == Some(None);
-        let after_block = after_block.flatten().map_or("", |(_, after)| after.trim_start());
-        let has_more = !after_block.is_empty() && !after_block.starts_with('#');
-        let is_pairs = |word: &str| {
-            word.len().is_multiple_of(2) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-        };
+        let (code, comment, has_more) = split_comment(&line.text, &mut in_block);
+        let is_pairs = |word: &str| word.len().is_multiple_of(2) && is_hex(word);
         // An earlier line that the reader took for prose can hold the same digits.
         let is_data = line.number >= first_line;
         if is_data && (has_more || !code.split_whitespace().all(is_pairs)) {
@@ -177,4 +171,17 @@ fn replace_digits(
         write!(out, "{new_code}{comment}")?;
     }
     Ok(())
+}
+
+/// Splits a line where its comment starts, and says whether more than a comment follows a `*/`.
+/// `in_block` carries an open `/*` from one line to the next.
+fn split_comment<'t>(line: &'t str, in_block: &mut bool) -> (&'t str, &'t str, bool) {
+    let code_len = if *in_block { 0 } else { line.find(['#', '/']).unwrap_or(line.len()) };
+    let (code, comment) = line.split_at(code_len);
+    if !*in_block && !comment.starts_with("/*") {
+        return (code, comment, false);
+    }
+    let after = comment.split_once("*/").map(|(_, after)| after.trim_start());
+    *in_block = after.is_none();
+    (code, comment, after.is_some_and(|after| !after.is_empty() && !after.starts_with('#')))
 }

@@ -266,7 +266,7 @@ mod tests {
     use crate::packet::{Builder, Envelope, Link};
 
     /// Each word is a packet: a SEND, WRITE, ACK or CNP by its first letter, its queue pair,
-    /// a colon and its PSN. A `+` gives it a payload.
+    /// a colon and its PSN. A `+` changes its payload.
     fn frames(script: &str) -> Vec<Vec<u8>> {
         let frame = |word: &str| {
             let opcode = match &word[..1] {

@@ -158,6 +158,10 @@ impl Array {
         true
     }
 
+    pub(super) fn not_closed(&self) -> Error {
+        Error::at(self.line, "this array is not closed")
+    }
+
     pub(super) fn len(&self) -> usize {
         self.readings[usize::from(self.is_hex)].len()
     }

@@ -31,7 +31,7 @@ mod row;
 mod start;
 #[cfg(test)]
 mod tests;
-mod word;
+pub(crate) mod word;
 
 use std::collections::VecDeque;
 use std::io::{self, Read};

@@ -124,7 +124,7 @@ impl Scanner {
         let array = self.array.as_ref().filter(is_lost);
         match (self.comment, array) {
             (Some(line), _) => Err(Error::at(line, "this comment is not closed")),
-            (_, Some(array)) => Err(Error::at(array.line, "this array is not closed")),
+            (_, Some(array)) => Err(array.not_closed()),
             _ => self.dumps.close(),
         }
     }
@@ -273,9 +273,7 @@ impl Scanner {
                 line,
                 rest.split([' ', ',', ']', '}', ')']).next().unwrap_or(rest),
             )),
-            Step::Broken if self.holds_rows(&array) => {
-                Err(Error::at(array.line, "this array is not closed"))
-            }
+            Step::Broken if self.holds_rows(&array) => Err(array.not_closed()),
             // It was no array, so its words are read again as any others.
             Step::Closed | Step::Broken => Ok(from),
         }
@@ -307,7 +305,7 @@ impl Scanner {
         };
         if !goes_on && !literal::has_byte_escapes(inside) {
             let after = text[end..].trim_start_matches([' ', '\t', '\\', '+']);
-            let is_last = after.is_empty() || after.starts_with('#') || after.starts_with("//");
+            let is_last = after.is_empty() || starts_a_comment(after, 0, false);
             let is_packet = inside.len() >= 2 * SMALLEST_PACKET && word::is_hex(inside);
             if is_last && !is_packet && is_sure() {
                 self.plain_string = Some(line);

@@ -46,7 +46,7 @@ fn is_verilog_base(size: &[u8], base: u8, digit: u8) -> bool {
     bases.contains(&base) && digit.is_ascii_alphanumeric() && is_decimal(size)
 }
 
-pub(super) fn is_hex(digits: &str) -> bool {
+pub(crate) fn is_hex(digits: &str) -> bool {
     digits.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
