@@ -62,10 +62,26 @@ pub mod schema;
     not(feature = "capture"),
     allow(dead_code, reason = "some of it serves `capture` alone")
 )]
+mod frame;
+
+#[cfg(feature = "text")]
+mod lines;
+
+#[cfg(feature = "capture")]
+mod pcap;
+
+#[cfg(feature = "text")]
+#[cfg_attr(
+    not(feature = "capture"),
+    allow(dead_code, reason = "some of it serves `capture` alone")
+)]
 pub mod text;
 
 #[cfg(feature = "capture")]
 pub mod capture;
+
+#[cfg(feature = "text")]
+pub mod log;
 
 #[cfg(feature = "std")]
 pub mod conversation;
@@ -80,7 +96,7 @@ pub mod interop;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod frontend;
+pub mod named;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

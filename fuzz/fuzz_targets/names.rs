@@ -1,8 +1,8 @@
 //! The names and values that people type, as `ibpack build` and Python read them.
 #![no_main]
 
-use ibpack::frontend::recipe::Recipe;
-use ibpack::frontend::{descriptor, names, value::Given};
+use ibpack::named::recipe::Recipe;
+use ibpack::named::{descriptor, names, value::Given};
 use ibpack::header::{Framing, Gid, Mac};
 use ibpack::inspect::{self, FieldName, Ignore};
 use ibpack::packet::{Dialect, Link};

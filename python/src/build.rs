@@ -1,7 +1,7 @@
 //! Makes packets from the names of their fields.
 
 use ibpack::checksum::Icrc;
-use ibpack::frontend::recipe::{MAX_UNSPLIT, Recipe};
+use ibpack::named::recipe::{MAX_UNSPLIT, Recipe};
 use ibpack::header::Mtu;
 use ibpack::lso;
 use ibpack::packet::Builder;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ibpack::flow::Comparison;
-use ibpack::frontend::names;
+use ibpack::named::names;
 use ibpack::golden::Golden;
 use ibpack::inspect::Sections;
 use ibpack::table::Layout;

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use ibpack::frontend::names;
-use ibpack::frontend::value::{self, Given};
+use ibpack::named::names;
+use ibpack::named::value::{self, Given};
 use ibpack::header::{Framing, Mtu, Opcode};
 use ibpack::packet::Link;
 use ibpack::table::{Field, Format, Value};

@@ -1,6 +1,6 @@
 //! The class `Dialect`.
 
-use ibpack::frontend::{dialect, names};
+use ibpack::named::{dialect, names};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyType};
 

@@ -1,7 +1,7 @@
 //! Follows the flows in a sequence of packets.
 
 use ibpack::flow::Flows;
-use ibpack::frontend::{flow, link_of};
+use ibpack::named::{flow, link_of};
 use ibpack::packet::Link;
 use ibpack::tunnel;
 use pyo3::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ibpack::frontend::link_of;
+use ibpack::named::link_of;
 use ibpack::packet::Link;
 use pyo3::intern;
 use pyo3::prelude::*;

@@ -1,8 +1,8 @@
 //! Packets and conversations from a seed.
 
 use ibpack::conversation::{self, Connection, Direction};
-use ibpack::frontend::names;
-use ibpack::frontend::seeded;
+use ibpack::named::names;
+use ibpack::named::seeded;
 use ibpack::header::Bth;
 use ibpack::header::{Operation, Transport};
 use ibpack::interop::arbitrary::{Fault, Frame};

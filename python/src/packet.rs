@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use ibpack::flow::Address;
-use ibpack::frontend::edit::{self, Setting};
-use ibpack::frontend::summary::{Summary, framing_name};
-use ibpack::frontend::{self, names};
+use ibpack::named::edit::{self, Setting};
+use ibpack::named::summary::{Summary, framing_name};
+use ibpack::named::{self, names};
 use ibpack::inspect::{FieldValue, Section, Sections};
 use ibpack::packet::{Link, Report};
 use ibpack::tunnel::{self, Inner, Tunnel};
@@ -321,7 +321,7 @@ impl Packet {
     fn find<'a>(&'a self, py: Python<'_>) -> PyResult<Inner<'a>> {
         let (dialect, frame) = (Dialect::rules(&self.dialect), self.frame.as_bytes(py));
         tunnel::find(dialect, self.link, frame)
-            .map_err(|skipped| error(frontend::why_not_rdma(dialect, self.link, frame, skipped)))
+            .map_err(|skipped| error(named::why_not_rdma(dialect, self.link, frame, skipped)))
     }
 
     pub fn packet<'a>(&'a self, py: Python<'_>) -> PyResult<ibpack::packet::Packet<'a>> {
@@ -349,7 +349,7 @@ impl Packet {
         if let Err(unknown) = names::field_or_header(Dialect::rules(&self.dialect), name) {
             return unknown.to_string();
         }
-        let cut = self.packet(py).ok().and_then(|packet| frontend::cut_at(&packet));
+        let cut = self.packet(py).ok().and_then(|packet| named::cut_at(&packet));
         let cut = cut.map_or(String::new(), |place| format!("; it is {place}"));
         format!("{name}: this packet has no such header{cut}")
     }
@@ -389,7 +389,7 @@ fn problems<'py>(
     packet: &ibpack::packet::Packet<'_>,
     report: Report<'_>,
 ) -> PyResult<Vec<Any<'py>>> {
-    let cut = frontend::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
+    let cut = named::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
     let others = report.problems().map(|problem| (problem.to_string(), problem.kind.name()));
     others.chain(cut).map(|it| py.import("ibpack._types")?.call_method1("Problem", it)).collect()
 }

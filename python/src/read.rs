@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ibpack::capture::{self, Options};
-use ibpack::frontend::counts::FrameCounts;
+use ibpack::named::counts::FrameCounts;
 use ibpack::packet::Link;
 use ibpack::text::Start;
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! The class `Table`, and where tables come from.
 
-use ibpack::frontend::{descriptor, names};
+use ibpack::named::{descriptor, names};
 use ibpack::schema::{self, Schema};
 use ibpack::table::Layout;
 use pyo3::prelude::*;

@@ -21,64 +21,24 @@
 //! The format is told from the content: pcap, pcapng or [text], gzipped or not. Frames
 //! are read one at a time, so memory does not grow with the input and a live pipe is answered at once.
 
-mod blocks;
-mod link;
-mod pcap;
-mod pcapng;
 mod rewrite;
 mod source;
 #[cfg(test)]
 mod tests;
-mod write;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
-pub use link::Unsupported;
+pub use crate::pcap::write::Writer;
 pub(crate) use source::Source;
-pub use write::Writer;
 
-pub use crate::text::{Error, Options};
+pub use crate::frame::{Error, Frame, Options, Unsupported};
 
-use self::blocks::Blocks;
-use crate::packet::{Dialect, Link, Packet};
+use crate::frame::Result;
+use crate::packet::{Dialect, Link};
+use crate::pcap::blocks::Blocks;
 use crate::text::{self, Marker};
-use crate::tunnel::{self, Inner, Skipped};
-
-type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// One frame of an input, whether or not it is RDMA.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Frame<'a> {
-    /// Its place among all the frames, counted from 1 as Wireshark does.
-    pub number: u64,
-    /// When it was captured, since 1970. Text has no times.
-    pub time: Option<Duration>,
-    /// What its bytes start with, or why they cannot be RDMA.
-    pub link: Result<Link, Unsupported>,
-    /// Its bytes, without any header that the capture put before them.
-    pub bytes: &'a [u8],
-    /// Whether only a length field set it apart from the frame before it.
-    pub(crate) is_adjoining: bool,
-    dialect: &'static Dialect,
-}
-
-impl<'a> Frame<'a> {
-    /// The RDMA packet in the frame, inside any tunnels and in the reader's dialect.
-    #[inline(always)]
-    pub fn packet(&self) -> Option<Packet<'a>> {
-        tunnel::find(self.dialect, self.link.ok()?, self.bytes).ok().map(|inner| inner.packet())
-    }
-
-    /// The same packet with what is around it, or why there is none. It is `None` if the link is not
-    /// supported.
-    pub fn inner(&self) -> Option<Result<Inner<'a>, Skipped>> {
-        Some(tunnel::find(self.dialect, self.link.ok()?, self.bytes))
-    }
-}
 
 /// The frames of a capture or of text.
 #[derive(Debug)]

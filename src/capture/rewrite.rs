@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{Read, Write};
 
-use super::blocks::{Blocks, Container};
 use super::{Error, Format, Frame, Reader, Result, text_frame};
 use crate::checksum::{fill_fcs, has_right_fcs};
 use crate::inspect;
 use crate::packet::{Dialect, Link, Packet};
+use crate::pcap::blocks::{Blocks, Container};
 use crate::text;
 use crate::text::word::is_hex;
 

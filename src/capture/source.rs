@@ -4,7 +4,8 @@ use std::io::{self, Chain, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Error, Result, pcap, pcapng};
+use crate::frame::{Error, Result};
+use crate::pcap::{classic, pcapng};
 
 /// Enough to tell every format.
 const SNIFFED: u64 = 12;
@@ -54,7 +55,7 @@ impl<R: Read> Source<R> {
 
     /// Whether the bytes are pcap or pcapng.
     pub fn is_capture(&self) -> bool {
-        pcap::Header::is_at(start(&self.0)) || pcapng::is_at(start(&self.0))
+        classic::Header::is_at(start(&self.0)) || pcapng::is_at(start(&self.0))
     }
 }
 

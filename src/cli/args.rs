@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use crate::cli::tables::Tables;
 use crate::conversation::Fault;
-use crate::frontend::value;
 use crate::header::{Framing, Mtu};
+use crate::named::value;
 use crate::nic::mlx5::SendQueue;
 use crate::text::{Options, Start};
 

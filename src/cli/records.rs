@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::output::Stdout;
-use crate::frontend::{plural, value};
 use crate::mad::{Transfer, TransferError, Transfers};
+use crate::named::{plural, value};
 use crate::packet::Packet;
 use crate::table::{Field, Layout, Value};
 

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 use crate::cli::args::{DialectOptions, TableFiles};
 use crate::cli::terminal;
-use crate::frontend::{dialect, names, value};
 use crate::header::Opcode;
 use crate::inspect::FieldName;
+use crate::named::{dialect, names, value};
 use crate::packet::Dialect;
 use crate::schema::Schema;
 use crate::table::Layout;

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::io::Read;
 
-use super::lines::Lines;
 use super::word::{is_hex, is_nearly_hex};
 use super::{Error, Result, quote};
+use crate::lines::Lines;
 use crate::packet::Link;
 
 const MAGIC: &str = "# ibpack golden ";

@@ -15,9 +15,7 @@
 //! Text that can be read in two ways is refused. Memory does not grow with the input. For the
 //! packets of text or of a capture alike, use `capture::Reader`.
 
-// Text passes through these four modules in this order.
-mod lines;
-
+// Text passes through these modules in this order.
 mod scan;
 
 mod dump;
@@ -26,8 +24,7 @@ mod split;
 
 mod literal;
 mod marker;
-pub mod mlx5;
-mod row;
+pub(crate) mod row;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -35,116 +32,22 @@ pub(crate) mod word;
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::{fmt, mem};
+use std::mem;
 
 pub use marker::Marker;
-pub use start::Start;
+
+pub use crate::frame::{Error, Options, Start};
 
 use self::dump::Dumps;
-use self::lines::{Line, Lines};
 use self::scan::Scanner;
 use self::split::{Splitter, Unit};
 use self::start::Reading;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::frame::{Contents, Result, quote};
 use crate::header::{Bth, Lrh};
-use crate::packet::Dialect;
-use crate::table::Layout;
-
-type Result<T, E = Error> = std::result::Result<T, E>;
+use crate::lines::{Line, Lines};
 
 const SMALLEST_PACKET: usize = Lrh::SIZE + Bth::SIZE + ICRC_SIZE + VCRC_SIZE;
-
-/// Why an input was refused. It displays as the place and the cause.
-#[derive(Debug)]
-pub struct Error {
-    line: Option<u64>,
-    cause: String,
-    source: Option<io::Error>,
-}
-
-impl Error {
-    pub(crate) fn new(cause: impl Into<String>) -> Self {
-        Self { line: None, cause: cause.into(), source: None }
-    }
-
-    pub(crate) fn at(line: u64, cause: impl Into<String>) -> Self {
-        Self { line: Some(line), ..Self::new(cause) }
-    }
-
-    /// The same error, as the reason for `context`.
-    pub(crate) fn within(self, context: impl fmt::Display) -> Self {
-        Self { cause: format!("{context}: {}", self.cause), ..self }
-    }
-
-    /// The line of text that is at fault, counted from 1.
-    pub const fn line(&self) -> Option<u64> {
-        self.line
-    }
-
-    /// The failure to read or write, if that is the cause.
-    pub const fn io(&self) -> Option<&io::Error> {
-        self.source.as_ref()
-    }
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        Self { line: None, cause: error.to_string(), source: Some(error) }
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.line.iter().try_for_each(|line| write!(f, "line {line}: "))?;
-        f.write_str(&self.cause)
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// A piece of the input, short and safe enough to print.
-pub(crate) fn quote(text: &str) -> String {
-    let shown: String = text.chars().take(24).flat_map(char::escape_debug).collect();
-    let more = if text.chars().nth(24).is_some() { "..." } else { "" };
-    format!("`{shown}{more}`")
-}
-
-/// What the text cannot say for itself. By default it holds frames whose link is told from their bytes.
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct Options {
-    unit: Unit,
-    lsb_first: bool,
-    pub(crate) dialect: &'static Dialect,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { unit: Unit::Frame(None), lsb_first: false, dialect: Dialect::STANDARD }
-    }
-}
-
-impl Options {
-    /// Every frame starts with this.
-    pub fn start(self, start: impl Into<Start>) -> Self {
-        Self { unit: Unit::Frame(Some(start.into())), ..self }
-    }
-
-    /// The text holds packed tables and no frames. A record can hold several of them.
-    pub fn table(self, layout: &Layout<'_>) -> Self {
-        Self { unit: Unit::Tables(layout.size(), crate::inspect::tail(layout)), ..self }
-    }
-
-    /// The packets are in this dialect. This holds for a capture too.
-    pub const fn dialect(self, dialect: &'static Dialect) -> Self {
-        Self { dialect, ..self }
-    }
-
-    /// Each word of hex is a bus word, whose lowest byte comes first on the wire.
-    pub const fn lsb_first(self, lsb_first: bool) -> Self {
-        Self { lsb_first, ..self }
-    }
-}
 
 /// One frame, or one run of tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,9 +86,17 @@ impl<R: Read> Reader<R> {
     ///
     /// If reading fails, or the text is a golden file of a later version.
     pub fn new(source: R, options: Options) -> Result<Self> {
+        let unit = match options.contents {
+            Contents::Frames(start) => Unit::Frame(start),
+            Contents::Tables(size, tail) => Unit::Tables(size, tail),
+        };
+        Self::of_unit(source, unit, options)
+    }
+
+    fn of_unit(source: R, unit: Unit, options: Options) -> Result<Self> {
         let mut lines = Lines::new(source);
         let (marker, is_transcript) = marker::read_heading(&mut lines)?;
-        let (unit, least) = match (options.unit, &marker) {
+        let (unit, least) = match (unit, &marker) {
             (Unit::Bytes, _) => (Unit::Bytes, 1),
             (Unit::Frame(given), Some(Marker::Link(link))) => {
                 (Unit::Recorded(given.or(Some((*link).into()))), SMALLEST_PACKET)
@@ -330,8 +241,7 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // An argument holds no timestamps, so nothing in it is skipped as one.
     let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
-    let mut reader =
-        Reader::new(text.as_bytes(), Options { unit: Unit::Bytes, ..Options::default() })?;
+    let mut reader = Reader::of_unit(text.as_bytes(), Unit::Bytes, Options::default())?;
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

@@ -11,41 +11,41 @@ use super::{Error, Result};
 const WIDEST_ROW: usize = 256;
 const LONGEST_ADDRESS: usize = "0x0000000000000000".len();
 /// A row with this much data is more than a number in a sentence.
-pub(super) const SUBSTANTIAL: usize = 4;
+pub(crate) const SUBSTANTIAL: usize = 4;
 
 /// The number before a row's data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Address<'t> {
-    pub(super) digits: &'t str,
+pub(crate) struct Address<'t> {
+    pub(crate) digits: &'t str,
     /// Whether it could as well be the first word of the data.
-    pub(super) is_doubtful: bool,
+    pub(crate) is_doubtful: bool,
     /// Whether only its width or the space after it sets it apart from the data.
-    pub(super) is_unmarked: bool,
+    pub(crate) is_unmarked: bool,
 }
 
 /// What the rows so far say about the next one.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Style {
+pub(crate) struct Style {
     /// The digits of the last address, or 0 if the rows have none.
-    pub(super) address_len: usize,
+    pub(crate) address_len: usize,
     /// Whether a decimal number, such as a time, comes first.
-    pub(super) is_numbered: bool,
-    pub(super) has_text: bool,
+    pub(crate) is_numbered: bool,
+    pub(crate) has_text: bool,
     /// The characters and the bytes in the first word.
-    pub(super) word_size: (usize, usize),
+    pub(crate) word_size: (usize, usize),
 }
 
 #[derive(Debug)]
-pub(super) struct Row<'t> {
-    pub(super) prefix: &'t str,
-    pub(super) address: Option<Address<'t>>,
-    pub(super) bytes: Vec<u8>,
-    pub(super) words: usize,
+pub(crate) struct Row<'t> {
+    pub(crate) prefix: &'t str,
+    pub(crate) address: Option<Address<'t>>,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) words: usize,
     /// Where the data is on the line.
-    pub(super) span: Range<usize>,
+    pub(crate) span: Range<usize>,
     /// All that follows the data, unless that is a text column.
-    pub(super) remark: &'t str,
-    pub(super) style: Style,
+    pub(crate) remark: &'t str,
+    pub(crate) style: Style,
 }
 
 /// A word of a run: its place on the line, and how many bytes the run has up to its end.
@@ -57,7 +57,7 @@ struct Word {
 }
 
 /// Words of hex with only separators between them.
-pub(super) struct Run<'t> {
+pub(crate) struct Run<'t> {
     line: &'t str,
     words: Vec<Word>,
     bytes: Vec<u8>,
@@ -65,7 +65,7 @@ pub(super) struct Run<'t> {
 
 impl<'t> Run<'t> {
     /// The run whose first word starts at `start`, if that word is hex.
-    pub(super) fn at(line: &'t str, mut start: usize, lsb_first: bool) -> Option<Self> {
+    pub(crate) fn at(line: &'t str, mut start: usize, lsb_first: bool) -> Option<Self> {
         let mut run = Self { line, words: Vec::new(), bytes: Vec::new() };
         loop {
             let end = word_end(line, start);
@@ -85,12 +85,12 @@ impl<'t> Run<'t> {
         }
     }
 
-    pub(super) fn end(&self) -> usize {
+    pub(crate) fn end(&self) -> usize {
         self.words.last().map_or(0, |word| word.end)
     }
 
     /// The place of each word on the line, and its bytes.
-    pub(super) fn words(&self) -> impl Iterator<Item = (Range<usize>, &[u8])> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = (Range<usize>, &[u8])> {
         let starts = std::iter::once(0).chain(self.words.iter().map(|word| word.filled));
         let words = self.words.iter().zip(starts);
         words.map(|(word, start)| (word.start..word.end, &self.bytes[start..word.filled]))
@@ -113,7 +113,7 @@ impl<'t> Run<'t> {
     }
 
     /// Sorts out the run and the text from `from` up to it. `open` is the style of the rows before.
-    pub(super) fn into_row(
+    pub(crate) fn into_row(
         mut self,
         from: usize,
         open: Option<Style>,
@@ -260,7 +260,7 @@ impl<'t> Run<'t> {
     }
 
     /// Whether some words are numbers such as `0x0` and `0x11223344`, which leave out their zeros.
-    pub(super) fn has_mixed_widths(&self) -> bool {
+    pub(crate) fn has_mixed_widths(&self) -> bool {
         let widths = (0..self.words.len()).filter_map(|at| unsized_digits(self.text(at)));
         let mut widths =
             widths.filter(|digits| !digits.contains(['x', 'X'])).map(|digits| digits.len().max(2));
@@ -289,7 +289,7 @@ fn looks_like_an_address(word: &str) -> bool {
 }
 
 /// Finds an address at the end of a prefix, as in `[5.3] 00000010: `, `0x4028 <buf+8>: ` or `0000020 `.
-pub(super) fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>>) {
+pub(crate) fn split_address(prefix: &str, open: Option<Style>) -> (&str, Option<Address<'_>>) {
     let marked = prefix.trim_end_matches([' ', '\t', ':', '|', '-', ']']);
     let marked = match marked.strip_suffix('>').and_then(|rest| rest.rsplit_once(" <")) {
         Some((before_symbol, _)) => before_symbol,
@@ -336,7 +336,7 @@ fn after_spelling<'t>(bytes: &[u8], text: &'t str) -> Option<&'t str> {
 
 /// What the prefixes of one dump have in common: their words without the numbers, and their last
 /// mark. It is 0 for a prefix without words.
-pub(super) fn shape(prefix: &str) -> u64 {
+pub(crate) fn shape(prefix: &str) -> u64 {
     if !has_words(prefix) {
         return 0;
     }

@@ -1,11 +1,11 @@
 //! Finds the data on each line: runs of hex, arrays and strings, among prose and comments.
 
 use super::dump::Dumps;
-use super::lines::{Line, PIECE};
 use super::literal::{self, Array, Step};
 use super::row::{Row, Run, SUBSTANTIAL};
 use super::word::{self, has_words, is_decimal, starts_a_comment, word_end};
 use super::{Error, Result, SMALLEST_PACKET, quote};
+use crate::lines::{Line, PIECE};
 
 /// A word this long that is nearly hex is damaged data, wherever it stands.
 const LONG_WORD: usize = 48;

@@ -4,9 +4,10 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::start::{Fit, Reading, Start};
+use super::start::{Fit, Reading};
 use super::{Error, Result};
 use crate::checksum::has_right_fcs;
+use crate::frame::Start;
 use crate::nic::Tail;
 use crate::packet::Link;
 

@@ -1,6 +1,6 @@
-use super::lines::PIECE;
 use super::*;
 use crate::header::{Framing, Opcode};
+use crate::lines::PIECE;
 use crate::packet::{Builder, Envelope};
 
 fn frame() -> Vec<u8> {

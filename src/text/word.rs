@@ -8,7 +8,7 @@ const WIDEST: usize = 1 << 20;
 /// Where the word that starts at `at` ends, or `at` if none starts there.
 ///
 /// A word holds the marks that join digits, so that a time or an address is one word and no hex.
-pub(super) fn word_end(line: &str, at: usize) -> usize {
+pub(crate) fn word_end(line: &str, at: usize) -> usize {
     let (bytes, mut end) = (line.as_bytes(), at);
     loop {
         end += match bytes[end..] {
@@ -50,23 +50,23 @@ pub(crate) fn is_hex(digits: &str) -> bool {
     digits.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(super) fn is_decimal(digits: impl AsRef<[u8]>) -> bool {
+pub(crate) fn is_decimal(digits: impl AsRef<[u8]>) -> bool {
     digits.as_ref().iter().all(u8::is_ascii_digit)
 }
 
 /// Whether there is a letter or a digit in `text`.
-pub(super) fn has_words(text: &str) -> bool {
+pub(crate) fn has_words(text: &str) -> bool {
     text.bytes().any(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// The digits of a number such as `0x2` or `'h2`, which says nothing of how many bytes it fills.
-pub(super) fn unsized_digits(word: &str) -> Option<&str> {
+pub(crate) fn unsized_digits(word: &str) -> Option<&str> {
     matches!(word.as_bytes(), [b'0', b'x' | b'X', _, ..] | [b'\'', b'h' | b'H', _, ..])
         .then(|| &word[2..])
 }
 
 /// Appends the bytes of a word if it is hex, and says whether it is.
-pub(super) fn decode(word: &str, lsb_first: bool, bytes: &mut Vec<u8>) -> bool {
+pub(crate) fn decode(word: &str, lsb_first: bool, bytes: &mut Vec<u8>) -> bool {
     let start = bytes.len();
     let is_one_number = match unsized_digits(word) {
         Some(digit) if digit.len() == 1 => pairs(["0", digit].concat().bytes(), bytes),
@@ -131,7 +131,7 @@ fn separate_bytes(word: &str, bytes: &mut Vec<u8>) -> bool {
 
 /// The first stretch of `text` that has `least` bytes' worth of numbers with the same mark between
 /// them. That is data in some spelling, whether or not it is one that can be read.
-pub(super) fn find_data(text: &str, least: usize) -> Option<&str> {
+pub(crate) fn find_data(text: &str, least: usize) -> Option<&str> {
     let (mut start, mut end, mut mark, mut len) = (0, 0, None, 0);
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     for word in words.take_while(|_| text.len() >= 2 * least) {
@@ -149,13 +149,13 @@ pub(super) fn find_data(text: &str, least: usize) -> Option<&str> {
     None
 }
 
-pub(super) fn is_date_or_time(word: &str) -> bool {
+pub(crate) fn is_date_or_time(word: &str) -> bool {
     let shape = word.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
     ["00:00:00", "0000-00-00"].iter().any(|known| known.bytes().eq(shape.clone()))
 }
 
 /// Whether a word that is not hex looks as if it was meant to be.
-pub(super) fn is_nearly_hex(word: &str) -> bool {
+pub(crate) fn is_nearly_hex(word: &str) -> bool {
     // The `h` of `eth0` and the dash of `web-1` are no marks of hex.
     let marks: &[u8] = match word.as_bytes() {
         [b'0' | b'\\', b'x' | b'X', ..] => b"xX\\_",
@@ -172,7 +172,7 @@ pub(super) fn is_nearly_hex(word: &str) -> bool {
 }
 
 /// Says what is wrong with a word that should have been hex.
-pub(super) fn not_hex(line: u64, word: &str) -> Error {
+pub(crate) fn not_hex(line: u64, word: &str) -> Error {
     let mut parts = unsized_digits(word).unwrap_or(word).split([':', '-']);
     let cause = match (parts.clone().all(is_hex), parts.any(|part| part.len() % 2 == 1)) {
         (true, true) => "has an odd number of hex digits",
@@ -183,7 +183,7 @@ pub(super) fn not_hex(line: u64, word: &str) -> Error {
 }
 
 /// In `port 10 #2`, in `[#2]` and in rsyslog's `#012`, the mark belongs to its number.
-pub(super) fn starts_a_comment(text: &str, at: usize, has_prose: bool) -> bool {
+pub(crate) fn starts_a_comment(text: &str, at: usize, has_prose: bool) -> bool {
     let touches = |before: char| before.is_alphanumeric() || matches!(before, '[' | '(');
     match text.as_bytes()[at..] {
         [b'#', b'0'..=b'9', ..] => !has_prose && !text[..at].ends_with(touches),

@@ -13,9 +13,9 @@ use crate::cli::output::{Stdout, write_hex_line};
 use crate::cli::output_file::OutputFile;
 use crate::cli::tables::Tables;
 use crate::cli::terminal::note;
-use crate::frontend::recipe::{MAX_UNSPLIT, Recipe};
-use crate::frontend::{names, value};
 use crate::header::Mtu;
+use crate::named::recipe::{MAX_UNSPLIT, Recipe};
+use crate::named::{names, value};
 use crate::packet::Builder;
 use crate::{ErrorKind, lso};
 

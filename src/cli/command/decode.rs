@@ -14,10 +14,10 @@ use crate::cli::output::{Stdout, write_hex};
 use crate::cli::records::{Reassembly, Records};
 use crate::cli::tables::Tables;
 use crate::flow::Address;
-use crate::frontend::summary::{Summary, framing_name, has_vcrc};
-use crate::frontend::value;
 use crate::header::{Bth, Transport};
 use crate::inspect::{self, FieldName, FieldValue, Sections};
+use crate::named::summary::{Summary, framing_name, has_vcrc};
+use crate::named::value;
 use crate::packet::{Packet, Report, Verdict};
 use crate::tunnel::{Inner, Tunnel};
 

@@ -7,9 +7,9 @@ use crate::cli::input::{self, Input};
 use crate::cli::output::Stdout;
 use crate::cli::output_file::OutputFile;
 use crate::cli::tables::Tables;
-use crate::frontend::edit::{Setting, repair};
-use crate::frontend::names;
-use crate::frontend::plural;
+use crate::named::edit::{Setting, repair};
+use crate::named::names;
+use crate::named::plural;
 use crate::packet::Link;
 
 pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {

@@ -12,8 +12,8 @@ use crate::cli::output_file::OutputFile;
 use crate::cli::tables::Tables;
 use crate::cli::{Status, args};
 use crate::flow::{Address, Flow, Flows, Gaps, Messages};
-use crate::frontend::flow::{json, transport};
-use crate::frontend::plural;
+use crate::named::flow::{json, transport};
+use crate::named::plural;
 
 pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;

@@ -7,8 +7,8 @@ use crate::cli::args::Generate;
 use crate::cli::output::{Stdout, write_hex_line};
 use crate::cli::output_file::OutputFile;
 use crate::conversation::Connection;
-use crate::frontend::envelope;
 use crate::header::Transport;
+use crate::named::envelope;
 
 pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
     let mut connection = Connection::new(envelope(args.framing)?);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::args::Pack;
 use crate::cli::output::{Stdout, write_hex_line};
 use crate::cli::tables::Tables;
-use crate::frontend::{descriptor, names};
+use crate::named::{descriptor, names};
 
 pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
     let layout = Tables::load(&args.files)?.layout(&args.layout)?;

@@ -8,7 +8,7 @@ use crate::cli::args::Unpack;
 use crate::cli::input::Input;
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::frontend::{descriptor, value};
+use crate::named::{descriptor, value};
 use crate::table::{Field, Layout, Value};
 
 pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {

@@ -11,8 +11,8 @@ use crate::cli::input::Input;
 use crate::cli::mirror_note::MirrorNote;
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::frontend::counts::kind_of;
-use crate::frontend::plural;
+use crate::named::counts::kind_of;
+use crate::named::plural;
 use crate::packet::{Report, Verdict};
 
 pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result<()> {

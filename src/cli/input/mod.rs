@@ -11,7 +11,7 @@ pub use self::source::open;
 use crate::capture::{Frame, Options, Reader};
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::frontend::counts::FrameCounts;
+use crate::named::counts::FrameCounts;
 use crate::packet::{Link, Packet};
 use crate::table::Layout;
 use crate::text::Marker;

@@ -1,6 +1,6 @@
 //! Finding the errors in an mlx5 log.
 
-use ibpack::text::mlx5::{Findings, Kind};
+use ibpack::log::{Findings, Kind};
 
 pub fn all(data: &[u8]) {
     let noise = String::from_utf8_lossy(data);

@@ -1,38 +1,12 @@
-//! The inputs in `testdata/inputs`, each with the right answer in `cases.jsonl`.
+//! What is said about the inputs in `testdata/inputs`, beyond their answers in `cases.jsonl`.
 
 use std::fs;
 
-use serde_json::Value as Json;
-
-use super::{ibpack, ibpack_in};
+use super::ibpack;
 use crate::support::*;
 
 fn input(name: &str) -> Vec<u8> {
     fs::read(testdata("inputs").join(name)).unwrap()
-}
-
-fn holds(actual: &Json, expected: &Json) -> bool {
-    match expected.as_object() {
-        Some(keys) => keys.iter().all(|(key, value)| holds(&actual[key], value)),
-        None => actual == expected,
-    }
-}
-
-#[test]
-fn every_case_has_its_answer() {
-    let mut wrong = Vec::new();
-    for case in jsonl("inputs/cases.jsonl") {
-        let [arguments, file] = ["args", "file"].map(|key| case[key].as_str().unwrap());
-        let run = ibpack_in(&testdata("inputs"), &format!("{arguments} {file}"), "");
-        let mut output = run.json().into_iter();
-        let mut expected = case["json"].as_array().into_iter().flatten();
-        if !case["exit"].as_array().unwrap().contains(&run.status.into())
-            || !expected.all(|expected| output.any(|actual| holds(&actual, expected)))
-        {
-            wrong.push(format!("{file}: status {}: {}{}", run.status, run.text(), run.stderr));
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.concat());
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The command line, run as users run it.
 
+mod cases;
 mod commands;
 mod containers;
 mod hex_forms;

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::{INDENT, operation};
 use crate::cli::command::unpack;
 use crate::cli::output::Stdout;
-use crate::frontend::descriptor;
+use crate::log::{Failure, Finding, Kind};
+use crate::named::descriptor;
 use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe};
-use crate::text::mlx5::{Failure, Finding, Kind};
 
 pub fn write_json(out: &mut Stdout, finding: &Finding) -> Result<()> {
     let layout = match (finding.kind, finding.failure) {

@@ -13,9 +13,9 @@ use crate::capture::Source;
 use crate::cli::args::Mlx5Log;
 use crate::cli::output::Stdout;
 use crate::cli::{Status, input};
-use crate::frontend::plural;
+use crate::log::{Finding, Findings, Kind};
+use crate::named::plural;
 use crate::nic::mlx5::SendOpcode;
-use crate::text::mlx5::{Finding, Findings, Kind};
 
 const INDENT: &str = "  ";
 

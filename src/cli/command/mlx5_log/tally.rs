@@ -2,8 +2,8 @@
 
 use super::INDENT;
 use super::completion::codes;
-use crate::frontend::plural;
-use crate::text::mlx5::Failure;
+use crate::log::Failure;
+use crate::named::plural;
 
 /// Errors of more sorts than this are counted together, so that memory stays flat.
 const MOST_DISTINCT: usize = 256;

@@ -8,9 +8,9 @@ use super::{INDENT, operation};
 use crate::cli::args::Mlx5Log;
 use crate::cli::command::unpack::write_one;
 use crate::cli::output::Stdout;
+use crate::log::{Finding, Kind};
 use crate::nic::mlx5::{AccessMode, Segment, Segments, SendOpcode, SendQueue, WqeCtrlSeg};
 use crate::table::Value;
-use crate::text::mlx5::{Finding, Kind};
 
 pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
     let (ctrl, line, bytes) = (WqeCtrlSeg::unpack(&dump.bytes)?, dump.line, &dump.bytes[..]);

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use super::heading::Heading;
 use super::rows::Row;
 use super::{Failure, Finding, Kind, ROW};
+use crate::frame::Error;
 use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe, WqeCtrlSeg};
 use crate::table::Table;
-use crate::text::Error;
 
 /// The bytes in the largest WQE, which is larger than any CQE.
 pub(super) const LARGEST: usize = 1024;

@@ -2,7 +2,7 @@
 //! failed completions that are reported in words.
 //!
 //! ```
-//! use ibpack::text::mlx5::Findings;
+//! use ibpack::log::Findings;
 //!
 //! let log = "step 7\nNCCL WARN NET/IB : Got completion with error 12, opcode 0, vendor err 129\n";
 //! let finding = Findings::new(log.as_bytes()).next().expect("there is one")?;
@@ -31,8 +31,8 @@ use self::open::OpenDumps;
 use self::rows::Rows;
 use self::skim::Skimmer;
 use self::statement::Statement;
-use super::Error;
-use super::lines::Lines;
+use crate::frame::Error;
+use crate::lines::Lines;
 
 /// The bytes in one row of a dump.
 const ROW: usize = 16;

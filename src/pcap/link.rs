@@ -1,17 +1,15 @@
 //! The link types, and the headers that some put before each frame.
 
-use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::Frame;
+use crate::frame::{Frame, Start, Unsupported};
 use crate::layout;
 use crate::packet::{Dialect, Link};
-use crate::text::Start;
 
-pub(super) const ETHERNET: u16 = 1;
-pub(super) const RAW_IP: u16 = 101;
-pub(super) const ERF: u16 = 197;
+pub(crate) const ETHERNET: u16 = 1;
+pub(crate) const RAW_IP: u16 = 101;
+pub(crate) const ERF: u16 = 197;
 const SLL: u16 = 113;
 const IPV4: u16 = 228;
 const IPV6: u16 = 229;
@@ -20,13 +18,13 @@ const SLL2: u16 = 276;
 /// What some systems write for raw IP.
 const RAW_ALIASES: [u16; 2] = [12, 14];
 
-pub(super) const ERF_INFINIBAND: u8 = 21;
+pub(crate) const ERF_INFINIBAND: u8 = 21;
 const ERF_ETHERNET: [u8; 4] = [2, 11, 16, 20];
 const ERF_ETHERNET_PAD: usize = 2;
 
 layout! {
     /// The header of an ERF record, as ibdump writes it.
-    pub(super) struct Erf: 16 bytes, Network {
+    pub(crate) struct Erf: 16 bytes, Network {
         /// Seconds in the upper half and a binary fraction in the lower, little-endian.
         timestamp: [u8; 8] = 0, 64;
         extended: bool     = 64, 1;
@@ -43,53 +41,25 @@ layout! {
     }
 }
 
-/// Why a frame's bytes cannot be RDMA. It displays as those words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Unsupported {
-    /// The capture has this link type.
-    LinkType(u16),
-    /// It is an ERF record of this type.
-    ErfType(u8),
-    /// It is a pcapng block of this type, which holds no packet.
-    Block(u32),
-    /// It ends within the header that its link type puts first.
-    TooShort,
-    /// It is a record of a table.
-    Table,
-}
-
-impl fmt::Display for Unsupported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LinkType(number) => write!(f, "unsupported link type {number}"),
-            Self::ErfType(number) => write!(f, "unsupported ERF type {number}"),
-            Self::Block(number) => write!(f, "pcapng block {number:#x}, which holds no packet"),
-            Self::TooShort => f.write_str("too short for its link type"),
-            Self::Table => f.write_str("a table, and no packet"),
-        }
-    }
-}
-
 /// What a block of a capture holds.
 #[derive(Clone, Debug)]
-pub(super) struct Record {
+pub(crate) struct Record {
     link: Result<Link, Unsupported>,
     /// Where the frame is in the block.
-    pub(super) range: Range<usize>,
-    pub(super) time: Option<Duration>,
+    pub(crate) range: Range<usize>,
+    pub(crate) time: Option<Duration>,
     /// Whether the capture says that the frame ends with its FCS.
-    pub(super) has_fcs: bool,
+    pub(crate) has_fcs: bool,
 }
 
 impl Record {
-    pub(super) const fn without_frame(cause: Unsupported) -> Self {
+    pub(crate) const fn without_frame(cause: Unsupported) -> Self {
         Self { link: Err(cause), range: 0..0, time: None, has_fcs: false }
     }
 
     /// Finds the frame in the `data` of a block.
     #[inline]
-    pub(super) fn of(
+    pub(crate) fn of(
         link_type: u16,
         block: &[u8],
         data: Range<usize>,
@@ -147,7 +117,7 @@ impl Record {
     }
 
     #[inline]
-    pub(super) fn frame<'a>(
+    pub(crate) fn frame<'a>(
         &self,
         number: u64,
         dialect: &'static Dialect,

@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::blocks::{Endian, Parsed, Stop};
 use super::link::Record;
 
-pub(super) const HEADER_SIZE: usize = 24;
-pub(super) const MICROSECONDS: u32 = 0xa1b2_c3d4;
-pub(super) const NANOSECONDS: u32 = 0xa1b2_3c4d;
+pub(crate) const HEADER_SIZE: usize = 24;
+pub(crate) const MICROSECONDS: u32 = 0xa1b2_c3d4;
+pub(crate) const NANOSECONDS: u32 = 0xa1b2_3c4d;
 /// Each magic number, with the nanoseconds in its unit of time and the size of a record's header.
 /// The last is that of a patched libpcap, which some routers still write.
 const VARIANTS: [(u32, u32, usize); 3] =
@@ -19,20 +19,20 @@ const HAS_FCS_LENGTH: u32 = 1 << 26;
 const FCS_LENGTH: u32 = 0xf << 28;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Header {
+pub(crate) struct Header {
     endian: Endian,
     nanos_per_tick: u32,
     record_header: usize,
-    pub(super) link_type: u16,
+    pub(crate) link_type: u16,
     has_fcs: bool,
 }
 
 impl Header {
-    pub(super) fn is_at(start: &[u8]) -> bool {
+    pub(crate) fn is_at(start: &[u8]) -> bool {
         start.len() >= size_of::<u32>() && Self::parse(start).err() != Some(Stop::Corrupt)
     }
 
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Stop> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Stop> {
         for endian in Endian::BOTH {
             let found = endian.u32(bytes, 0)?;
             if let Some(&(_, nanos_per_tick, record_header)) =
@@ -53,7 +53,7 @@ impl Header {
     }
 
     #[inline(always)]
-    pub(super) fn parse_record(&self, bytes: &[u8]) -> Parsed {
+    pub(crate) fn parse_record(&self, bytes: &[u8]) -> Parsed {
         let header = bytes.first_chunk::<16>().ok_or(Stop::Needs(self.record_header))?;
         let word = |at| self.endian.u32(header, at);
         let (seconds, ticks, captured, original) = (word(0)?, word(4)?, word(8)?, word(12)?);

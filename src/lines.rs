@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 /// A line that is longer than this comes in pieces.
-pub(super) const PIECE: usize = 1 << 20;
+pub(crate) const PIECE: usize = 1 << 20;
 const BUFFER: usize = 32 << 10;
 /// How much text is judged at once when lines are skipped.
 const WINDOW: usize = 2 << 10;
@@ -20,21 +20,21 @@ pub(crate) struct Line {
     /// Whether more of the line follows.
     pub(crate) goes_on: bool,
     /// Whether it held a zero byte, as no text does.
-    pub(super) is_binary: bool,
+    pub(crate) is_binary: bool,
 }
 
 #[derive(Debug)]
-pub(super) struct Lines<R> {
+pub(crate) struct Lines<R> {
     source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     /// Lines that were looked at and put back.
-    pub(super) ahead: VecDeque<Line>,
+    pub(crate) ahead: VecDeque<Line>,
     ended: u64,
     after_return: bool,
 }
 
 impl<R: Read> Lines<R> {
     /// Reads UTF-8, or UTF-16 that starts with a byte-order mark.
-    pub(super) fn new(source: R) -> Self {
+    pub(crate) fn new(source: R) -> Self {
         let mut decoder = DecodeReaderBytesBuilder::new();
         decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
         let source = decoder.build_with_buffer(source, vec![0; BUFFER]);
@@ -46,12 +46,12 @@ impl<R: Read> Lines<R> {
         }
     }
 
-    pub(super) fn next(&mut self) -> io::Result<Option<Line>> {
+    pub(crate) fn next(&mut self) -> io::Result<Option<Line>> {
         self.ahead.pop_front().map_or_else(|| self.read(), |line| Ok(Some(line)))
     }
 
     /// Passes over whole lines while `is_dull` holds for them. It is asked about many at once.
-    pub(super) fn skip(&mut self, mut is_dull: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
+    pub(crate) fn skip(&mut self, mut is_dull: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
         loop {
             let unread = self.source.fill_buf()?;
             let near = &unread[..unread.len().min(WINDOW)];
@@ -76,7 +76,7 @@ impl<R: Read> Lines<R> {
     }
 
     /// The next line after those that were put back.
-    pub(super) fn read(&mut self) -> io::Result<Option<Line>> {
+    pub(crate) fn read(&mut self) -> io::Result<Option<Line>> {
         let (mut bytes, number) = (Vec::new(), self.ended + 1);
         while bytes.len() < PIECE {
             let unread = self.source.fill_buf()?;

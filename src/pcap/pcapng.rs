@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::blocks::{Endian, Parsed, Stop};
-use super::link::{Record, Unsupported};
+use super::link::Record;
+use crate::frame::Unsupported;
 
 const SECTION: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
 const BYTE_ORDER: u32 = 0x1a2b_3c4d;
@@ -32,17 +33,17 @@ const PACKET_DATA_AT: usize = BODY_AT + 5 * WORD;
 const MAX_INTERFACES: usize = 1 << 16;
 
 /// Whether a file that starts with these bytes is pcapng.
-pub(super) fn is_at(start: &[u8]) -> bool {
+pub(crate) fn is_at(start: &[u8]) -> bool {
     // The magic number is also two blank lines, so it takes the block's length to be sure.
     start.starts_with(&SECTION) && start.contains(&0)
 }
 
-pub(super) fn starts_a_section(bytes: &[u8]) -> Result<bool, Stop> {
+pub(crate) fn starts_a_section(bytes: &[u8]) -> Result<bool, Stop> {
     bytes.first_chunk().map(|kind| *kind == SECTION).ok_or(Stop::Needs(WORD))
 }
 
 #[derive(Debug)]
-pub(super) struct Section {
+pub(crate) struct Section {
     endian: Endian,
     interfaces: Vec<Interface>,
 }
@@ -65,7 +66,7 @@ struct Interface {
 
 impl Section {
     #[inline]
-    pub(super) fn parse_block(&mut self, bytes: &[u8]) -> Parsed {
+    pub(crate) fn parse_block(&mut self, bytes: &[u8]) -> Parsed {
         let mut endian = self.endian;
         let is_section = starts_a_section(bytes)?;
         if is_section {
@@ -179,7 +180,7 @@ impl Section {
     }
 
     /// Makes the hashes in a packet's block true again, after its data has changed from `old`.
-    pub(super) fn rehash(&self, block: &mut [u8], old: &[u8]) {
+    pub(crate) fn rehash(&self, block: &mut [u8], old: &[u8]) {
         let (Ok(ENHANCED_PACKET | OBSOLETE_PACKET), Ok(len)) =
             (self.endian.u32(block, 0), self.endian.u32(block, BODY_AT + 3 * WORD))
         else {

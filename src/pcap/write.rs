@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::time::Duration;
 
+use super::classic;
 use super::link::{ERF, ERF_INFINIBAND, ETHERNET, Erf, RAW_IP};
-use super::{Error, Result, pcap};
+use crate::frame::{Error, Result};
 use crate::packet::Link;
 
 const VERSION: [u16; 2] = [2, 4];
@@ -32,7 +33,7 @@ impl<W: Write> Writer<W> {
             Link::Ip => RAW_IP,
             other => return Err(Error::new(format!("a capture has no link type for `{other}`"))),
         };
-        out.write_all(&pcap::MICROSECONDS.to_le_bytes())?;
+        out.write_all(&classic::MICROSECONDS.to_le_bytes())?;
         out.write_all(VERSION.map(u16::to_le_bytes).as_flattened())?;
         out.write_all([0, 0, SNAP_LEN, link_type.into()].map(u32::to_le_bytes).as_flattened())?;
         Ok(Self { out, link_type })

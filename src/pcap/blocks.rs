@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::link::{ETHERNET, Record};
-use super::{Error, Result, pcap, pcapng};
+use super::{classic, pcapng};
+use crate::frame::{Error, Result};
 
 /// The most bytes in one record. The largest frames that Linux captures are an eighth of it.
 const MAX_RECORD: usize = 4 << 20;
@@ -13,13 +14,13 @@ const READ_SIZE: usize = 128 << 10;
 
 /// The byte order of the machine that wrote a capture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Endian {
+pub(crate) enum Endian {
     Little,
     Big,
 }
 
 impl Endian {
-    pub(super) const BOTH: [Self; 2] = [Self::Little, Self::Big];
+    pub(crate) const BOTH: [Self; 2] = [Self::Little, Self::Big];
 
     #[inline]
     fn bytes<const N: usize>(self, block: &[u8], at: usize) -> Result<[u8; N], Stop> {
@@ -31,43 +32,43 @@ impl Endian {
         Ok(bytes)
     }
 
-    pub(super) fn u16(self, block: &[u8], at: usize) -> Result<u16, Stop> {
+    pub(crate) fn u16(self, block: &[u8], at: usize) -> Result<u16, Stop> {
         self.bytes(block, at).map(u16::from_le_bytes)
     }
 
     #[inline]
-    pub(super) fn u32(self, block: &[u8], at: usize) -> Result<u32, Stop> {
+    pub(crate) fn u32(self, block: &[u8], at: usize) -> Result<u32, Stop> {
         self.bytes(block, at).map(u32::from_le_bytes)
     }
 
-    pub(super) fn i64(self, block: &[u8], at: usize) -> Result<i64, Stop> {
+    pub(crate) fn i64(self, block: &[u8], at: usize) -> Result<i64, Stop> {
         self.bytes(block, at).map(i64::from_le_bytes)
     }
 }
 
 /// Why a block could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stop {
+pub(crate) enum Stop {
     /// It has at least this many bytes.
     Needs(usize),
     Corrupt,
 }
 
 /// The length of a block, and what it holds if it counts as a frame.
-pub(super) type Parsed = Result<(usize, Option<Record>), Stop>;
+pub(crate) type Parsed = Result<(usize, Option<Record>), Stop>;
 
 #[derive(Debug)]
-pub(super) enum Container {
+pub(crate) enum Container {
     Unread,
-    Pcap(pcap::Header),
+    Pcap(classic::Header),
     PcapNg(pcapng::Section),
 }
 
 #[derive(Debug)]
-pub(super) struct Blocks<R> {
+pub(crate) struct Blocks<R> {
     source: R,
-    pub(super) container: Container,
-    pub(super) buffer: Vec<u8>,
+    pub(crate) container: Container,
+    pub(crate) buffer: Vec<u8>,
     /// The part of `buffer` that has been read and not yet handed out.
     unread: Range<usize>,
     /// Bytes and records handed out so far.
@@ -76,7 +77,7 @@ pub(super) struct Blocks<R> {
 }
 
 impl<R: Read> Blocks<R> {
-    pub(super) fn new(source: R) -> Self {
+    pub(crate) fn new(source: R) -> Self {
         let (container, buffer) = (Container::Unread, vec![0; READ_SIZE]);
         Self { source, container, buffer, unread: 0..0, position: 0, records: 0 }
     }
@@ -84,8 +85,8 @@ impl<R: Read> Blocks<R> {
     /// The place and time of the next frame, if that is Ethernet in a pcap and has been read. This
     /// commonest case stays in registers only if it has a path of its own.
     #[inline]
-    pub(super) fn next_plain_record(&mut self) -> Option<(Range<usize>, Option<Duration>)> {
-        let Container::Pcap(header @ pcap::Header { link_type: ETHERNET, .. }) = self.container
+    pub(crate) fn next_plain_record(&mut self) -> Option<(Range<usize>, Option<Duration>)> {
+        let Container::Pcap(header @ classic::Header { link_type: ETHERNET, .. }) = self.container
         else {
             return None;
         };
@@ -103,7 +104,7 @@ impl<R: Read> Blocks<R> {
     }
 
     /// The next block that counts as a frame, and its bytes.
-    pub(super) fn next_record(&mut self) -> Result<Option<(Record, &[u8])>> {
+    pub(crate) fn next_record(&mut self) -> Result<Option<(Record, &[u8])>> {
         while let Some((range, record)) = self.next_block()? {
             if let Some(record) = record {
                 return Ok(Some((record, &self.buffer[range])));
@@ -114,7 +115,7 @@ impl<R: Read> Blocks<R> {
 
     /// Where in the buffer the next block is, be it a file header, a record or any other.
     #[inline]
-    pub(super) fn next_block(&mut self) -> Result<Option<(Range<usize>, Option<Record>)>> {
+    pub(crate) fn next_block(&mut self) -> Result<Option<(Range<usize>, Option<Record>)>> {
         loop {
             let unread = &self.buffer[self.unread.clone()];
             let parsed = match &mut self.container {
@@ -177,7 +178,7 @@ impl Container {
             let (len, _) = section.parse_block(bytes)?;
             (Self::PcapNg(section), len)
         } else {
-            (Self::Pcap(pcap::Header::parse(bytes)?), pcap::HEADER_SIZE)
+            (Self::Pcap(classic::Header::parse(bytes)?), classic::HEADER_SIZE)
         };
         *self = container;
         Ok((len, None))
