@@ -2,15 +2,13 @@
 
 use std::collections::VecDeque;
 
+use super::failure::Failure;
+use super::finding::{Finding, Kind};
 use super::heading::Heading;
-use super::rows::Row;
-use super::{Failure, Finding, Kind, ROW};
+use super::rows::{LARGEST, ROW, Row};
 use crate::frame::Error;
 use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe, WqeCtrlSeg};
 use crate::table::Table;
-
-/// The bytes in the largest WQE, which is larger than any CQE.
-pub(super) const LARGEST: usize = 1024;
 
 const LOST: &str =
     "a row of this dump is missing, so only its last row was read, which holds the error";

@@ -1,6 +1,6 @@
 //! The lines that announce a dump, and the prefixes that tell one writer's lines from another's.
 
-use super::Kind;
+use super::finding::Kind;
 use crate::nic::mlx5::Cqe64;
 
 /// The words by which a heading is known, in lower case.

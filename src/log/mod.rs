@@ -8,12 +8,14 @@
 //! let finding = Findings::new(log.as_bytes()).next().expect("there is one")?;
 //! let failure = finding.failure.expect("it reports one");
 //! assert_eq!((finding.line, failure.description()), (2, "transport retries exceeded"));
-//! # Ok::<(), ibpack::text::Error>(())
+//! # Ok::<(), ibpack::log::Error>(())
 //! ```
 
 mod dump;
 mod failure;
+mod finding;
 mod heading;
+mod hex;
 mod open;
 mod rows;
 mod skim;
@@ -24,60 +26,15 @@ mod words;
 
 use std::io::{self, Read};
 
-pub use failure::Failure;
-
+pub use self::failure::Failure;
+pub use self::finding::{Finding, Kind};
 use self::heading::Heading;
 use self::open::OpenDumps;
-use self::rows::Rows;
+use self::rows::{ROW, Rows};
 use self::skim::Skimmer;
 use self::statement::Statement;
-use crate::frame::Error;
+pub use crate::frame::Error;
 use crate::lines::Lines;
-
-/// The bytes in one row of a dump.
-const ROW: usize = 16;
-
-/// What a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// A dump of the 64 bytes of a completion.
-    Cqe,
-    /// A dump of a WQE by libmlx5, which does not say from what sort of queue it came.
-    Wqe,
-    /// A dump of a WQE from an Ethernet send queue.
-    EthernetWqe,
-    /// An error that is reported in words, and so has no bytes.
-    Words,
-}
-
-/// One dump, or one error in words.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Finding {
-    /// The line on which it starts, counted from 1.
-    pub line: u64,
-    /// What it is.
-    pub kind: Kind,
-    /// The bytes of a dump.
-    pub bytes: Vec<u8>,
-    /// How many of the first bytes the log did not give for certain. Zeros stand in for them.
-    pub unknown_len: usize,
-    /// What went wrong, unless this is a WQE or a completion without an error.
-    pub failure: Option<Failure>,
-    /// Why only the last row of a dump was read, if that is so.
-    pub caveat: Option<&'static str>,
-}
-
-impl Finding {
-    fn new(line: u64, kind: Kind) -> Self {
-        Self { line, kind, bytes: Vec::new(), unknown_len: 0, failure: None, caveat: None }
-    }
-
-    fn in_words(line: u64, failure: Failure) -> Self {
-        Self { failure: Some(failure), ..Self::new(line, Kind::Words) }
-    }
-}
 
 /// The findings of a log, each as soon as it is complete. A damaged dump is an error, and the other
 /// findings still follow. Nothing follows a failure to read.
@@ -121,7 +78,8 @@ impl<R: Read> Findings<R> {
     /// Reads a line in parts, since lines that were run together can hold several headings.
     fn read(&mut self, line: u64, text: &str) {
         let lower = text.to_ascii_lowercase();
-        let (mut start, mut heading) = (0, None);
+        let mut start = 0;
+        let mut heading = None;
         loop {
             let from = start + usize::from(heading.is_some());
             let next = skim::next_heading(&lower, from);

@@ -1,9 +1,10 @@
 //! Hands each row to its dump. Several can be open at once, when processes share a log.
 
 use super::dump::{Dump, Found, error_ending_with};
+use super::failure::Failure;
+use super::finding::{Finding, Kind};
 use super::heading::Heading;
-use super::rows::Row;
-use super::{Failure, Finding, Kind, ROW};
+use super::rows::{ROW, Row};
 use crate::nic::mlx5::Cqe64;
 
 /// How many lines a dump waits for its next row, which is also the most dumps that are open.

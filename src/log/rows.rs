@@ -1,12 +1,12 @@
 //! Finds the rows of dumps in lines of text, and puts those that a mailer wrapped together again.
 
-use super::ROW;
 use super::heading::tag;
-use crate::text::row::{Run, Style, split_address};
-use crate::text::word::{self, has_words, is_hex, word_end};
+use super::hex::{self, OFFSET_LEN, Word, split_offset};
 
-/// The digits in the address of a row.
-const ADDRESS_LEN: usize = 8;
+/// The bytes in one row of a dump.
+pub(super) const ROW: usize = 16;
+/// The bytes in the largest WQE, which is larger than any CQE.
+pub(super) const LARGEST: usize = 1024;
 
 /// One row, or what may be a damaged one.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub(super) struct Row {
 }
 
 /// Words of one size that follow each other.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Stretch {
     line: u64,
     tag: String,
@@ -46,7 +46,8 @@ impl Rows {
 
     /// The rows that end on this line.
     pub(super) fn read(&mut self, line: u64, text: &str) -> Vec<Row> {
-        let (mut rows, mut before) = (Vec::new(), self.wrapped.take());
+        let mut rows = Vec::new();
+        let mut before = self.wrapped.take();
         for mut stretch in stretches(line, text) {
             match before.take() {
                 Some(mut start) if start.goes_on_in(&stretch) => {
@@ -73,10 +74,10 @@ impl Rows {
 impl Stretch {
     fn is_wrapped(&self) -> bool {
         let is_alone = self.word_size == 1 && self.offset.is_none();
-        let (len, most) = (self.bytes.len(), super::dump::LARGEST);
+        let len = self.bytes.len();
         (len == 0 || !len.is_multiple_of(ROW))
             && len.is_multiple_of(self.word_size)
-            && len < most
+            && len < LARGEST
             && !is_alone
     }
 
@@ -95,8 +96,8 @@ impl Stretch {
         // One word is a number, and so are a few pairs of digits without an address.
         let is_data =
             len > self.word_size && (self.word_size > 1 || self.offset.is_some() || len == ROW);
-        let parts = self.bytes.chunks(if is_divisible { ROW } else { len.max(1) });
-        parts.filter(move |_| is_data).map(|part| Row {
+        let data = if is_data { &self.bytes[..] } else { &[] };
+        data.chunks(if is_divisible { ROW } else { len.max(1) }).map(|part| Row {
             line: self.line,
             tag: self.tag.clone(),
             offset: self.offset,
@@ -107,93 +108,57 @@ impl Stretch {
 }
 
 fn stretches(line: u64, text: &str) -> Vec<Stretch> {
-    let (mut found, mut at, mut last_end) = (Vec::new(), 0, 0);
-    while at < text.len() {
-        if !text.as_bytes()[at].is_ascii_alphanumeric() {
-            at += 1;
-            continue;
-        }
-        let Some(run) = Run::at(text, at, false) else {
-            at = word_end(text, at).max(at + 1);
-            continue;
-        };
-        let mut words = run.words().peekable();
-        while let Some((first, bytes)) = words.next() {
-            let (word_size, mut end, mut bytes) = (bytes.len(), first.end, bytes.to_vec());
-            if !matches!(word_size, 1 | 4) || first.len() != 2 * word_size {
-                continue;
-            }
+    let mut found = Vec::new();
+    let mut last_end = 0;
+    let mut words = hex::words(text).peekable();
+    while let Some(first) = words.next() {
+        let word_size = first.bytes().len();
+        let mut bytes = first.bytes().to_vec();
+        let mut end = first.end;
+        while let Some(word) = words.next_if(|word| {
             // A column of text stands further off than the next word would.
-            while let Some((span, more)) = words.next_if(|(span, _)| {
-                span.len() == first.len()
-                    && (word_size > 1 || bytes.len() != ROW || span.start == end + 1)
-            }) {
-                bytes.extend(more);
-                end = span.end;
-            }
-            end += take_joined_word(&text[end..], word_size, &mut bytes);
-            let before = &text[last_end.min(first.start)..first.start];
-            let (prefix, offset) =
-                if word_size == 1 { split_offset(before) } else { (before, None) };
-            let is_first = last_end == 0;
-            if word_size > 1
-                || offset.is_some()
-                || bytes.len() > 2
-                || (is_first && !has_words(before))
-            {
-                found.push(Stretch {
-                    line,
-                    tag: if is_first { tag(prefix) } else { String::new() },
-                    offset,
-                    bytes,
-                    word_size,
-                    starts_line: is_first && !has_words(before),
-                    ends_line: text[end..].bytes().all(|byte| byte.is_ascii_whitespace()),
-                });
-                last_end = end;
-            }
+            let is_column = word_size == 1 && bytes.len() == ROW && word.start > end + 1;
+            word.bytes().len() == word_size && hex::is_gap(&text[end..word.start]) && !is_column
+        }) {
+            bytes.extend(word.bytes());
+            end = word.end;
         }
-        at = run.end().max(last_end);
+        end += take_joined_word(&text[end..], word_size, &mut bytes);
+        let before = &text[last_end.min(first.start)..first.start];
+        let (prefix, offset) = if word_size == 1 { split_offset(before) } else { (before, None) };
+        let is_first = last_end == 0;
+        let starts_line = is_first && !before.contains(|c: char| c.is_ascii_alphanumeric());
+        if word_size > 1 || offset.is_some() || bytes.len() > 2 || starts_line {
+            let tag = if is_first { tag(prefix) } else { String::new() };
+            let ends_line = text[end..].trim_ascii_start().is_empty();
+            found.push(Stretch { line, tag, offset, bytes, word_size, starts_line, ends_line });
+            last_end = end;
+        }
     }
-    // A line can be wrapped right after an address.
-    if let (_, offset @ Some(_)) = split_offset(&text[last_end..])
-        && text.trim_end().ends_with(':')
+    // A line can be wrapped right after an offset.
+    if text.trim_end().ends_with(':')
+        && let (_, offset @ Some(_)) = split_offset(&text[last_end..])
     {
-        let (tag, bytes) = (String::new(), Vec::new());
-        found.push(Stretch {
-            line,
-            tag,
-            offset,
-            bytes,
-            word_size: 1,
-            starts_line: false,
-            ends_line: true,
-        });
+        found.push(Stretch { line, offset, word_size: 1, ends_line: true, ..Stretch::default() });
     }
     found
-}
-
-fn split_offset(prefix: &str) -> (&str, Option<usize>) {
-    match split_address(prefix, Some(Style { address_len: ADDRESS_LEN, ..Style::default() })) {
-        (before, Some(address)) if address.digits.len() == ADDRESS_LEN => {
-            (before, usize::from_str_radix(address.digits, 16).ok())
-        }
-        _ => (prefix, None),
-    }
 }
 
 /// The next message can be joined to the last word of a row. Takes that word from the start of
 /// `rest`, and returns the characters used. More digits alone are no message, and count as data.
 fn take_joined_word(rest: &str, word_size: usize, bytes: &mut Vec<u8>) -> usize {
-    let word = rest.strip_prefix(' ').and_then(|rest| rest.split_at_checked(2 * word_size));
-    let Some((digits, after)) = word.filter(|(digits, _)| is_hex(digits)) else { return 0 };
-    let is_address =
-        word_size == 1 && after.get(..ADDRESS_LEN - 1).is_some_and(|it| it.ends_with(':'));
-    if bytes.len() + word_size != ROW || is_address || !word::decode(digits, false, bytes) {
+    let end = 1 + 2 * word_size;
+    if bytes.len() + word_size != ROW || !rest.starts_with(' ') {
         return 0;
     }
-    if is_hex(after.trim_end()) {
-        bytes.resize(ROW + after.trim_end().len().div_ceil(2), 0);
+    let Some(word) = Word::read(rest, 1, end) else { return 0 };
+    if word_size == 1 && rest.as_bytes().get(1 + OFFSET_LEN) == Some(&b':') {
+        return 0;
     }
-    1 + digits.len()
+    bytes.extend(word.bytes());
+    let after = rest[end..].trim_end();
+    if after.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        bytes.resize(ROW + after.len().div_ceil(2), 0);
+    }
+    end
 }

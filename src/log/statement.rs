@@ -1,7 +1,7 @@
 //! One report in words, which a mailer or its own writer may have spread over several lines. All text
 //! here is in lower case.
 
-use super::Failure;
+use super::failure::Failure;
 use super::heading::{Heading, tag};
 use super::words::{OPENERS, has_any, parse};
 
