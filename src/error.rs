@@ -75,6 +75,8 @@ pub enum ErrorKind {
     NotAProbability,
     /// A setting leaves nothing to choose from.
     NoChoice,
+    /// An owned dialect gives the opcode `found` its headers, and the result cannot borrow them.
+    OwnedDialect,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -199,6 +201,10 @@ impl Error {
                 f.write_str("is a probability, and so must be from 0 to 1")
             }
             ErrorKind::NoChoice => f.write_str("leaves nothing to choose from"),
+            ErrorKind::OwnedDialect => write!(
+                f,
+                "an owned dialect gives {found:#04x} its headers, so call `DialectRef::acknowledge`"
+            ),
             ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
             ErrorKind::NameTaken => {
                 f.write_str("another header or part of the packet has this name")
@@ -249,6 +255,23 @@ impl ErrorKind {
             _ => "is one row too many",
         }
     }
+}
+
+/// A copy of a name that an error can hold after its table is dropped. Each distinct name is copied
+/// once, and only when an error needs it.
+#[cfg(feature = "owned")]
+pub(crate) fn lasting_name(name: &str) -> &'static &'static str {
+    use std::collections::BTreeMap;
+    use std::sync::{Mutex, PoisonError};
+
+    static NAMES: Mutex<BTreeMap<&str, &&str>> = Mutex::new(BTreeMap::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(kept) = names.get(name) {
+        return kept;
+    }
+    let kept = &*Box::leak(Box::new(&*String::from(name).leak()));
+    names.insert(kept, kept);
+    kept
 }
 
 impl fmt::Display for Error {

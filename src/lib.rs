@@ -22,6 +22,7 @@
 //! |---|---|
 //! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, and `conversation` |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
+//! | `owned` | `table::OwnedLayout` and `packet::OwnedDialect`, for what is made at run time |
 //! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
 //! | `text` | `text`: reads pasted hex, source literals and mlx5 logs |
 //! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |

@@ -29,7 +29,7 @@ use crate::checksum;
 use crate::header::{
     Bth, EtherType, IpProtocol, Ipoib, Ipv4, Ipv6, Mtu, Opcode, Tcp, TcpFlags, psn,
 };
-use crate::packet::{Builder, SegmentInfo};
+use crate::packet::{BuilderIn, SegmentInfo};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
 
@@ -104,7 +104,12 @@ impl<'a> Request<'a> {
     /// # Errors
     ///
     /// If `hlen` and `mss` together exceed the MTU, or `ud` is not a whole UD SEND Only.
-    pub fn segments(&self, ud: &'a Builder, payload: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
+    pub fn segments(
+        &self,
+        ud: &'a BuilderIn<'a>,
+        payload: &'a [u8],
+        mtu: Mtu,
+    ) -> Result<Segments<'a>> {
         let (largest, mtu) = (self.header.len().saturating_add(self.mss), mtu.bytes()?);
         if largest > mtu {
             let error = Error::new(ErrorKind::ExceedsMtu, &"lso").in_field(&"mss");
@@ -183,7 +188,7 @@ fn check_tcp(bytes: &[u8]) -> Result<usize> {
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
     request: Request<'a>,
-    ud: &'a Builder,
+    ud: &'a BuilderIn<'a>,
     payload: &'a [u8],
     /// The indices of the packets that are still to come.
     left: Range<usize>,
@@ -220,7 +225,7 @@ impl FusedIterator for Segments<'_> {}
 /// One packet of a large send.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
-    ud: &'a Builder,
+    ud: &'a BuilderIn<'a>,
     info: SegmentInfo,
     template: [u8; MAX_TEMPLATE],
     hlen: usize,

@@ -9,10 +9,12 @@ use core::net::{Ipv4Addr, Ipv6Addr};
 use core::str::FromStr;
 
 use ibpack::header::*;
-use ibpack::inspect::{self, FieldName, Section, Sections};
+use ibpack::inspect::{self, FieldName, FieldNameIn, Ignore, Section, Sections};
 use ibpack::mad::{self, Attribute, Mad, Query, Record};
 use ibpack::nic::{HasTail, Tailed, mlx4, mlx5};
-use ibpack::packet::{self, Builder, Dialect, Envelope, Packet, PacketMut, Prepared, Report};
+use ibpack::packet::{
+    self, BuilderIn, Dialect, DialectRef, Envelope, Packet, PacketMut, PreparedIn, Report,
+};
 use ibpack::table::{Accessor, Field, FieldType, Layout, Table};
 use ibpack::{lso, tunnel};
 
@@ -62,7 +64,7 @@ fn plain_functions() {
         (header::Bth) new;
         (checksum) icrc ipv4 vcrc;
         (checksum::Icrc) new update finish;
-        (packet::Builder) new with_defaults starting_at set_by_name set_pad set_icrc set_vcrc
+        (packet::BuilderIn) new with_defaults starting_at set_by_name set_pad set_icrc set_vcrc
             allow_any_payload headers_len packet_len pack pack_apart prepare segments;
         (packet::Envelope) new roce_v2 with_gids framing with_vlans reply;
         (packet::GrhArea) parse gids;
@@ -70,17 +72,17 @@ fn plain_functions() {
         (packet::Packet) parse dialect framing envelope payload payload_len pad icrc vcrc trailer
             wire_len as_bytes has_met_congestion acknowledge verify verify_in;
         (packet::PacketMut) parse to_packet payload_mut as_bytes_mut repair;
-        (packet::Prepared) headers_len packet_len pack pack_apart pack_headers;
+        (packet::PreparedIn) headers_len packet_len pack pack_apart pack_headers;
         (packet::ProblemKind) name;
         (packet::Report) strict is_good verdict icrc_is_right vcrc_is_right original_source_port
             problems;
         (packet::Segment) opcode psn offset payload packet_len pack pack_apart;
         (packet::UdHeader) new size pack pack_packet pack_verbatim unpack builder;
         (packet::Dialect) with_udp_port with_extensions udp_port tables parse parse_mut builder;
+        (packet::DialectRef) as_static udp_port tables parse parse_mut builder acknowledge;
         (tunnel::Skipped) may_hide_rdma;
         (tunnel::Tunnel) name;
         (tunnel::Inner) packet link offset tunnels repair_outer;
-        (tunnel) find;
         (lso::Request) new version_2 header mss segments;
         (lso::Segment) packet_len pack;
         (mad::CmReq) rdma_cm;
@@ -117,14 +119,17 @@ fn plain_functions() {
         (nic::Tail) name length_field packed_len locate;
         (inspect) layout layouts tail fields;
         (inspect::Diff) new is_empty;
-        (inspect::Ignore) in_packets in_dialect in_table;
-        (inspect::FieldName) parse parse_in all layout row field find find_in_frame;
+        (inspect::Ignore) in_packets in_table;
+        (inspect::FieldNameIn) parse all layout row field find find_in_frame;
         (inspect::FieldValue) name field value table_offset span is_notable;
         (inspect::Section) name layout offset bytes is_in_payload fields;
         (inspect::Sections) of_frame of_table iter;
         (Error) kind header field row offset found expected;
     }
     keep!(Mac::from_str);
+    black_box(tunnel::find(any::<DialectRef<'_>>(), any(), any())).ok();
+    black_box(FieldNameIn::parse_in(any::<DialectRef<'_>>(), any()));
+    black_box(Ignore::in_dialect(any::<DialectRef<'_>>(), any())).ok();
 }
 
 fn table<H: Table>() {
@@ -137,7 +142,7 @@ fn field<H: Table, T: FieldType>() {
 
 fn packet_header<H: PacketHeader, T: FieldType>() {
     keep!(Packet::header::<H>, PacketMut::set::<H, T>, PacketMut::update::<H, T>, Opcode::has::<H>);
-    keep!(Builder::with::<H>, Builder::set::<H, T>, Prepared::set::<H, T>);
+    keep!(BuilderIn::with::<H>, BuilderIn::set::<H, T>, PreparedIn::set::<H, T>);
 }
 
 fn envelope_header<H: PacketHeader>() {

@@ -1,9 +1,9 @@
 //! Makes packets from the names of their fields.
 
 use ibpack::checksum::Icrc;
-use ibpack::named::recipe::{MAX_UNSPLIT, Recipe};
 use ibpack::header::Mtu;
 use ibpack::lso;
+use ibpack::named::recipe::{MAX_UNSPLIT, Recipe};
 use ibpack::packet::Builder;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};

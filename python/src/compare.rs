@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use ibpack::flow::Comparison;
-use ibpack::named::names;
 use ibpack::golden::Golden;
 use ibpack::inspect::Sections;
+use ibpack::named::names;
 use ibpack::table::Layout;
 use ibpack::tunnel;
 use pyo3::prelude::*;

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use ibpack::header::{Framing, Mtu, Opcode};
 use ibpack::named::names;
 use ibpack::named::value::{self, Given};
-use ibpack::header::{Framing, Mtu, Opcode};
 use ibpack::packet::Link;
 use ibpack::table::{Field, Format, Value};
 use pyo3::prelude::*;

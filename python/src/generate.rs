@@ -1,11 +1,11 @@
 //! Packets and conversations from a seed.
 
 use ibpack::conversation::{self, Connection, Direction};
-use ibpack::named::names;
-use ibpack::named::seeded;
 use ibpack::header::Bth;
 use ibpack::header::{Operation, Transport};
 use ibpack::interop::arbitrary::{Fault, Frame};
+use ibpack::named::names;
+use ibpack::named::seeded;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use ibpack::flow::Address;
+use ibpack::inspect::{FieldValue, Section, Sections};
 use ibpack::named::edit::{self, Setting};
 use ibpack::named::summary::{Summary, framing_name};
 use ibpack::named::{self, names};
-use ibpack::inspect::{FieldValue, Section, Sections};
 use ibpack::packet::{Link, Report};
 use ibpack::tunnel::{self, Inner, Tunnel};
 use pyo3::prelude::*;

@@ -30,7 +30,7 @@ impl Table {
         let mut schema = Schema::default();
         let loaded = schema.load("", convert::text("rows", &json)?.as_bytes());
         loaded.map_err(|cause| error(cause.to_string().trim_start_matches(": line 1: ")))?;
-        schema.layout(convert::text("name", name)?).map(Self).map_err(error)
+        schema.layout(convert::text("name", name)?).map(Layout::to_static).map(Self).map_err(error)
     }
 
     /// The table's name, such as "bth".
@@ -151,7 +151,8 @@ pub fn load_layouts(
         for (name, content) in files {
             notes.extend(schema.load(name, content)?);
         }
-        let tables = schema.names().map(|name| schema.layout(name).map(Table));
+        let tables =
+            schema.names().map(|name| schema.layout(name).map(Layout::to_static).map(Table));
         Ok::<_, schema::Error>((tables.collect::<Result<_, _>>()?, notes))
     };
     py.detach(load).map_err(error)

@@ -2,10 +2,10 @@
 
 use core::fmt;
 
-use super::FieldName;
+use super::FieldNameIn;
 use super::name::Label;
 use crate::header::part::*;
-use crate::packet::Dialect;
+use crate::packet::{Dialect, DialectRef};
 use crate::table::{Field, Layout};
 use crate::tunnel;
 
@@ -13,7 +13,7 @@ use crate::tunnel;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ignore<'a> {
     names: &'a [&'a str],
-    fields: &'a [FieldName],
+    fields: &'a [FieldNameIn<'a>],
 }
 
 /// A name to ignore that no field has.
@@ -51,10 +51,11 @@ impl<'a> Ignore<'a> {
     /// # Errors
     ///
     /// As for [`in_packets`](Self::in_packets).
-    pub fn in_dialect(
-        dialect: &'static Dialect,
+    pub fn in_dialect<'d>(
+        dialect: impl Into<DialectRef<'d>>,
         names: &'a [&'a str],
     ) -> Result<Self, UnknownName> {
+        let dialect = dialect.into();
         Self::checked(names, |name| {
             let is_outer_run = |run: &'static str| {
                 let label = Label { is_outer: true, ..Label::first(run) };
@@ -96,7 +97,7 @@ impl<'a> Ignore<'a> {
 
     /// The same names, and these fields too.
     #[cfg(feature = "flow")]
-    pub(crate) const fn and_fields(self, fields: &'a [FieldName]) -> Self {
+    pub(crate) const fn and_fields(self, fields: &'a [FieldNameIn<'a>]) -> Self {
         Self { fields, ..self }
     }
 
@@ -105,14 +106,14 @@ impl<'a> Ignore<'a> {
         self.names.is_empty() && self.fields.is_empty()
     }
 
-    pub(super) fn has_section(&self, label: Label) -> bool {
+    pub(super) fn has_section(&self, label: Label<'_>) -> bool {
         self.names
             .iter()
             .any(|name| label.strip_from(name) == Some("") || (label.is_outer && *name == OUTER))
     }
 
     /// `bare` is whether a name can be a field's alone, as it can when there is only one table.
-    pub(super) fn has_field(&self, field: &FieldName, bare: bool) -> bool {
+    pub(super) fn has_field(&self, field: &FieldNameIn<'_>, bare: bool) -> bool {
         let is_named = |name: &&str| {
             let own = field.label.strip_from(name).and_then(|rest| rest.strip_prefix('.'));
             own.into_iter().chain(bare.then_some(*name)).any(|name| covers(name, field.field()))

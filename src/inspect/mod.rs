@@ -25,5 +25,5 @@ pub use diff::Diff;
 #[cfg(feature = "flow")]
 pub(crate) use diff::write_lines;
 pub use ignore::{Ignore, UnknownName};
-pub use name::FieldName;
+pub use name::{FieldName, FieldNameIn};
 pub use sections::{FieldValue, Section, Sections, fields};

@@ -7,45 +7,43 @@ use super::{FieldValue, Sections};
 use crate::header::Slot;
 use crate::header::part::OUTER;
 use crate::mad::Mad;
-use crate::packet::{Dialect, Packet};
+use crate::packet::{Dialect, DialectRef, Packet};
 use crate::table::{Field, Layout};
 use crate::tunnel::Inner;
 
 /// A section's name, and which of its like it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Label {
-    pub(crate) name: &'static str,
+pub(crate) struct Label<'d> {
+    pub(crate) name: &'d str,
     pub(crate) index: usize,
     /// Whether it belongs to what is around the packet.
     pub(crate) is_outer: bool,
 }
 
-impl Label {
-    pub(super) const fn first(name: &'static str) -> Self {
+impl<'d> Label<'d> {
+    pub(super) const fn first(name: &'d str) -> Self {
         Self { name, index: 0, is_outer: false }
     }
 
     /// Each table that a frame can hold, with its label, and whether there can be several of it.
-    fn all(
-        dialect: &'static Dialect,
-    ) -> impl Iterator<Item = (Self, &'static Layout<'static>, bool)> + Clone {
+    fn all(dialect: DialectRef<'d>) -> impl Iterator<Item = (Self, &'d Layout<'d>, bool)> + Clone {
         let labelled = |is_outer, repeats| {
-            move |layout: &'static Layout<'static>| {
+            move |layout: &'d Layout<'d>| {
                 (Self { is_outer, ..Self::first(layout.name()) }, layout, repeats)
             }
         };
         (Slot::ALL.iter().map(|slot| (Self::first(slot.name()), slot.layout(), false)))
             .chain(dialect.own_tables().map(labelled(false, false)))
-            .chain(mad_layouts().map(labelled(false, true)))
-            .chain(outer_layouts().map(labelled(true, true)))
+            .chain(mad_layouts().map(move |layout| labelled(false, true)(layout)))
+            .chain(outer_layouts().map(move |layout| labelled(true, true)(layout)))
     }
 
     /// Each way to read the start of `text` as a table, such as `bth`, `path_record[1]` or
     /// `outer.ipv4`, with what follows it. A table's name can hold a dot, and so can a field's.
     pub(super) fn split<'t>(
-        dialect: &'static Dialect,
+        dialect: DialectRef<'d>,
         text: &'t str,
-    ) -> impl Iterator<Item = (Self, &'static Layout<'static>, &'t str)> {
+    ) -> impl Iterator<Item = (Self, &'d Layout<'d>, &'t str)> {
         Self::all(dialect).filter_map(move |(label, layout, repeats)| {
             let (index, rest) =
                 label.strip_name(text).filter(|(index, _)| repeats || *index == 0)?;
@@ -74,7 +72,7 @@ impl Label {
     }
 }
 
-impl fmt::Display for Label {
+impl fmt::Display for Label<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_outer {
             write!(f, "{OUTER}.")?;
@@ -86,24 +84,27 @@ impl fmt::Display for Label {
 
 /// A name such as `bth.psn`, `vlan2.vid`, `bth.reserved_34`, `path_record[1].dlid` or, for what is
 /// around a tunnelled packet, `outer.vxlan.vni`.
+pub type FieldName = FieldNameIn<'static>;
+
+/// A [`FieldName`] that borrows its table from a dialect or a packet.
 #[derive(Clone, Copy, Debug, Eq)]
-pub struct FieldName {
-    pub(super) label: Label,
-    layout: &'static Layout<'static>,
-    field: &'static Field<'static>,
+pub struct FieldNameIn<'d> {
+    pub(super) label: Label<'d>,
+    layout: &'d Layout<'d>,
+    field: &'d Field<'d>,
     row: usize,
     /// The header that the label names, if that has been looked up.
     slot: Option<Slot>,
 }
 
-impl PartialEq for FieldName {
+impl PartialEq for FieldNameIn<'_> {
     fn eq(&self, other: &Self) -> bool {
         (self.label, self.row, self.layout) == (other.label, other.row, other.layout)
     }
 }
 
-impl FieldName {
-    pub(super) fn new(label: Label, layout: &'static Layout<'static>, row: usize) -> Option<Self> {
+impl<'d> FieldNameIn<'d> {
+    pub(super) fn new(label: Label<'d>, layout: &'d Layout<'d>, row: usize) -> Option<Self> {
         Some(Self { label, layout, field: layout.fields().get(row)?, row, slot: None })
     }
 
@@ -113,8 +114,8 @@ impl FieldName {
     }
 
     /// The same for the packets of a dialect.
-    pub fn parse_in(dialect: &'static Dialect, text: &str) -> Option<Self> {
-        Label::split(dialect, text).find_map(|(label, layout, rest)| {
+    pub fn parse_in(dialect: impl Into<DialectRef<'d>>, text: &str) -> Option<Self> {
+        Label::split(dialect.into(), text).find_map(|(label, layout, rest)| {
             let name = Self::new(label, layout, layout.row(rest.strip_prefix('.')?)?)?;
             Some(Self { slot: label.slot(), ..name })
         })
@@ -126,8 +127,8 @@ impl FieldName {
     }
 
     /// The same for the packets of a dialect, with the fields of what can be around them.
-    pub(crate) fn all_in(dialect: &'static Dialect) -> impl Iterator<Item = Self> {
-        Label::all(dialect).flat_map(|(label, layout, _)| {
+    pub(crate) fn all_in(dialect: impl Into<DialectRef<'d>>) -> impl Iterator<Item = Self> {
+        Label::all(dialect.into()).flat_map(|(label, layout, _)| {
             let slot = label.slot();
             (0..layout.fields().len())
                 .map_while(move |row| Some(Self { slot, ..Self::new(label, layout, row)? }))
@@ -135,7 +136,7 @@ impl FieldName {
     }
 
     /// The table that the field is in.
-    pub const fn layout(&self) -> &'static Layout<'static> {
+    pub const fn layout(&self) -> &'d Layout<'d> {
         self.layout
     }
 
@@ -147,7 +148,7 @@ impl FieldName {
 
     /// The name of the table in the packet, with any index and any `outer.`.
     #[cfg(feature = "cli")]
-    pub(crate) const fn label(&self) -> Label {
+    pub(crate) const fn label(&self) -> Label<'d> {
         self.label
     }
 
@@ -157,13 +158,16 @@ impl FieldName {
     }
 
     /// The field's row.
-    pub const fn field(&self) -> &'static Field<'static> {
+    pub const fn field(&self) -> &'d Field<'d> {
         self.field
     }
 
     /// This field of a packet, if the packet has it.
     #[inline]
-    pub fn find<'a>(&self, packet: &Packet<'a>) -> Option<FieldValue<'a>> {
+    pub fn find<'a>(&self, packet: &Packet<'a>) -> Option<FieldValue<'a>>
+    where
+        'd: 'a,
+    {
         let at = match self.slot.or_else(|| self.label.slot()) {
             Some(slot) => packet.offset_of(slot)?,
             None => self.offset_after_bth(packet)?,
@@ -172,7 +176,10 @@ impl FieldName {
     }
 
     /// The same for a frame, where the field can be an outer one. Offsets count from the frame's start.
-    pub fn find_in_frame<'a>(&self, inner: &Inner<'a>) -> Option<FieldValue<'a>> {
+    pub fn find_in_frame<'a>(&self, inner: &Inner<'a>) -> Option<FieldValue<'a>>
+    where
+        'd: 'a,
+    {
         if self.label.is_outer {
             let section = Sections::from(*inner).find(self.label)?;
             return self.read(section.bytes(), section.offset());
@@ -182,7 +189,7 @@ impl FieldName {
     }
 
     fn offset_after_bth(&self, packet: &Packet<'_>) -> Option<usize> {
-        let is_it = |layout: &'static Layout<'static>| self.label == Label::first(layout.name());
+        let is_it = |layout: &Layout<'_>| self.label == Label::first(layout.name());
         if let Some((_, at)) = packet.extensions().find(|(it, _)| is_it(it.layout)) {
             return Some(at);
         }
@@ -193,12 +200,15 @@ impl FieldName {
     }
 
     #[inline]
-    pub(super) fn read<'a>(self, table: &'a [u8], table_offset: usize) -> Option<FieldValue<'a>> {
+    pub(super) fn read<'a>(self, table: &'a [u8], table_offset: usize) -> Option<FieldValue<'a>>
+    where
+        'd: 'a,
+    {
         Some(FieldValue { name: self, value: self.layout.get(self.row, table).ok()?, table_offset })
     }
 }
 
-impl fmt::Display for FieldName {
+impl fmt::Display for FieldNameIn<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.label, self.field)
     }

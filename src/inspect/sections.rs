@@ -3,7 +3,7 @@
 use core::fmt;
 use core::ops::Range;
 
-use super::FieldName;
+use super::FieldNameIn;
 use super::catalogue::PIECE_NAMES;
 use super::name::Label;
 use crate::header::Slot;
@@ -21,8 +21,8 @@ use crate::tunnel::Inner;
 /// `outer.` before it if it belongs to what is around a tunnelled packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Section<'a> {
-    pub(super) label: Label,
-    layout: Option<&'static Layout<'static>>,
+    pub(super) label: Label<'a>,
+    layout: Option<&'a Layout<'a>>,
     offset: usize,
     bytes: &'a [u8],
     nested: bool,
@@ -30,12 +30,12 @@ pub struct Section<'a> {
 
 impl<'a> Section<'a> {
     /// The name without any index, such as `vlan2` or `payload`.
-    pub const fn name(&self) -> &'static str {
+    pub const fn name(&self) -> &'a str {
         self.label.name
     }
 
     /// The table, if the section is one.
-    pub const fn layout(&self) -> Option<&'static Layout<'static>> {
+    pub const fn layout(&self) -> Option<&'a Layout<'a>> {
         self.layout
     }
 
@@ -60,7 +60,8 @@ impl<'a> Section<'a> {
         let section = *self;
         let rows = 0..self.layout.map_or(0, |layout| layout.fields().len());
         rows.filter_map(move |row| {
-            FieldName::new(section.label, section.layout?, row)?.read(section.bytes, section.offset)
+            FieldNameIn::new(section.label, section.layout?, row)?
+                .read(section.bytes, section.offset)
         })
     }
 }
@@ -74,19 +75,19 @@ impl fmt::Display for Section<'_> {
 /// One field of a packet: its name, value and position. It displays as `bth.psn = 7`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldValue<'a> {
-    pub(super) name: FieldName,
+    pub(super) name: FieldNameIn<'a>,
     pub(super) value: Value<'a>,
     pub(super) table_offset: usize,
 }
 
 impl<'a> FieldValue<'a> {
     /// The full name.
-    pub const fn name(&self) -> FieldName {
+    pub const fn name(&self) -> FieldNameIn<'a> {
         self.name
     }
 
     /// The row, which gives the bit offset within the header, and the width.
-    pub const fn field(&self) -> &'static Field<'static> {
+    pub const fn field(&self) -> &'a Field<'a> {
         self.name.field()
     }
 
@@ -125,24 +126,24 @@ pub struct Sections<'a> {
     pub(super) packet: Option<Packet<'a>>,
     /// Where the packet is, if the frame holds more than it.
     pub(super) inner: Option<Inner<'a>>,
-    table: Option<&'static Layout<'static>>,
+    table: Option<&'a Layout<'a>>,
 }
 
 /// How to find the next section.
 #[derive(Clone, Copy)]
-enum Step {
+enum Step<'a> {
     Table {
-        label: Label,
-        layout: &'static Layout<'static>,
+        label: Label<'a>,
+        layout: &'a Layout<'a>,
         offset: usize,
         nested: bool,
     },
     /// From where the sections so far end, up to this offset or the end of the bytes.
-    RunTo(Label, usize),
+    RunTo(Label<'a>, usize),
 }
 
-impl Step {
-    const fn run_to(name: &'static str, end: usize) -> Self {
+impl<'a> Step<'a> {
+    const fn run_to(name: &'a str, end: usize) -> Self {
         Self::RunTo(Label::first(name), end)
     }
 
@@ -156,7 +157,7 @@ impl Step {
         }
     }
 
-    const fn table(name: &'static str, layout: &'static Layout<'static>, offset: usize) -> Self {
+    const fn table(name: &'a str, layout: &'a Layout<'a>, offset: usize) -> Self {
         Self::Table { label: Label::first(name), layout, offset, nested: false }
     }
 }
@@ -168,7 +169,7 @@ impl<'a> Sections<'a> {
     }
 
     /// The sections of one table: itself, any tail, and whatever follows as the `trailer`.
-    pub fn of_table(layout: &'static Layout<'static>, bytes: &'a [u8]) -> Self {
+    pub fn of_table(layout: &'a Layout<'a>, bytes: &'a [u8]) -> Self {
         Self { bytes, packet: None, inner: None, table: Some(layout) }
     }
 
@@ -199,15 +200,15 @@ impl<'a> Sections<'a> {
         sections.filter(|section| !section.bytes.is_empty())
     }
 
-    pub(super) fn find(&self, label: Label) -> Option<Section<'a>> {
+    pub(super) fn find(&self, label: Label<'_>) -> Option<Section<'a>> {
         self.iter().find(|section| section.label == label)
     }
 }
 
-fn table_steps(
-    layout: &'static Layout<'static>,
+fn table_steps<'a>(
+    layout: &'a Layout<'a>,
     bytes: &[u8],
-) -> impl Iterator<Item = Step> + Clone + use<> {
+) -> impl Iterator<Item = Step<'a>> + Clone + use<'a> {
     let steps = if bytes.len() < layout.size() {
         [Some(Step::run_to(PARTIAL, bytes.len())), None]
     } else {
@@ -219,7 +220,7 @@ fn table_steps(
     steps.into_iter().flatten()
 }
 
-fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step> + Clone {
+fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step<'_>> + Clone {
     inner.pieces().scan([("", 0); PIECE_NAMES], |counts, piece| {
         let count = counts.iter_mut().find(|(name, _)| name.is_empty() || *name == piece.name)?;
         let (_, index) = core::mem::replace(count, (piece.name, usize::wrapping_add(count.1, 1)));
@@ -229,7 +230,7 @@ fn outer_steps(inner: Inner<'_>) -> impl Iterator<Item = Step> + Clone {
     })
 }
 
-fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step> + Clone {
+fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step<'_>> + Clone {
     let slots = Slot::ALL.iter().take_while(|slot| slot.extension_index().is_none());
     let places = slots.filter_map(move |&slot| Some((slot, packet.offset_of(slot)?)));
     let headers = places.flat_map(move |(slot, at)| {

@@ -107,10 +107,12 @@ fn unknown_field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Erro
 /// A built-in table, or one of the schema's.
 pub fn layout(schema: &Schema, name: &str) -> Result<&'static Layout<'static>> {
     // The inner tag has the outer one's table.
-    schema.layout(if name == "vlan2" { "vlan" } else { name }).map_err(|error| {
-        let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
-        if schema.has(name) { error.into() } else { unknown("layout", name, known) }
-    })
+    schema.layout(if name == "vlan2" { "vlan" } else { name }).map(Layout::to_static).map_err(
+        |error| {
+            let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
+            if schema.has(name) { error.into() } else { unknown("layout", name, known) }
+        },
+    )
 }
 
 /// The names for a comparison to pass over, in packets or else in the records of one table.

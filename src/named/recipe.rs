@@ -11,7 +11,7 @@ use crate::header::part::{ICRC, PAD, VCRC};
 use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot};
 use crate::inspect::{FieldName, mad_layouts};
 use crate::mad::Mad;
-use crate::packet::{Builder, Dialect, Envelope, Packet};
+use crate::packet::{Builder, Dialect, DialectRef, Envelope, Packet};
 
 const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
@@ -54,7 +54,7 @@ impl Recipe {
         let is_it = |layout| layout == name.layout();
         let is_in_datagram = name.slot().is_none()
             && mad_layouts().any(is_it)
-            && !self.dialect.own_tables().any(is_it);
+            && !DialectRef::from(self.dialect).own_tables().any(is_it);
         let fields = if is_in_datagram { &mut self.datagram } else { &mut self.headers };
         fields.push((name, OwnedValue::of_field(name, &value)?));
         Ok(())

@@ -4,7 +4,7 @@ use super::const_offsets::with_const_offsets;
 use super::fill::Forced;
 use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
 use super::rules::{Next, Rules, Template, WORD, is_length};
-use super::{Dialect, Envelope, Link, from, from_mut, put};
+use super::{Dialect, DialectRef, Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{
     Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
@@ -38,20 +38,23 @@ const MAX_EXTENSIONS: usize = Dialect::MAX_EXTENSION_BYTES;
 /// assert_eq!(report.to_string(), "bad: udp.length is 9, expected 28 from the length before it");
 /// # Ok::<(), ibpack::Error>(())
 /// ```
+pub type Builder = BuilderIn<'static>;
+
+/// A [`Builder`] that borrows its dialect, as [`DialectRef::builder`] gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 // The calls that return a builder move it. This order lets the compiler drop most of the moves: in
 // a `Result` the error overlaps the first 40 bytes, and the envelope stays in one aligned piece.
 #[repr(C)]
-pub struct Builder {
+pub struct BuilderIn<'d> {
     /// Unlike `repr(align)`, this still lets users put a builder in a packed struct.
     alignment: [u128; 0],
     pub(super) extensions: [u8; MAX_EXTENSIONS],
-    pub(super) dialect: &'static Dialect,
+    pub(super) envelope: PackedEnvelope,
+    pub(super) dialect: DialectRef<'d>,
     pub(super) offsets: HeaderOffsets,
     /// The extension headers that are yet to be given.
     pub(super) missing: SlotSet,
-    pub(super) envelope: PackedEnvelope,
     pub(super) bth: [u8; Bth::SIZE],
     /// The opcode that chose the headers. The byte in `bth` differs if a tester has set it.
     opcode: Opcode,
@@ -95,7 +98,7 @@ impl Overrides {
     }
 }
 
-impl Builder {
+impl<'d> BuilderIn<'d> {
     /// The most bytes that can come before a payload. It may grow in a later release.
     pub const MAX_HEADERS: usize = MAX_ENVELOPE + Bth::SIZE + MAX_EXTENSIONS;
 
@@ -112,7 +115,7 @@ impl Builder {
             alignment: [],
             extensions: [0; MAX_EXTENSIONS],
             bth: packed_bth,
-            dialect: Dialect::STANDARD,
+            dialect: DialectRef::STANDARD,
             offsets,
             opcode: bth.opcode,
             missing: bth.opcode.info().extensions,
@@ -135,6 +138,7 @@ impl Builder {
         self.edit(
             H::SLOT,
             H::LAYOUT,
+            H::LAYOUT.name_ref(),
             #[inline(always)]
             |bytes| header.pack(bytes).map(drop),
         )?;
@@ -209,7 +213,7 @@ impl Builder {
         field: Accessor<H, T>,
         value: T,
     ) -> Result<()> {
-        self.edit(H::SLOT, H::LAYOUT, |bytes| field.set(bytes, value))?;
+        self.edit(H::SLOT, H::LAYOUT, H::LAYOUT.name_ref(), |bytes| field.set(bytes, value))?;
         self.overrides.pin(H::SLOT, field.field());
         Ok(())
     }
@@ -220,7 +224,10 @@ impl Builder {
     ///
     /// If the packet has no such header or field, or the value does not fit.
     pub fn set_by_name(mut self, header: &str, field: &str, value: Value<'_>) -> Result<Self> {
-        let own = || self.dialect.own_tables().find(|table| table.name() == header);
+        let own = || {
+            let mut tables = self.dialect.tables(self.opcode).chain(self.dialect.own_tables());
+            tables.find(|table| table.name() == header)
+        };
         let (slot, layout) = match Slot::named(header) {
             Some(slot) => (slot, slot.layout()),
             None => (Slot::Own, own().ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?),
@@ -232,20 +239,24 @@ impl Builder {
     pub(crate) fn set_row(
         &mut self,
         slot: Slot,
-        layout: &'static Layout<'static>,
+        layout: &Layout<'_>,
         row: Option<usize>,
         value: Value<'_>,
     ) -> Result<()> {
-        let name = if slot == Slot::Own { layout.name_ref() } else { slot.name() };
-        let Some((row, field)) = row.and_then(|row| Some((row, layout.fields().get(row)?))) else {
-            self.edit(slot, layout, |_| Ok(())).map_err(|error| error.in_header(name))?;
-            return Err(Error::new(ErrorKind::NoSuchField, name));
-        };
-        let set = |bytes: &mut [u8]| {
-            layout.set(row, bytes, value).map_err(|it| it.in_field(field.name_ref()))
-        };
-        self.edit(slot, layout, set).map_err(|error| error.in_header(name))?;
-        self.overrides.pin(slot, field);
+        let field = row.and_then(|row| layout.fields().get(row));
+        let mut blamed_row = None;
+        let edited = self.edit(slot, layout, &"", |bytes| {
+            let Some(row) = row else { return Err(Error::new(ErrorKind::NoSuchField, &"")) };
+            blamed_row = Some(row);
+            layout.set(row, bytes, value)
+        });
+        if let Err(error) = edited {
+            let error = self.dialect.blame(error, self.opcode, layout, blamed_row);
+            return Err(if slot == Slot::Vlan2 { error.in_header(slot.name()) } else { error });
+        }
+        if let Some(field) = field {
+            self.overrides.pin(slot, field);
+        }
         Ok(())
     }
 
@@ -304,7 +315,8 @@ impl Builder {
     fn edit(
         &mut self,
         slot: Slot,
-        layout: &'static Layout<'static>,
+        layout: &Layout<'_>,
+        name: &'static &'static str,
         change: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
@@ -321,8 +333,7 @@ impl Builder {
             };
             (offsets.bth().wrapping_add(at), changed)
         } else {
-            let at =
-                offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, layout.name_ref()))?;
+            let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, name))?;
             (
                 at,
                 change(if slot == Slot::Bth {
@@ -353,7 +364,7 @@ impl Builder {
     }
 
     #[inline]
-    pub(super) const fn info(&self) -> &'static OpcodeInfo {
+    pub(super) const fn info(&self) -> &'d OpcodeInfo {
         self.dialect.info(self.opcode)
     }
 

@@ -1,7 +1,7 @@
 //! Parsing and building in a dialect.
 
 use super::parse::PacketBounds;
-use super::{Builder, Dialect, Envelope, Link, Packet, PacketMut, from_mut};
+use super::{Builder, BuilderIn, Dialect, DialectRef, Envelope, Link, Packet, PacketMut, from_mut};
 use crate::Result;
 use crate::header::{Bth, Slot, Udp};
 
@@ -14,7 +14,7 @@ impl Dialect {
     /// As for that.
     #[inline(always)]
     pub fn parse<'a>(&'static self, link: Link, bytes: &'a [u8]) -> Result<Packet<'a>> {
-        Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
+        DialectRef::from(self).parse(link, bytes)
     }
 
     /// Like [`PacketMut::parse`].
@@ -24,7 +24,7 @@ impl Dialect {
     /// As for that.
     #[inline]
     pub fn parse_mut<'a>(&'static self, link: Link, bytes: &'a mut [u8]) -> Result<PacketMut<'a>> {
-        Ok(PacketMut { bounds: PacketBounds::of(self, link, bytes)?, link, bytes })
+        DialectRef::from(self).parse_mut(link, bytes)
     }
 
     /// Like [`Builder::new`].
@@ -33,8 +33,40 @@ impl Dialect {
     ///
     /// As for that.
     pub fn builder(&'static self, envelope: &Envelope, bth: Bth) -> Result<Builder> {
-        let mut builder = Builder::new(envelope, bth)?;
-        (builder.dialect, builder.missing) = (self, self.info(bth.opcode).extensions);
+        DialectRef::from(self).builder(envelope, bth)
+    }
+}
+
+impl<'d> DialectRef<'d> {
+    /// Like [`Dialect::parse`]. The packet borrows the dialect as it does its bytes.
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline(always)]
+    pub fn parse(self, link: Link, bytes: &'d [u8]) -> Result<Packet<'d>> {
+        Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
+    }
+
+    /// Like [`PacketMut::parse`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline]
+    pub fn parse_mut(self, link: Link, bytes: &'d mut [u8]) -> Result<PacketMut<'d>> {
+        Ok(PacketMut { bounds: PacketBounds::of(self, link, bytes)?, link, bytes })
+    }
+
+    /// Like [`Builder::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    pub fn builder(self, envelope: &Envelope, bth: Bth) -> Result<BuilderIn<'d>> {
+        let mut builder = BuilderIn::new(envelope, bth)?;
+        builder.dialect = self;
+        builder.missing = self.info(bth.opcode).extensions;
         if let Some(at) = builder.offsets.of(Slot::Udp) {
             Udp::dst_port.store(from_mut(&mut builder.envelope, at), self.udp_port());
         }

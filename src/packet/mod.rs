@@ -46,19 +46,21 @@ mod update;
 mod verify;
 mod walk;
 
-pub use build::Builder;
+pub use build::{Builder, BuilderIn};
 pub use envelope::{Envelope, Vlans};
 pub use grh_area::GrhArea;
 pub use link::Link;
 pub use parse::Packet;
 pub use patch::PacketMut;
-pub use prepared::Prepared;
+pub use prepared::{Prepared, PreparedIn};
 pub use problem::{Problem, ProblemKind};
 pub use report::{Report, Verdict};
 pub use segment::{Segment, Segments};
 pub use ud::UdHeader;
 
-pub use crate::header::dialect::Dialect;
+#[cfg(feature = "owned")]
+pub use crate::header::dialect::OwnedDialect;
+pub use crate::header::dialect::{Dialect, DialectRef};
 
 pub(crate) use pack::SegmentInfo;
 #[cfg(any(feature = "arbitrary", feature = "cli"))]

@@ -4,10 +4,10 @@ use super::build::{BLOCK, Overrides};
 use super::const_offsets::{Offsets, with_const_offsets};
 use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
 use super::rules::{check_lengths, end_after, pad_len};
-use super::{Builder, from, from_mut, put};
+use super::{BuilderIn, from, from_mut, put};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Aeth, Bth, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet};
-use crate::table::{Table, rarely};
+use crate::table::{Layout, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// How one packet differs from the builder that it is packed from.
@@ -21,7 +21,7 @@ pub(crate) struct SegmentInfo {
     pub(crate) message_len: Option<u32>,
 }
 
-impl Builder {
+impl BuilderIn<'_> {
     /// The bytes that come before the payload.
     #[inline]
     pub fn headers_len(&self) -> usize {
@@ -130,8 +130,13 @@ impl Builder {
     fn diagnose_missing(&self) -> Error {
         let mut extensions = self.dialect.extensions(self.opcode());
         let missing = extensions.find(|it| self.missing.without(it.member) != self.missing);
-        let name = missing.map_or(Slot::Bth.name(), |it| it.layout.name_ref());
-        Error::new(ErrorKind::MissingHeader, name).values(self.opcode().0.into(), 0)
+        let table = missing.map_or(Bth::LAYOUT, |it| it.layout);
+        self.missing_header(self.opcode(), table)
+    }
+
+    pub(super) fn missing_header(&self, opcode: Opcode, table: &Layout<'_>) -> Error {
+        let error = Error::new(ErrorKind::MissingHeader, &"").values(opcode.0.into(), 0);
+        self.dialect.blame(error, opcode, table, None)
     }
 
     #[inline(always)]
@@ -199,7 +204,7 @@ impl Builder {
         let (opcode, payload_len) = (segment.opcode, total_len(payload));
         self.check_payload(payload_len)?;
         // The CRCs need the envelope even where the output leaves it out.
-        let mut front = [0; Self::MAX_HEADERS];
+        let mut front = [0; BuilderIn::MAX_HEADERS];
         let len = self.pack_all_headers(segment, payload_len, &mut front)?;
         let front = front.get_mut(..len).unwrap_or_default();
         let headers = require_room(headers, len.wrapping_sub(self.skipped()), &"headers")?;

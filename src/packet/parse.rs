@@ -5,28 +5,28 @@ use core::ops::Range;
 use super::classify::{check_roce_v2, classify};
 use super::offsets::HeaderOffsets;
 use super::rules::claimed_end;
-use super::{Dialect, Envelope, Link, from};
+use super::{DialectRef, Envelope, Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot, Udp};
 use crate::{Error, ErrorKind, Result};
 
 /// Where everything is in one packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct PacketBounds {
+pub(super) struct PacketBounds<'d> {
     pub(super) offsets: HeaderOffsets,
     pub(super) opcode: Opcode,
     /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
     /// and the ICRC. It may lie past the bytes.
     end: u32,
-    pub(super) dialect: &'static Dialect,
+    pub(super) dialect: DialectRef<'d>,
 }
 
 /// No length field can say more than this of a packet from its BTH on.
 const LONGEST_BARE: usize = u16::MAX as usize;
 
-impl PacketBounds {
+impl<'d> PacketBounds<'d> {
     #[inline(always)]
-    pub(super) fn of(dialect: &'static Dialect, link: Link, bytes: &[u8]) -> Result<Self> {
+    pub(super) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
         Ok(Self::claimed(dialect, Self::locate(link, bytes, dialect.udp_port())?, bytes))
     }
 
@@ -42,13 +42,13 @@ impl PacketBounds {
 
     /// The bounds that the first length field claims.
     #[inline(always)]
-    fn claimed(dialect: &'static Dialect, offsets: HeaderOffsets, bytes: &[u8]) -> Self {
+    fn claimed(dialect: DialectRef<'d>, offsets: HeaderOffsets, bytes: &[u8]) -> Self {
         Self::ending_at(dialect, offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0))
     }
 
     #[inline]
     pub(super) fn ending_at(
-        dialect: &'static Dialect,
+        dialect: DialectRef<'d>,
         offsets: HeaderOffsets,
         bytes: &[u8],
         end: usize,
@@ -76,7 +76,7 @@ impl PacketBounds {
     }
 
     #[inline]
-    pub(super) fn info(&self) -> &'static OpcodeInfo {
+    pub(super) fn info(&self) -> &'d OpcodeInfo {
         self.dialect.info(self.opcode)
     }
 
@@ -101,7 +101,7 @@ impl PacketBounds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
     pub(super) bytes: &'a [u8],
-    pub(super) bounds: PacketBounds,
+    pub(super) bounds: PacketBounds<'a>,
 }
 
 impl<'a> Packet<'a> {
@@ -117,12 +117,12 @@ impl<'a> Packet<'a> {
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         // The port is named so that the compiler sees that there is only one.
         let offsets = PacketBounds::locate(link, bytes, Udp::ROCE_V2_PORT)?;
-        Ok(Self { bytes, bounds: PacketBounds::claimed(Dialect::STANDARD, offsets, bytes) })
+        Ok(Self { bytes, bounds: PacketBounds::claimed(DialectRef::STANDARD, offsets, bytes) })
     }
 
     /// A frame that is RoCEv2 but for `len` bytes of extension headers after its IPv6 header.
     pub(crate) fn with_ipv6_extensions(
-        dialect: &'static Dialect,
+        dialect: DialectRef<'a>,
         link: Link,
         bytes: &'a [u8],
         len: usize,
@@ -133,7 +133,7 @@ impl<'a> Packet<'a> {
 
     /// The dialect that the packet was parsed in.
     #[inline]
-    pub const fn dialect(&self) -> &'static Dialect {
+    pub const fn dialect(&self) -> DialectRef<'a> {
         self.bounds.dialect
     }
 
@@ -266,7 +266,9 @@ impl<'a> Packet<'a> {
     }
 
     /// Each header after the BTH that the packet holds the whole of, and where it starts.
-    pub(crate) fn extensions(&self) -> impl Iterator<Item = (Extension, usize)> + Clone + use<> {
+    pub(crate) fn extensions(
+        &self,
+    ) -> impl Iterator<Item = (Extension<'a>, usize)> + Clone + use<'a> {
         let (bounds, reach) = (self.bounds, self.reach(Slot::Own).len());
         let all = bounds.dialect.extensions(bounds.opcode);
         all.map(move |extension| (extension, bounds.offsets.bth().wrapping_add(extension.offset)))

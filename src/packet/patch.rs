@@ -5,7 +5,7 @@ use super::offsets::PacketKind;
 use super::parse::PacketBounds;
 use super::rules::claimed_end;
 use super::walk::no_envelope;
-use super::{Dialect, Link, Packet, from_mut};
+use super::{DialectRef, Link, Packet, from_mut};
 use crate::checksum::ICRC_SIZE;
 use crate::header::PacketHeader;
 use crate::table::{Accessor, FieldType};
@@ -32,7 +32,7 @@ use crate::{Error, Result};
 pub struct PacketMut<'a> {
     pub(super) bytes: &'a mut [u8],
     pub(super) link: Link,
-    pub(super) bounds: PacketBounds,
+    pub(super) bounds: PacketBounds<'a>,
 }
 
 impl<'a> PacketMut<'a> {
@@ -43,13 +43,13 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`].
     #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        Dialect::STANDARD.parse_mut(link, bytes)
+        DialectRef::STANDARD.parse_mut(link, bytes)
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
     #[cfg(any(feature = "arbitrary", feature = "cli"))]
     pub(crate) fn spanning(
-        dialect: &'static Dialect,
+        dialect: DialectRef<'a>,
         link: Link,
         bytes: &'a mut [u8],
     ) -> Result<Self> {

@@ -4,7 +4,7 @@ use super::build::Overrides;
 use super::const_offsets::with_const_offsets;
 use super::pack::require_room;
 use super::rules::{WORD, max_end};
-use super::{Builder, SegmentInfo, from, put};
+use super::{Builder, BuilderIn, SegmentInfo, from, put};
 use crate::header::{Bth, PacketHeader, PayloadRule, Slot, Udp};
 use crate::table::{Accessor, FieldType};
 use crate::{ErrorKind, Result};
@@ -27,25 +27,28 @@ use crate::{ErrorKind, Result};
 /// }
 /// # Ok::<(), ibpack::Error>(())
 /// ```
+pub type Prepared = PreparedIn<'static>;
+
+/// A [`Prepared`] that borrows its dialect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Prepared {
-    builder: Builder,
+pub struct PreparedIn<'d> {
+    builder: BuilderIn<'d>,
     /// A payload that is shorter than this passes every check and meets no override.
     plain_below: u16,
     /// The bytes from the start of the BTH to the payload.
     transport_len: u8,
 }
 
-impl Builder {
+impl<'d> BuilderIn<'d> {
     /// Checks the headers once, for many packets.
     ///
     /// # Errors
     ///
     /// If an extension header is missing.
-    pub fn prepare(self) -> Result<Prepared> {
+    pub fn prepare(self) -> Result<PreparedIn<'d>> {
         let (plain_below, transport_len) = (self.plain_below(), self.info().header_len() as u8);
-        self.check_extensions().map(|()| Prepared { builder: self, plain_below, transport_len })
+        self.check_extensions().map(|()| PreparedIn { builder: self, plain_below, transport_len })
     }
 
     fn plain_below(&self) -> u16 {
@@ -66,7 +69,7 @@ impl Builder {
     }
 }
 
-impl Prepared {
+impl PreparedIn<'_> {
     /// Changes one field for the packets from now on, such as a RETH's `va` or an AETH's `msn`. See
     /// [`Builder::set`].
     ///

@@ -3,9 +3,9 @@
 use core::mem::swap;
 
 use super::envelope::HOP_LIMIT;
-use super::{Builder, Envelope, Packet};
+use super::{Builder, BuilderIn, Dialect, DialectRef, Envelope, Packet, from_mut};
 use crate::header::{
-    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass,
+    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass, Udp,
 };
 use crate::{ErrorKind, Result};
 
@@ -69,7 +69,8 @@ impl Packet<'_> {
     /// # Errors
     ///
     /// If the packet is no request of a reliable transport, has no [`envelope`](Self::envelope), or
-    /// is cut in its headers, or if a value is too wide for its field.
+    /// is cut in its headers, or if a value is too wide for its field. If an owned dialect gives
+    /// the ACK its headers, the answer has to borrow them, so call [`DialectRef::acknowledge`].
     pub fn acknowledge(
         &self,
         peer_qp: u32,
@@ -77,19 +78,55 @@ impl Packet<'_> {
         syndrome: Syndrome,
         msn: u32,
     ) -> Result<Builder> {
-        let (request, offsets) = (self.header::<Bth>()?, self.bounds.offsets);
-        let opcode = request.opcode.transport().opcode(Opcode::RC_ACKNOWLEDGE);
-        if !opcode.has::<Aeth>() || request.opcode.is_response() {
-            let error = Bth::opcode.invalid(ErrorKind::Unsupported, request.opcode);
-            return Err(error.at(offsets.bth()));
+        let opcode = self.acknowledgement_opcode()?;
+        let lasting = self.dialect().as_static().or_else(|| {
+            let is_alike = |it: &&'static Dialect| {
+                self.dialect().tables(opcode).eq(DialectRef::from(*it).tables(opcode))
+            };
+            [Dialect::STANDARD, Dialect::DC].into_iter().find(is_alike)
+        });
+        let dialect = lasting.ok_or(Bth::opcode.invalid(ErrorKind::OwnedDialect, opcode))?;
+        let mut answer =
+            DialectRef::from(dialect).acknowledge(self, peer_qp, psn, syndrome, msn)?;
+        if let Some(at) = answer.offsets.of(Slot::Udp) {
+            Udp::dst_port.store(from_mut(&mut answer.envelope, at), self.dialect().udp_port());
         }
-        let bth = Bth { p_key: request.p_key, ..Bth::new(opcode, peer_qp, psn) };
-        let mut answer = self.dialect().builder(&self.envelope()?.reply(), bth)?;
-        if !offsets.has_eth() {
+        Ok(answer)
+    }
+
+    fn acknowledgement_opcode(&self) -> Result<Opcode> {
+        let request = self.header::<Bth>()?.opcode;
+        let opcode = request.transport().opcode(Opcode::RC_ACKNOWLEDGE);
+        if !opcode.has::<Aeth>() || request.is_response() {
+            let error = Bth::opcode.invalid(ErrorKind::Unsupported, request);
+            return Err(error.at(self.bounds.offsets.bth()));
+        }
+        Ok(opcode)
+    }
+}
+
+impl<'d> DialectRef<'d> {
+    /// Like [`Packet::acknowledge`], with an answer that borrows this dialect.
+    ///
+    /// # Errors
+    ///
+    /// As for that, except that any dialect will do.
+    pub fn acknowledge(
+        self,
+        request: &Packet<'_>,
+        peer_qp: u32,
+        psn: u32,
+        syndrome: Syndrome,
+        msn: u32,
+    ) -> Result<BuilderIn<'d>> {
+        let opcode = request.acknowledgement_opcode()?;
+        let bth = Bth { p_key: request.header::<Bth>()?.p_key, ..Bth::new(opcode, peer_qp, psn) };
+        let mut answer = self.builder(&request.envelope()?.reply(), bth)?;
+        if !request.bounds.offsets.has_eth() {
             answer = answer.without_link_header();
         }
-        if self.dialect().info(opcode).offset(Slot::Rdeth).is_some() {
-            answer = answer.with(self.header::<Rdeth>()?)?;
+        if self.info(opcode).offset(Slot::Rdeth).is_some() {
+            answer = answer.with(request.header::<Rdeth>()?)?;
         }
         answer.with(Aeth { syndrome, msn, ..Default::default() })
     }

@@ -3,7 +3,7 @@
 use core::iter::FusedIterator;
 use core::ops::Range;
 
-use super::{Builder, SegmentInfo};
+use super::{BuilderIn, SegmentInfo};
 use crate::header::{Bth, Mtu, Opcode, Transport, psn};
 use crate::{Error, ErrorKind, Result};
 
@@ -14,7 +14,7 @@ pub(super) const MAX_MESSAGE: usize = 1 << 31;
 /// `nth` and `skip` take constant time, so a requester can go back to any PSN.
 #[derive(Clone, Debug)]
 pub struct Segments<'a> {
-    headers: &'a Builder,
+    headers: &'a BuilderIn<'a>,
     message: &'a [u8],
     mtu: usize,
     /// The FIRST, MIDDLE and LAST opcodes, or the ONLY opcode three times.
@@ -26,7 +26,7 @@ pub struct Segments<'a> {
 /// One packet of a message.
 #[derive(Clone, Copy, Debug)]
 pub struct Segment<'a> {
-    headers: &'a Builder,
+    headers: &'a BuilderIn<'a>,
     info: SegmentInfo,
     offset: usize,
     payload: &'a [u8],
@@ -75,7 +75,7 @@ impl<'a> Segment<'a> {
         self.headers.pack_segment(self.info, self.payload, buf)
     }
 
-    /// Writes all but the [`payload`](Self::payload). See [`Builder::pack_apart`].
+    /// Writes all but the [`payload`](Self::payload). See [`BuilderIn::pack_apart`].
     ///
     /// # Errors
     ///
@@ -89,14 +89,14 @@ impl<'a> Segment<'a> {
     ///
     /// # Errors
     ///
-    /// None that [`Builder::segments`] has not given already.
+    /// None that [`BuilderIn::segments`] has not given already.
     #[cfg(feature = "std")]
     pub fn to_vec(&self) -> Result<Vec<u8>> {
         super::pack_to_vec(self.packet_len(), |buf| self.pack(buf))
     }
 }
 
-impl Builder {
+impl BuilderIn<'_> {
     /// Splits a SEND, WRITE or READ response, described by its `ONLY` opcode, into packets.
     ///
     /// Each extension header goes on the packets where it belongs, `se` and `ack_req` go on the
@@ -162,8 +162,7 @@ impl Builder {
             if let Some(table) =
                 needed.find(|table| self.dialect.find(self.opcode(), table).is_none())
             {
-                let error = Error::new(ErrorKind::MissingHeader, table.name_ref());
-                return Err(error.values(opcode.0.into(), 0));
+                return Err(self.missing_header(opcode, table));
             }
         }
         Ok(())

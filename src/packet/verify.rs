@@ -107,7 +107,7 @@ impl<'a> Packet<'a> {
 pub(super) struct Checker<'a, O, F> {
     offsets: O,
     bytes: &'a [u8],
-    opcode: &'static OpcodeInfo,
+    opcode: &'a OpcodeInfo,
     /// The byte after the ICRC, if the first length leaves room for one.
     end: Option<usize>,
     report: F,

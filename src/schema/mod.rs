@@ -24,6 +24,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
+use std::sync::OnceLock;
 
 pub use json::json;
 pub use rust::rust;
@@ -32,7 +33,7 @@ pub use systemverilog::systemverilog;
 use self::owned::OwnedTable;
 use crate::header::{Slot, part};
 use crate::inspect;
-use crate::table::Layout;
+use crate::table::{Layout, OwnedLayout};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
@@ -52,11 +53,18 @@ impl std::error::Error for Error {}
 /// Tables that were read at run time. It starts empty.
 #[derive(Debug, Default)]
 pub struct Schema {
-    tables: Vec<OwnedTable>,
+    tables: Vec<Loaded>,
     /// Each name's place among the tables, or why it has none.
     names: HashMap<String, Result<usize, Error>>,
     /// What a later header can build on.
     structs: c::Structs,
+}
+
+#[derive(Debug)]
+struct Loaded {
+    table: OwnedTable,
+    /// Made when it is first asked for, since few of a vendor's thousand structs ever are.
+    layout: OnceLock<OwnedLayout>,
 }
 
 impl Schema {
@@ -117,12 +125,29 @@ impl Schema {
     /// # Errors
     ///
     /// If there is none. For a struct that was left out, the error says why.
-    pub fn layout(&self, name: &str) -> Result<&'static Layout<'static>, Error> {
-        match (inspect::layout(name), self.names.get(name)) {
-            (Some(built_in), _) => Ok(built_in),
-            (_, Some(found)) => found.clone().map(|index| self.tables[index].to_static()),
-            _ => Err(Error(format!("there is no table `{name}`"))),
+    pub fn layout(&self, name: &str) -> Result<&Layout<'_>, Error> {
+        match inspect::layout(name) {
+            Some(built_in) => Ok(built_in),
+            None => self.imported(name).map(OwnedLayout::layout),
         }
+    }
+
+    /// The same table, to keep after the schema is dropped or to put in a dialect.
+    ///
+    /// # Errors
+    ///
+    /// As for [`layout`](Self::layout).
+    pub fn owned_layout(&self, name: &str) -> Result<OwnedLayout, Error> {
+        match inspect::layout(name) {
+            Some(built_in) => Ok(built_in.into()),
+            None => self.imported(name).cloned(),
+        }
+    }
+
+    fn imported(&self, name: &str) -> Result<&OwnedLayout, Error> {
+        let missing = || Error(format!("there is no table `{name}`"));
+        let loaded = &self.tables[self.names.get(name).ok_or_else(missing)?.clone()?];
+        Ok(loaded.layout.get_or_init(|| loaded.table.to_layout()))
     }
 
     /// Whether a table or a struct of this name has been read, even if it was left out.
@@ -133,18 +158,19 @@ impl Schema {
 
     /// The names of the tables that have been read, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.tables.iter().map(|table| table.name.as_str())
+        self.tables.iter().map(|loaded| loaded.table.name.as_str())
     }
 
     fn add(&mut self, table: OwnedTable) {
         self.names.insert(table.name.clone(), Ok(self.tables.len()));
-        self.tables.push(table);
+        self.tables.push(Loaded { table, layout: OnceLock::new() });
     }
 
     /// Returns what there is to say about the struct.
     fn add_struct(&mut self, found: c::Found, file_name: &str, stem: &str) -> Option<String> {
         let c::Found { name: own, line, is_union, table } = found;
-        let earlier = |name: &str| self.names.get(name)?.as_ref().ok().map(|&at| &self.tables[at]);
+        let earlier =
+            |name: &str| self.names.get(name)?.as_ref().ok().map(|&at| &self.tables[at].table);
         if table.as_ref().is_ok_and(|table| earlier(&own) == Some(table)) {
             return None;
         }

@@ -1,10 +1,9 @@
 //! A table that owns its names, and lists only its fields.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::collections::{BTreeSet, HashSet};
 
 use crate::ErrorKind;
-use crate::table::{Field, Format, Layout, Order, check_places, is_free};
+use crate::table::{Field, Format, Layout, Order, OwnedLayout, check_places, is_free};
 
 /// The most bytes in one table.
 pub(super) const LARGEST_TABLE: u32 = 1 << 20;
@@ -27,7 +26,7 @@ impl OwnedField {
         Self { name, offset, width, format: None, codes: Vec::new() }
     }
 
-    fn row(&self, codes: &'static [(u64, &'static str)]) -> Field<'_> {
+    fn row<'a>(&'a self, codes: &'a [(u64, &'a str)]) -> Field<'a> {
         let usual = Field::new(&self.name, self.offset, self.width);
         self.format.map_or(usual, |format| usual.described(format, codes))
     }
@@ -80,7 +79,7 @@ impl OwnedTable {
         if !bits.is_multiple_of(self.order.alignment()) {
             return Err(format!("its {} bytes are not whole dwords", self.size));
         }
-        let rows = self.rows(|_| &[]);
+        let rows = self.rows(&[]);
         check_places(&Layout::compiled("", self.size as usize, self.order, &rows)).map_err(
             |error| {
                 let row = error.row().and_then(|row| rows.get(row)).map(ToString::to_string);
@@ -91,23 +90,27 @@ impl OwnedTable {
         )
     }
 
-    pub(super) fn to_static(&self) -> &'static Layout<'static> {
-        Layout::compiled(&self.name, self.size as usize, self.order, &self.rows(static_codes))
-            .to_static()
+    pub(super) fn to_layout(&self) -> OwnedLayout {
+        let codes = self
+            .fields
+            .iter()
+            .map(|field| field.codes.iter().map(|(value, name)| (*value, name.as_str())).collect());
+        let codes = Vec::from_iter(codes);
+        let rows = self.rows(&codes);
+        OwnedLayout::from(&Layout::compiled(&self.name, self.size as usize, self.order, &rows))
     }
 
-    fn rows(
-        &self,
-        codes: impl Fn(&[(u64, String)]) -> &'static [(u64, &'static str)],
-    ) -> Vec<Field<'_>> {
+    /// `codes` has those of each field in turn, as far as it goes.
+    fn rows<'a>(&'a self, codes: &'a [Vec<(u64, &'a str)>]) -> Vec<Field<'a>> {
         let (mut rows, mut end) = (Vec::new(), 0);
+        let mut codes = codes.iter().map(Vec::as_slice);
         for field in self.fields.iter().map(Some).chain([None]) {
             let start = field.map_or(self.size * 8, |field| field.offset);
             for stop in self.breaks.range(end.min(start)..start).copied().chain([start]) {
                 rows.extend(reserved_rows(self.order, end, stop));
                 end = end.max(stop);
             }
-            rows.extend(field.map(|field| field.row(codes(&field.codes))));
+            rows.extend(field.map(|field| field.row(codes.next().unwrap_or_default())));
             end = field.map_or(end, |field| end.max(field.offset + field.width));
         }
         rows
@@ -128,13 +131,4 @@ pub(super) fn reserved_rows<'a>(
         .into_iter()
         .filter(|(start, end)| start < end)
         .map(|(start, end)| Field::reserved(start, end - start))
-}
-
-/// A copy that lives as long as the program does. Equal lists share one.
-fn static_codes(codes: &[(u64, String)]) -> &'static [(u64, &'static str)] {
-    type Kept = BTreeMap<Vec<(u64, String)>, &'static [(u64, &'static str)]>;
-    static KEPT: Mutex<Kept> = Mutex::new(BTreeMap::new());
-    let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
-    let leak = |(value, name): &(u64, String)| (*value, &*name.clone().leak());
-    kept.entry(codes.into()).or_insert_with(|| Vec::from_iter(codes.iter().map(leak)).leak())
 }

@@ -47,7 +47,7 @@ impl Format {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field<'a> {
     pub(super) name: &'a str,
-    codes: &'static [(u64, &'static str)],
+    codes: &'a [(u64, &'a str)],
     pub(super) max: u64,
     /// Integers below this fit. It is 0 for a row of bytes, so one comparison checks both.
     pub(super) bound: u64,
@@ -57,8 +57,6 @@ pub struct Field<'a> {
     pub(super) type_bits: u32,
     format: Format,
     reserved: bool,
-    /// Whether a release had this row as a reserved one, whose name it then still answers to.
-    pub(super) was_reserved: bool,
     /// For each order, the eight bytes that hold an integer row.
     pub(super) windows: [Window; 3],
 }
@@ -94,19 +92,7 @@ impl<'a> Field<'a> {
         ];
         let (max, codes) = (max_value(width), &[]);
         let bound = if format.is_bytes() { 0 } else { max.saturating_add(1) };
-        Self {
-            name,
-            codes,
-            max,
-            bound,
-            offset,
-            width,
-            type_bits,
-            format,
-            reserved: false,
-            was_reserved: false,
-            windows,
-        }
+        Self { name, codes, max, bound, offset, width, type_bits, format, reserved: false, windows }
     }
 
     /// Overrides how a row of the macro is shown. A format of the wrong sort fails the table.
@@ -120,11 +106,7 @@ impl<'a> Field<'a> {
 
     /// The same row with the format and the codes that a file gives it.
     #[cfg(feature = "schema")]
-    pub(crate) const fn described(
-        self,
-        format: Format,
-        codes: &'static [(u64, &'static str)],
-    ) -> Self {
+    pub(crate) const fn described(self, format: Format, codes: &'a [(u64, &'a str)]) -> Self {
         let type_bits = match format {
             Format::Mac => 48,
             Format::Ipv4 => 32,
@@ -147,23 +129,15 @@ impl<'a> Field<'a> {
         Self { reserved: self.reserved, format: self.format, ..row }
     }
 
-    #[cfg(feature = "std")]
-    pub(super) const fn renamed(self, name: &str) -> Field<'_> {
-        let Self { codes, max, bound, offset, width, type_bits, format, reserved, windows, .. } =
-            self;
-        Field {
-            was_reserved: self.was_reserved,
-            name,
-            codes,
-            max,
-            bound,
-            offset,
-            width,
-            type_bits,
-            format,
-            reserved,
-            windows,
-        }
+    /// The same row, with its name and codes kept somewhere else.
+    #[cfg(feature = "owned")]
+    pub(super) const fn borrowing<'b>(
+        self,
+        name: &'b str,
+        codes: &'b [(u64, &'b str)],
+    ) -> Field<'b> {
+        let Self { max, bound, offset, width, type_bits, format, reserved, windows, .. } = self;
+        Field { name, codes, max, bound, offset, width, type_bits, format, reserved, windows }
     }
 
     /// The name, or `None` for a reserved row.
@@ -204,19 +178,18 @@ impl<'a> Field<'a> {
     }
 
     /// The named values of a code, or the named bits of a set of flags.
-    pub fn codes(&self) -> impl Iterator<Item = (u64, &'static str)> + use<> {
+    pub fn codes(&self) -> impl Iterator<Item = (u64, &'a str)> + use<'a> {
         self.codes.iter().copied()
     }
 
-    pub(super) const fn code_table(&self) -> &'static [(u64, &'static str)] {
+    pub(super) const fn code_table(&self) -> &'a [(u64, &'a str)] {
         self.codes
     }
 
-    /// Whether the row displays as `name`, or did in an earlier release.
+    /// Whether the row displays as `name`.
     pub(crate) fn is_called(&self, name: &str) -> bool {
         let offset = || name.strip_prefix("reserved_")?.parse().ok();
-        self.name() == Some(name)
-            || ((self.reserved || self.was_reserved) && offset() == Some(self.offset))
+        if self.reserved { offset() == Some(self.offset) } else { self.name == name }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::vec::Vec;
 
-use super::{Field, Layout};
+use super::{Layout, OwnedLayout};
 
 /// The copies so far, by their names.
 static KEPT: Mutex<BTreeMap<&str, Vec<&Layout<'_>>>> = Mutex::new(BTreeMap::new());
@@ -19,11 +19,7 @@ impl Layout<'_> {
         {
             return copy;
         }
-        let leak = |text: &str| &*Box::<str>::leak(text.into());
-        let rows: Vec<Field<'_>> =
-            self.fields().iter().map(|row| row.renamed(leak(row.name))).collect();
-        let copy = Layout::compiled(leak(self.name()), self.size(), self.order(), rows.leak());
-        let copy = &*Box::leak(Box::new(copy));
+        let copy = Box::leak(Box::new(OwnedLayout::from(self))).layout();
         kept.entry(copy.name()).or_default().push(copy);
         copy
     }

@@ -50,7 +50,7 @@ macro_rules! layout {
             $(_ $(@$reserved:tt)?)?
             $(.. $whole:ident . $part:ident)?
             $($(#[$field_meta:meta])* $field:ident : $Type:ty)?
-            = $offset:expr, $width:expr $(, $format:ident)? $(, @$history:ident)? $(=> $initial:expr)?;
+            = $offset:expr, $width:expr $(, $format:ident)? $(=> $initial:expr)?;
         )*}
     )*) => {$(
         $(#[$meta])*
@@ -87,8 +87,6 @@ macro_rules! layout {
                     $(.named::<$Type>(stringify!($field)))?
                     $(.part_of(stringify!($whole), $crate::table::__private::Part::$part))?
                     $(.shown_as($crate::table::Format::$format))?
-                    // For this crate's own tables. See docs/compatibility.md.
-                    $(.$history())?
             ),*];
         }
 

@@ -34,10 +34,12 @@ mod composite;
 mod diagram;
 mod field;
 mod field_type;
-#[cfg(feature = "std")]
+#[cfg(feature = "owned")]
 mod intern;
 mod layout;
 mod layout_macro;
+#[cfg(feature = "owned")]
+mod owned;
 mod reserved;
 mod shape;
 #[cfg(test)]
@@ -50,6 +52,8 @@ pub use bits::Order;
 pub use field::{Field, Format};
 pub use field_type::FieldType;
 pub use layout::Layout;
+#[cfg(feature = "owned")]
+pub use owned::OwnedLayout;
 pub use value::Value;
 
 #[cfg(feature = "schema")]

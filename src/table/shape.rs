@@ -56,12 +56,6 @@ impl Declared {
         Self { field, shape: T::SHAPE, ..self }
     }
 
-    /// Keeps the name that the row had while it was reserved.
-    pub const fn was_reserved(mut self) -> Self {
-        self.field.was_reserved = true;
-        self
-    }
-
     /// Makes the row a part of the value that another row declares.
     pub const fn part_of(self, identifier: &'static str, part: Part) -> Self {
         let field = Field::new(plain(identifier), self.field.offset(), self.field.width());

@@ -46,10 +46,10 @@ impl fmt::Display for Value<'_> {
     }
 }
 
-impl Field<'_> {
+impl<'a> Field<'a> {
     /// Shows a value of this row for people: codes by name, addresses as usual, and text with its
     /// control characters escaped.
-    pub fn display<'b>(&self, value: Value<'b>) -> impl fmt::Display + use<'b> {
+    pub fn display<'b>(&self, value: Value<'b>) -> impl fmt::Display + use<'a, 'b> {
         let (format, codes, width) = (self.format(), self.code_table(), self.width());
         display_with(move |f| match (format, value) {
             (Format::Decimal, Value::Int(int)) | (Format::Hex, Value::Int(int @ 0..=9)) => {

@@ -39,7 +39,7 @@ pub(crate) use layer::{Piece, RUNS};
 use self::checksums::Right;
 use self::layer::{Layer, MOST_PIECES, Peeled, Peeler};
 use crate::checksum;
-use crate::packet::{Dialect, Link, Packet};
+use crate::packet::{DialectRef, Link, Packet};
 
 /// The most tunnels that can lie within one another.
 pub const MAX_DEPTH: usize = 8;
@@ -117,10 +117,11 @@ pub struct Inner<'a> {
 /// What the frame holds instead.
 #[inline(always)]
 pub fn find<'a>(
-    dialect: &'static Dialect,
+    dialect: impl Into<DialectRef<'a>>,
     link: Link,
     frame: &'a [u8],
 ) -> Result<Inner<'a>, Skipped> {
+    let dialect = dialect.into();
     let mut at = Place { link, range: 0..frame.len(), depth: 0 };
     loop {
         let (offset, bytes) = (at.range.start, frame.get(at.range.clone()).unwrap_or_default());

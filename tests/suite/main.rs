@@ -22,6 +22,8 @@ mod interop;
 mod lso;
 mod mad;
 mod nic;
+#[cfg(feature = "schema")]
+mod owned;
 mod packets;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod schema;

@@ -263,20 +263,8 @@ fn a_closure_can_update_any_table() {
 }
 
 #[test]
-fn every_reserved_name_of_a_release_still_means_the_same_bits() {
-    for table in tsv(testdata("reserved-0.1.0.tsv")) {
-        let layout = inspect::layout(&table["layout"]).unwrap();
-        for (offset, width) in table["rows"].split(' ').map(|row| row.split_once(':').unwrap()) {
-            let name = format!("reserved_{offset}");
-            let row = &layout.fields()[layout.row(&name).expect(&name)];
-            assert_eq!([row.offset(), row.width()].map(u64::from), [offset, width].map(number));
-            assert!(inspect::Ignore::in_table(layout, &[&name]).is_ok());
-        }
-    }
-    let packed = |field| crate::cli::ibpack(&format!("pack mlx5.init_seg {field}=1"), "").ok();
-    assert_eq!(
-        (&packed("reserved_180")[44..46], packed("reserved_180")),
-        ("04", packed("nic_interface_hi"))
-    );
-    assert_eq!(Bth::LAYOUT.row("reserved_32"), None, "a row that always had a name has no other");
+fn only_a_reserved_row_goes_by_its_offset() {
+    assert_eq!(Bth::LAYOUT.row("reserved_34"), Some(8));
+    assert_eq!(Bth::LAYOUT.row("reserved_32"), None);
+    assert_eq!(inspect::layout("mlx5.init_seg").unwrap().row("reserved_180"), None);
 }

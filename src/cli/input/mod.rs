@@ -37,7 +37,7 @@ impl Input {
         let Some(Marker::Table(table)) = self.reader.marker() else { return Ok(None) };
         let unknown =
             || format!("{} holds the table {table:?}, which --tables can give", self.name);
-        tables.schema.layout(table).with_context(unknown).map(Some)
+        tables.schema.layout(table).map(Layout::to_static).with_context(unknown).map(Some)
     }
 
     /// The next record of text that holds tables.

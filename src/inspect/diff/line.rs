@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::header::part::PAYLOAD;
-use crate::inspect::FieldName;
+use crate::inspect::FieldNameIn;
 use crate::inspect::name::Label;
 use crate::packet::Problem;
 use crate::table::{Format, Value};
@@ -14,11 +14,11 @@ const SHOWN_WHOLE: usize = 16;
 /// Pairs are the expected side and then the actual one.
 #[derive(Clone)]
 pub(crate) enum Line<'a> {
-    Field(FieldName, [Option<Value<'a>>; 2]),
+    Field(FieldNameIn<'a>, [Option<Value<'a>>; 2]),
     /// Two runs of bytes, and the first offset at which they differ.
-    Run(Label, [&'a [u8]; 2], usize),
+    Run(Label<'a>, [&'a [u8]; 2], usize),
     /// A table on one side only, and whether that is the expected side.
-    Presence(Label, bool),
+    Presence(Label<'a>, bool),
     /// An excused checksum that has stopped being right.
     Wrong(Problem),
 }

@@ -6,7 +6,7 @@ use core::fmt;
 
 use self::line::Line;
 use super::name::Label;
-use super::{FieldName, FieldValue, Ignore, Section, Sections};
+use super::{FieldNameIn, FieldValue, Ignore, Section, Sections};
 use crate::checksum::{has_right_fcs, icrc_covers};
 use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use crate::header::{Bth, Ipv4, Slot, Udp};
@@ -31,7 +31,7 @@ pub struct Diff<'a> {
 #[derive(Clone, Copy)]
 enum Change<'a> {
     Field(FieldValue<'a>, [Option<FieldValue<'a>>; 2]),
-    Run(Label, [Option<Section<'a>>; 2]),
+    Run(Label<'a>, [Option<Section<'a>>; 2]),
 }
 
 /// Each comes after those that it covers.
@@ -109,7 +109,7 @@ impl<'a> Diff<'a> {
     }
 
     fn is_ignored(&self, change: &Change<'_>) -> bool {
-        let (Change::Field(FieldValue { name: FieldName { label, .. }, .. }, _)
+        let (Change::Field(FieldValue { name: FieldNameIn { label, .. }, .. }, _)
         | Change::Run(label, _)) = change;
         self.is_named_to_ignore(change) || (self.ignores_payload() && self.is_in_payload(*label))
     }
@@ -130,7 +130,7 @@ impl<'a> Diff<'a> {
         self.ignore.has_section(Label::first(PAYLOAD))
     }
 
-    fn is_in_payload(&self, label: Label) -> bool {
+    fn is_in_payload(&self, label: Label<'_>) -> bool {
         let section = self.expected.find(label).or(self.actual.find(label));
         section.is_some_and(|section| section.is_in_payload())
     }
@@ -280,7 +280,7 @@ impl<'a> Diff<'a> {
     }
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
     fn checksum(&self) -> Option<ProblemKind> {
         match self {
             Self::Run(Label { name: ICRC, .. }, _) => Some(ProblemKind::Icrc),
@@ -310,7 +310,7 @@ impl Change<'_> {
         }
     }
 
-    fn header_field(&self) -> Option<(Slot, &'static Field<'static>)> {
+    fn header_field(&self) -> Option<(Slot, &'a Field<'a>)> {
         let Self::Field(field, _) = self else { return None };
         Some((field.name.label.slot()?, field.field()))
     }
@@ -347,7 +347,7 @@ impl<'a> Sections<'a> {
         self.packet
     }
 
-    pub(crate) fn field(&self, name: &FieldName) -> Option<FieldValue<'a>> {
+    pub(crate) fn field(&self, name: &FieldNameIn<'a>) -> Option<FieldValue<'a>> {
         self.inner.map_or_else(|| name.find(&self.packet?), |inner| name.find_in_frame(&inner))
     }
 

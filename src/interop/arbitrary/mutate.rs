@@ -4,7 +4,7 @@ use arbitrary::Unstructured;
 
 use super::Generator;
 use crate::header::{Bth, EtherType, Framing, Slot};
-use crate::packet::{Dialect, Link, Packet, PacketMut, WORD};
+use crate::packet::{DialectRef, Link, Packet, PacketMut, WORD};
 
 /// Mutates a frame with `mutate_bytes`, and then repairs its lengths, checksums and CRCs.
 ///
@@ -43,7 +43,7 @@ fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     let (headers, crcs) = (packet.headers_end(), packet.crcs_len());
     let words = size.checked_sub(headers + crcs)? / WORD;
     let size = headers + words * WORD + crcs;
-    let mut packet = PacketMut::spanning(Dialect::STANDARD, link, &mut data[..size]).ok()?;
+    let mut packet = PacketMut::spanning(DialectRef::STANDARD, link, &mut data[..size]).ok()?;
     if words == 0 && has_bth {
         packet.set(Bth::pad_count, 0).ok()?;
     }

@@ -18,7 +18,7 @@ layout! {
         cmdq_phy_addr_31_12: u32    = 160, 20;
         /// Linux 6.12 reads the lower of these two bits as a third bit of `nic_interface`. Older
         /// drivers ignore both.
-        nic_interface_hi: u8        = 180, 2, @was_reserved;
+        nic_interface_hi: u8        = 180, 2;
         /// Mode: 0 is the full driver, 1 off, 2 the NIC without DRAM. With the third bit, 7 is a reset.
         nic_interface: u8           = 182, 2;
         /// Entries in the command queue, as a power of two.

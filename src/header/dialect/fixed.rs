@@ -1,13 +1,13 @@
-//! Which UDP port RoCEv2 is on, and which tables follow the BTH for each opcode.
+//! A dialect whose tables are compiled in.
 
 use core::fmt;
 
-use super::opcode::{OpcodeInfo, STANDARD_OPCODES};
-use super::{Dc, Opcode, Slot, SlotSet, Transport, Udp, part};
-use crate::table::{Field, Layout, same};
+use crate::header::opcode::{OpcodeInfo, STANDARD_OPCODES};
+use crate::header::{Dc, Opcode, Slot, Transport, Udp, part};
+use crate::table::{Layout, same};
 use crate::{Error, ErrorKind, Result};
 
-type Tables = &'static [&'static Layout<'static>];
+type Tables<'a> = &'a [&'a Layout<'a>];
 
 /// A variant of the protocol: another UDP port, or other headers after the BTH.
 ///
@@ -38,12 +38,13 @@ type Tables = &'static [&'static Layout<'static>];
 /// # Ok::<(), ibpack::Error>(())
 /// ```
 ///
-/// Packets and builders remember their dialect, so it has to be a `static`, or be leaked.
+/// Packets and builders remember their dialect, so this type is for a `static`. For a dialect that is
+/// made at run time, the feature `owned` has `OwnedDialect`.
 #[derive(Clone)]
 pub struct Dialect {
     udp_port: u16,
-    is_dc: bool,
-    extensions: &'static [(Opcode, Tables)],
+    pub(super) is_dc: bool,
+    pub(super) extensions: &'static [(Opcode, Tables<'static>)],
     /// What the three above come to, so that a packet needs one look-up in any dialect.
     opcodes: [OpcodeInfo; 256],
 }
@@ -51,15 +52,10 @@ pub struct Dialect {
 static STANDARD: Dialect = Dialect::plain(false);
 static DC: Dialect = Dialect::plain(true);
 
-/// One of the headers that follow the BTH.
-#[derive(Clone, Copy)]
-pub(crate) struct Extension {
-    pub(crate) slot: Slot,
-    pub(crate) layout: &'static Layout<'static>,
-    /// Counted from the BTH.
-    pub(crate) offset: usize,
-    /// What stands for it among [`OpcodeInfo::extensions`].
-    pub(crate) member: SlotSet,
+/// Why an opcode cannot have a list of tables. The error lacks its name, which may be borrowed.
+pub(super) struct Refusal<'a> {
+    pub(super) error: Error,
+    pub(super) name: &'a &'a str,
 }
 
 impl Dialect {
@@ -112,18 +108,17 @@ impl Dialect {
     ///
     /// If an opcode is listed twice, or its tables are too many, too long or not whole words in all. It
     /// is also an error if a table has the name of another header or part of the packet.
-    pub const fn with_extensions(&self, extensions: &'static [(Opcode, Tables)]) -> Result<Self> {
+    pub const fn with_extensions(
+        &self,
+        extensions: &'static [(Opcode, Tables<'static>)],
+    ) -> Result<Self> {
         let mut dialect = Self { udp_port: self.udp_port, extensions, ..Self::plain(self.is_dc) };
-        let (mut left, mut is_listed) = (extensions, [false; 256]);
+        let mut is_listed = [false; 256];
+        let mut left = extensions;
         while let [(opcode, tables), rest @ ..] = left {
-            let code = opcode.0 as usize;
-            if core::mem::replace(&mut is_listed[code], true) {
-                return Err(Error::new(ErrorKind::Repeated, &"opcode").values(code as u64, 0));
+            if let Err(refusal) = dialect.list(*opcode, tables, &mut is_listed) {
+                return Err(refusal.error.in_header(refusal.name));
             }
-            dialect.opcodes[code] = match redefine(&dialect.opcodes[code], tables) {
-                Ok(info) => info,
-                Err(error) => return Err(error),
-            };
             left = rest;
         }
         Ok(dialect)
@@ -135,83 +130,63 @@ impl Dialect {
         self.udp_port
     }
 
-    /// The tables that follow the BTH for an opcode, in order.
-    pub fn tables(&'static self, opcode: Opcode) -> impl Iterator<Item = &'static Layout<'static>> {
-        self.extensions(opcode).map(|extension| extension.layout)
-    }
-
     #[inline]
     pub(crate) const fn info(&self, opcode: Opcode) -> &OpcodeInfo {
         &self.opcodes[opcode.0 as usize]
     }
 
-    pub(crate) fn extensions(
-        &'static self,
+    /// Gives an opcode these tables, unless `is_listed` says that it was given some already.
+    pub(super) const fn list<'a>(
+        &mut self,
         opcode: Opcode,
-    ) -> impl Iterator<Item = Extension> + Clone + use<> {
-        let info = self.info(opcode);
-        let listed = match self.extensions.iter().find(|(listed, _)| *listed == opcode) {
-            Some((_, tables)) => *tables,
-            None if info.is_redefined() => &[Dc::LAYOUT],
-            None => &[],
-        };
-        let mut offset = Slot::Bth.size();
-        (0..Self::MAX_EXTENSIONS).map_while(move |index| {
-            let standard = Slot::EXTENSIONS.iter().find(|slot| info.offset(**slot) == Some(offset));
-            let layout = listed.get(index).copied().or(standard.map(|slot| slot.layout()))?;
-            let slot = standard.copied().unwrap_or(Slot::Own);
-            let extension = Extension { slot, layout, offset, member: SlotSet::of(slot, index) };
-            offset = offset.wrapping_add(layout.size());
-            Some(extension)
-        })
-    }
-
-    /// The header of this opcode that has the table's name, size and rows.
-    #[cold]
-    pub(crate) fn find(&'static self, opcode: Opcode, table: &Layout<'_>) -> Option<Extension> {
-        let is_it = |layout: &Layout<'_>| {
-            let rows = layout.fields().iter().map(Field::offset);
-            (layout.name(), layout.size()) == (table.name(), table.size())
-                && rows.eq(table.fields().iter().map(Field::offset))
-        };
-        self.extensions(opcode).find(|extension| is_it(extension.layout))
-    }
-
-    /// The tables that the dialect adds to any opcode, some of them more than once.
-    pub(crate) fn own_tables(
-        &'static self,
-    ) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
-        let listed = self.extensions.iter().flat_map(|(_, tables)| tables.iter().copied());
-        listed.chain(self.is_dc.then_some(Dc::LAYOUT))
+        tables: Tables<'a>,
+        is_listed: &mut [bool; 256],
+    ) -> Result<(), Refusal<'a>> {
+        let code = opcode.0 as usize;
+        if core::mem::replace(&mut is_listed[code], true) {
+            return refuse(ErrorKind::Repeated, &"opcode", code, 0);
+        }
+        if tables.len() > Self::MAX_EXTENSIONS {
+            return refuse(ErrorKind::TooMany, &"extensions", tables.len(), Self::MAX_EXTENSIONS);
+        }
+        let mut info = self.opcodes[code].redefined();
+        let mut len = 0_usize;
+        let mut index = 0;
+        while let (earlier, [table, ..]) = tables.split_at(index) {
+            len = len.saturating_add(table.size());
+            if len > Self::MAX_EXTENSION_BYTES {
+                return refuse(
+                    ErrorKind::TooLong,
+                    table.name_ref(),
+                    len,
+                    Self::MAX_EXTENSION_BYTES,
+                );
+            }
+            let Some(slot) = slot_for(table, earlier) else {
+                return refuse(ErrorKind::NameTaken, table.name_ref(), 0, 0);
+            };
+            info = info.followed_by(slot, table.size(), index);
+            index += 1;
+        }
+        if !len.is_multiple_of(4) {
+            return refuse(ErrorKind::PartialWord, &"extensions", len, 4);
+        }
+        self.opcodes[code] = info;
+        Ok(())
     }
 }
 
-const fn redefine(info: &OpcodeInfo, tables: Tables) -> Result<OpcodeInfo> {
-    if tables.len() > Dialect::MAX_EXTENSIONS {
-        let error = Error::new(ErrorKind::TooMany, &"extensions");
-        return Err(error.lengths(tables.len(), Dialect::MAX_EXTENSIONS));
-    }
-    let (mut info, mut len, mut index) = (info.redefined(), 0_usize, 0);
-    while let (earlier, [table, ..]) = tables.split_at(index) {
-        len = len.saturating_add(table.size());
-        if len > Dialect::MAX_EXTENSION_BYTES {
-            let error = Error::new(ErrorKind::TooLong, table.name_ref());
-            return Err(error.lengths(len, Dialect::MAX_EXTENSION_BYTES));
-        }
-        match slot_for(table, earlier) {
-            Some(slot) => info = info.followed_by(slot, table.size(), index),
-            None => return Err(Error::new(ErrorKind::NameTaken, table.name_ref())),
-        }
-        index += 1;
-    }
-    if !len.is_multiple_of(4) {
-        return Err(Error::new(ErrorKind::PartialWord, &"extensions").lengths(len, 4));
-    }
-    Ok(info)
+const fn refuse<'a>(
+    kind: ErrorKind,
+    name: &'a &'a str,
+    found: usize,
+    expected: usize,
+) -> Result<(), Refusal<'a>> {
+    Err(Refusal { error: Error::new(kind, &"").lengths(found, expected), name })
 }
 
 /// The slot that a table fills, unless its name is taken.
-const fn slot_for(table: &Layout<'_>, mut earlier: Tables) -> Option<Slot> {
+const fn slot_for(table: &Layout<'_>, mut earlier: Tables<'_>) -> Option<Slot> {
     let (name, mut slots) = (table.name(), Slot::ALL);
     while let [other, rest @ ..] = earlier {
         if same(other.name(), name) {
