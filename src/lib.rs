@@ -81,6 +81,14 @@ pub mod text;
 #[cfg(feature = "capture")]
 pub mod capture;
 
+#[cfg(feature = "capture")]
+#[doc(hidden)]
+pub mod survey;
+
+#[cfg(feature = "golden")]
+#[doc(hidden)]
+pub mod file;
+
 #[cfg(feature = "text")]
 pub mod log;
 

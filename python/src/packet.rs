@@ -349,7 +349,7 @@ impl Packet {
         if let Err(unknown) = names::field_or_header(Dialect::rules(&self.dialect), name) {
             return unknown.to_string();
         }
-        let cut = self.packet(py).ok().and_then(|packet| named::cut_at(&packet));
+        let cut = self.packet(py).ok().and_then(|packet| ibpack::survey::cut_at(&packet));
         let cut = cut.map_or(String::new(), |place| format!("; it is {place}"));
         format!("{name}: this packet has no such header{cut}")
     }
@@ -389,7 +389,7 @@ fn problems<'py>(
     packet: &ibpack::packet::Packet<'_>,
     report: Report<'_>,
 ) -> PyResult<Vec<Any<'py>>> {
-    let cut = named::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
+    let cut = ibpack::survey::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
     let others = report.problems().map(|problem| (problem.to_string(), problem.kind.name()));
     others.chain(cut).map(|it| py.import("ibpack._types")?.call_method1("Problem", it)).collect()
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ibpack::capture::{self, Options};
-use ibpack::named::counts::FrameCounts;
+use ibpack::survey::FrameCounts;
 use ibpack::packet::Link;
 use ibpack::text::Start;
 use pyo3::prelude::*;
@@ -90,7 +90,7 @@ pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool) -
         is_live,
         failure: Arc::default(),
         dialect,
-        counts: FrameCounts::new(false),
+        counts: FrameCounts::default(),
         ready: VecDeque::new(),
         end: None,
     };
@@ -98,7 +98,6 @@ pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool) -
     let frames = py
         .detach(|| capture::Reader::new(file, options))
         .map_err(|cause| reader.failed(py, &cause))?;
-    reader.counts = FrameCounts::new(!frames.is_capture() && frames.marker().is_none());
     reader.frames = Some(Box::new(frames));
     Ok(reader)
 }
@@ -153,7 +152,7 @@ impl Reader {
         let Some(end) = self.end.take() else { return Ok(None) };
         self.close(py)?;
         end.map_err(|cause| self.failed(py, &cause))?;
-        for skipped in self.counts.doubtful() {
+        for skipped in self.counts.notable().chain(self.counts.doubts()) {
             py.import("warnings")?
                 .call_method1("warn", (format!("{}: skipped {skipped}", self.name),))?;
         }

@@ -36,7 +36,7 @@ pub(crate) use source::Source;
 pub use crate::frame::{Error, Frame, Options, Unsupported};
 
 use crate::frame::Result;
-use crate::packet::{Dialect, Link};
+use crate::packet::{DialectRef, Link, OwnedDialect};
 use crate::pcap::blocks::Blocks;
 use crate::text::{self, Marker};
 
@@ -44,8 +44,9 @@ use crate::text::{self, Marker};
 #[derive(Debug)]
 pub struct Reader<R> {
     format: Format<R>,
+    pub(crate) is_pcapng: bool,
     frames: u64,
-    dialect: &'static Dialect,
+    dialect: OwnedDialect,
 }
 
 #[derive(Debug)]
@@ -60,7 +61,7 @@ impl Reader<File> {
     /// # Errors
     ///
     /// As for [`new`](Self::new).
-    pub fn open(path: impl AsRef<Path>, options: Options) -> Result<Self> {
+    pub fn open(path: impl AsRef<Path>, options: Options<impl Into<OwnedDialect>>) -> Result<Self> {
         Self::new(File::open(path)?, options)
     }
 }
@@ -71,13 +72,16 @@ impl<R: Read> Reader<R> {
     /// # Errors
     ///
     /// If reading fails, or the input is compressed with something other than gzip.
-    pub fn new(input: R, options: Options) -> Result<Self> {
+    pub fn new(input: R, options: Options<impl Into<OwnedDialect>>) -> Result<Self> {
         let source = Source::new(input)?;
+        let options = options.into_owned();
+        let dialect = options.dialect.clone();
+        let is_pcapng = source.is_pcapng();
         let format = match source.is_capture() {
             true => Format::Capture(Blocks::new(source)),
             false => Format::Text(Box::new(text::Reader::new(source, options)?)),
         };
-        Ok(Self { format, frames: 0, dialect: options.dialect })
+        Ok(Self { format, is_pcapng, frames: 0, dialect })
     }
 
     /// Whether the input is pcap or pcapng, and not text.
@@ -101,7 +105,7 @@ impl<R: Read> Reader<R> {
     /// [refused](text::Reader::next_record).
     #[inline(always)]
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>> {
-        let (number, dialect) = (self.frames + 1, self.dialect);
+        let (number, dialect) = (self.frames + 1, self.dialect.dialect());
         let frame = match &mut self.format {
             Format::Capture(blocks) => match blocks.next_plain_record() {
                 Some((range, time)) => {
@@ -113,6 +117,7 @@ impl<R: Read> Reader<R> {
                         link,
                         bytes,
                         is_adjoining: false,
+                        is_text: false,
                         dialect,
                     }));
                 }
@@ -131,7 +136,7 @@ impl<R: Read> Reader<R> {
 fn text_frame<'a>(
     reader: &'a mut text::Reader<impl Read>,
     number: u64,
-    dialect: &'static Dialect,
+    dialect: DialectRef<'a>,
 ) -> Result<Option<(Frame<'a>, text::Record<'a>)>> {
     let (holds_tables, start) = (reader.holds_tables(), reader.start());
     let Some(record) = reader.next_record()? else { return Ok(None) };
@@ -143,7 +148,15 @@ fn text_frame<'a>(
     let (link, bytes) =
         (place.map(|(link, _)| link), &record.bytes[place.map_or(0, |(_, at)| at)..]);
     Ok(Some((
-        Frame { number, time: None, link, bytes, is_adjoining: record.is_adjoining, dialect },
+        Frame {
+            number,
+            time: None,
+            link,
+            bytes,
+            is_adjoining: record.is_adjoining,
+            is_text: true,
+            dialect,
+        },
         record,
     )))
 }

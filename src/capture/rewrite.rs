@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use super::{Error, Format, Frame, Reader, Result, text_frame};
 use crate::checksum::{fill_fcs, has_right_fcs};
 use crate::inspect;
-use crate::packet::{Dialect, Link, Packet};
+use crate::packet::{DialectRef, Link, Packet};
 use crate::pcap::blocks::{Blocks, Container};
 use crate::text;
 use crate::text::word::is_hex;
@@ -37,8 +37,10 @@ impl<R: Read> Reader<R> {
             edit(frame, new).map(|()| keep_fcs(frame, has_fcs, new))
         };
         match self.format {
-            Format::Capture(blocks) => rewrite_capture(blocks, self.dialect, &mut out, edit),
-            Format::Text(reader) => rewrite_text(*reader, self.dialect, &mut out, edit),
+            Format::Capture(blocks) => {
+                rewrite_capture(blocks, self.dialect.dialect(), &mut out, edit)
+            }
+            Format::Text(reader) => rewrite_text(*reader, self.dialect.dialect(), &mut out, edit),
         }
     }
 }
@@ -60,7 +62,7 @@ fn keep_fcs(old: Frame<'_>, is_declared: bool, new: &mut [u8]) {
 
 fn rewrite_capture<E: From<Error>>(
     mut blocks: Blocks<impl Read>,
-    dialect: &'static Dialect,
+    dialect: DialectRef<'_>,
     out: &mut impl Write,
     mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
 ) -> Result<(), E> {
@@ -88,7 +90,7 @@ fn rewrite_capture<E: From<Error>>(
 
 fn rewrite_text<E: From<Error>>(
     mut reader: text::Reader<impl Read>,
-    dialect: &'static Dialect,
+    dialect: DialectRef<'_>,
     out: &mut impl Write,
     mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
 ) -> Result<(), E> {

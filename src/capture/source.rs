@@ -55,7 +55,11 @@ impl<R: Read> Source<R> {
 
     /// Whether the bytes are pcap or pcapng.
     pub fn is_capture(&self) -> bool {
-        classic::Header::is_at(start(&self.0)) || pcapng::is_at(start(&self.0))
+        classic::Header::is_at(start(&self.0)) || self.is_pcapng()
+    }
+
+    pub(crate) fn is_pcapng(&self) -> bool {
+        pcapng::is_at(start(&self.0))
     }
 }
 

@@ -20,7 +20,7 @@ use crate::text::{Options, Start};
 An INPUT is a capture (pcap or pcapng, gzipped or not) or hex in any usual form.
 Without one, or with `-`, standard input is read.
 
-Exit status: 0 all is well; 1 a bad packet, a violation or a difference; 2 anything else.
+Exit status: 0 all is well; 1 a bad or unchecked packet, a violation or a difference; 2 anything else.
 
 Examples:
   ibpack decode trace.pcap
@@ -162,9 +162,12 @@ pub struct Report {
 pub struct Verify {
     #[command(flatten)]
     pub report: Report,
-    /// Also fail for a cut packet, a frame that is not RDMA, or a packet that no right sender sends
+    /// Also fail for a frame that is not RDMA, or a packet that no right sender sends
     #[arg(long)]
     pub strict: bool,
+    /// Accept packets that cannot be checked, as in a capture with a snap length
+    #[arg(long, conflicts_with = "strict")]
+    pub allow_unknown: bool,
 }
 
 #[derive(Args)]
@@ -196,7 +199,7 @@ pub struct Fix {
     /// A capture or hex
     #[arg(default_value = "-")]
     pub input: PathBuf,
-    /// Where to write. It may be INPUT, and a name that ends in .gz is compressed
+    /// Where to write. It may be INPUT. The name gives the format: .pcap, .pcapng or .hex, and then perhaps .gz
     #[arg(short, long)]
     pub output: PathBuf,
     /// Set a field in every packet that has it
@@ -229,6 +232,13 @@ pub struct Diff {
 }
 
 #[derive(Args)]
+pub struct PacketOutput {
+    /// Write a file, whose name gives its format: .pcap, .pcapng or .hex, and then perhaps .gz
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Build {
     /// The headers before the BTH
     #[arg(value_parser = named(Framing::ALL, Framing::name))]
@@ -245,9 +255,8 @@ pub struct Build {
     /// Allow a payload that the opcode forbids, or fixes at another size
     #[arg(long)]
     pub any_payload: bool,
-    /// Write a capture instead of hex
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: PacketOutput,
     /// Split a message, given by its ONLY opcode, into packets of this much payload
     #[arg(long, value_name = "N", value_parser = mtu)]
     pub mtu: Option<Mtu>,
@@ -299,9 +308,8 @@ pub struct Generate {
     /// Use UC instead of RC
     #[arg(long)]
     pub uc: bool,
-    /// Write a capture instead of hex
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: PacketOutput,
 }
 
 /// Takes one of `all` by its name.

@@ -7,28 +7,20 @@ mod input;
 mod mirror_note;
 mod output;
 mod output_file;
+mod packet_sink;
 mod records;
 mod tables;
 mod terminal;
+mod unknown;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::Parser;
 
 use crate::cli::args::{Cli, Command};
-use crate::cli::output::Stdout;
+use crate::cli::output::{Status, Stdout};
 use crate::cli::terminal::note;
-
-/// The exit status. Each is worse than the one before.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    #[default]
-    Fine = 0,
-    /// A bad packet or a difference.
-    Found = 1,
-    Failed = 2,
-}
 
 /// Runs a command line, which starts with the program's name, and gives the exit status.
 pub fn run(arguments: Vec<OsString>) -> u8 {
@@ -52,20 +44,9 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     };
     // The results from before an error must still be printed.
     let flushed = out.flush();
-    // A closed pipe ends the work early, and leaves the status as it was by then.
-    if let Some(error) =
-        result.and_then(|()| Ok(flushed?)).err().filter(|error| !is_closed_pipe(error))
-    {
+    if let Err(error) = result.and_then(|()| Ok(flushed?)) {
         note(format_args!("{error:#}"));
         out.raise(Status::Failed);
     }
-    out.status() as u8
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let in_library = || error.downcast_ref::<crate::capture::Error>()?.io();
-    error
-        .downcast_ref()
-        .or_else(in_library)
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    out.status()
 }

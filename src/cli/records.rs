@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use super::output::Stdout;
 use crate::mad::{Transfer, TransferError, Transfers};
-use crate::named::{plural, value};
+use crate::named::value;
 use crate::packet::Packet;
+use crate::survey::plural;
 use crate::table::{Field, Layout, Value};
 
 /// A capture whose frames are all cut would otherwise get a note for each.

@@ -12,7 +12,7 @@ pub(crate) use self::error::{Result, quote};
 pub(crate) use self::options::Contents;
 pub use self::options::Options;
 pub use self::start::Start;
-use crate::packet::{Dialect, Link, Packet};
+use crate::packet::{DialectRef, Link, Packet};
 use crate::tunnel::{self, Inner, Skipped};
 
 /// One frame of an input, whether or not it is RDMA.
@@ -29,7 +29,9 @@ pub struct Frame<'a> {
     pub bytes: &'a [u8],
     /// Whether only a length field set it apart from the frame before it.
     pub(crate) is_adjoining: bool,
-    pub(crate) dialect: &'static Dialect,
+    /// Whether it came from text, where nothing but its looks says that it is a frame at all.
+    pub(crate) is_text: bool,
+    pub(crate) dialect: DialectRef<'a>,
 }
 
 impl<'a> Frame<'a> {

@@ -2,7 +2,7 @@
 
 use super::Start;
 use crate::nic::Tail;
-use crate::packet::Dialect;
+use crate::packet::{Dialect, OwnedDialect};
 use crate::table::Layout;
 
 /// What a text holds.
@@ -17,10 +17,10 @@ pub(crate) enum Contents {
 /// What the text cannot say for itself. By default it holds frames whose link is told from their bytes.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Options {
+pub struct Options<D = &'static Dialect> {
     pub(crate) contents: Contents,
     pub(crate) lsb_first: bool,
-    pub(crate) dialect: &'static Dialect,
+    pub(crate) dialect: D,
 }
 
 impl Default for Options {
@@ -29,7 +29,7 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl<D: Into<OwnedDialect>> Options<D> {
     /// Every frame starts with this.
     pub fn start(self, start: impl Into<Start>) -> Self {
         Self { contents: Contents::Frames(Some(start.into())), ..self }
@@ -40,13 +40,17 @@ impl Options {
         Self { contents: Contents::Tables(layout.size(), crate::inspect::tail(layout)), ..self }
     }
 
-    /// The packets are in this dialect. This holds for a capture too.
-    pub const fn dialect(self, dialect: &'static Dialect) -> Self {
-        Self { dialect, ..self }
+    /// The packets are in this dialect, which is a `static` or an [`OwnedDialect`]. This holds for a capture too.
+    pub fn dialect<E: Into<OwnedDialect>>(self, dialect: E) -> Options<E> {
+        Options { contents: self.contents, lsb_first: self.lsb_first, dialect }
     }
 
     /// Each word of hex is a bus word, whose lowest byte comes first on the wire.
-    pub const fn lsb_first(self, lsb_first: bool) -> Self {
+    pub fn lsb_first(self, lsb_first: bool) -> Self {
         Self { lsb_first, ..self }
+    }
+
+    pub(crate) fn into_owned(self) -> Options<OwnedDialect> {
+        Options { contents: self.contents, lsb_first: self.lsb_first, dialect: self.dialect.into() }
     }
 }

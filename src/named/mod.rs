@@ -4,7 +4,6 @@
 //! It is public only so that the bindings can reach it, and is outside the compatibility promise.
 #![allow(missing_docs, missing_debug_implementations, reason = "it is no part of the API")]
 
-pub mod counts;
 mod defaults;
 pub mod descriptor;
 pub mod dialect;
@@ -19,12 +18,8 @@ pub mod summary;
 pub mod value;
 
 pub use self::defaults::envelope;
-use crate::packet::{Dialect, Link, Packet};
+use crate::packet::{Dialect, Link};
 use crate::tunnel::{self, Skipped};
-
-pub fn plural(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 /// What a frame starts with, if it shows that: by a right CRC, or else by being RDMA over Ethernet.
 pub fn link_of(dialect: &'static Dialect, frame: &[u8]) -> Option<Link> {
@@ -53,14 +48,4 @@ pub fn why_not_rdma(
     let other = link_of(dialect, frame).filter(|other| *other != link);
     let hint = other.map_or(String::new(), |other| format!(", but is one for the link `{other}`"));
     format!("{}the frame is no RDMA packet ({skipped}){hint}", cause.unwrap_or_default())
-}
-
-/// Where a packet ends too early, if it does.
-pub fn cut_at(packet: &Packet<'_>) -> Option<String> {
-    let have = packet.as_bytes().len();
-    match packet.wire_len() {
-        Some(len) if len <= have => None,
-        Some(len) => Some(format!("cut at {have} of {len} bytes")),
-        None => Some(format!("cut at {have} bytes")),
-    }
 }

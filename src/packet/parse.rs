@@ -248,7 +248,7 @@ impl<'a> Packet<'a> {
     }
 
     /// The bytes that the ICRC and the VCRC take.
-    #[cfg(any(feature = "arbitrary", feature = "cli"))]
+    #[cfg_attr(not(any(feature = "arbitrary", feature = "capture")), allow(dead_code))]
     pub(crate) fn crcs_len(&self) -> usize {
         self.bounds.offsets.icrc_size() + self.bounds.offsets.vcrc_size()
     }

@@ -1,13 +1,14 @@
 //! The pcap format: one header, and then a record for each frame.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use super::blocks::{Endian, Parsed, Stop};
-use super::link::Record;
+use super::link::{Record, Stored};
 
 pub(crate) const HEADER_SIZE: usize = 24;
-pub(crate) const MICROSECONDS: u32 = 0xa1b2_c3d4;
-pub(crate) const NANOSECONDS: u32 = 0xa1b2_3c4d;
+const MICROSECONDS: u32 = 0xa1b2_c3d4;
+const NANOSECONDS: u32 = 0xa1b2_3c4d;
 /// Each magic number, with the nanoseconds in its unit of time and the size of a record's header.
 /// The last is that of a patched libpcap, which some routers still write.
 const VARIANTS: [(u32, u32, usize); 3] =
@@ -56,19 +57,28 @@ impl Header {
     pub(crate) fn parse_record(&self, bytes: &[u8]) -> Parsed {
         let header = bytes.first_chunk::<16>().ok_or(Stop::Needs(self.record_header))?;
         let word = |at| self.endian.u32(header, at);
-        let (seconds, ticks, captured, original) = (word(0)?, word(4)?, word(8)?, word(12)?);
+        let (seconds, ticks, captured, original_len) = (word(0)?, word(4)?, word(8)?, word(12)?);
         let len = self.record_header.saturating_add(captured as usize);
         let block = bytes.get(..len).ok_or(Stop::Needs(len))?;
         let nanos =
             u64::from(seconds) * 1_000_000_000 + u64::from(ticks) * u64::from(self.nanos_per_tick);
-        let has_fcs = self.has_fcs && captured == original;
-        let record = Record::of(
-            self.link_type,
-            block,
-            self.record_header..len,
-            Some(Duration::from_nanos(nanos)),
-            has_fcs,
-        );
-        Ok((len, Some(record)))
+        let Self { link_type, has_fcs, .. } = *self;
+        let stored = Stored { link_type, has_fcs, range: self.record_header..len, original_len };
+        Ok((len, Some(Record::of(stored, block, Some(Duration::from_nanos(nanos))))))
     }
+}
+
+pub(super) fn write_header(
+    out: &mut impl Write,
+    has_nanos: bool,
+    link_type: u16,
+    snap_len: u32,
+    has_fcs: bool,
+) -> io::Result<()> {
+    const VERSION_2_4: u32 = 2 | 4 << 16;
+    /// The length counts pairs of bytes.
+    const ETHERNET_FCS: u32 = HAS_FCS_LENGTH | 2 << FCS_LENGTH.trailing_zeros();
+    let magic = if has_nanos { NANOSECONDS } else { MICROSECONDS };
+    let link = u32::from(link_type) | if has_fcs { ETHERNET_FCS } else { 0 };
+    out.write_all([magic, VERSION_2_4, 0, 0, snap_len, link].map(u32::to_le_bytes).as_flattened())
 }

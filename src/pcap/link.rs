@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::frame::{Frame, Start, Unsupported};
 use crate::layout;
-use crate::packet::{Dialect, Link};
+use crate::packet::{DialectRef, Link};
 
 pub(crate) const ETHERNET: u16 = 1;
 pub(crate) const RAW_IP: u16 = 101;
@@ -50,23 +50,31 @@ pub(crate) struct Record {
     pub(crate) time: Option<Duration>,
     /// Whether the capture says that the frame ends with its FCS.
     pub(crate) has_fcs: bool,
+    pub(crate) stored: Option<Stored>,
+}
+
+/// A record as its file has it, with any header that its link type puts first.
+#[derive(Clone, Debug)]
+pub(crate) struct Stored {
+    pub(crate) link_type: u16,
+    /// Whether the frame had its FCS before any snap length cut it.
+    pub(crate) has_fcs: bool,
+    pub(crate) range: Range<usize>,
+    pub(crate) original_len: u32,
 }
 
 impl Record {
     pub(crate) const fn without_frame(cause: Unsupported) -> Self {
-        Self { link: Err(cause), range: 0..0, time: None, has_fcs: false }
+        Self { link: Err(cause), range: 0..0, time: None, has_fcs: false, stored: None }
     }
 
-    /// Finds the frame in the `data` of a block.
+    /// Finds the frame in what a block stores.
     #[inline]
-    pub(crate) fn of(
-        link_type: u16,
-        block: &[u8],
-        data: Range<usize>,
-        time: Option<Duration>,
-        has_fcs: bool,
-    ) -> Self {
-        let whole = Self { link: Ok(Link::Ethernet), range: data, time, has_fcs };
+    pub(crate) fn of(stored: Stored, block: &[u8], time: Option<Duration>) -> Self {
+        let link_type = stored.link_type;
+        let range = stored.range.clone();
+        let has_fcs = stored.has_fcs && range.len() == stored.original_len as usize;
+        let whole = Self { link: Ok(Link::Ethernet), range, time, has_fcs, stored: Some(stored) };
         if link_type == ETHERNET { whole } else { whole.behind_header(link_type, block) }
     }
 
@@ -113,14 +121,15 @@ impl Record {
         let time =
             if stamp == 0 { self.time } else { Some(Duration::new(stamp >> 32, nanos as u32)) };
         // An ERF record of Ethernet keeps the FCS.
-        Ok(Self { link, has_fcs: range.len() == usize::from(header.wlen), range, time })
+        let has_fcs = range.len() == usize::from(header.wlen);
+        Ok(Self { link, has_fcs, range, time, stored: self.stored.clone() })
     }
 
     #[inline]
     pub(crate) fn frame<'a>(
         &self,
         number: u64,
-        dialect: &'static Dialect,
+        dialect: DialectRef<'a>,
         block: &'a [u8],
     ) -> Frame<'a> {
         Frame {
@@ -129,6 +138,7 @@ impl Record {
             link: self.link,
             bytes: &block[self.range.clone()],
             is_adjoining: false,
+            is_text: false,
             dialect,
         }
     }

@@ -1,10 +1,11 @@
 //! The pcapng format: sections of blocks, each of which has a type, a length and options.
 
+use std::io::{self, Write};
 use std::ops::Range;
 use std::time::Duration;
 
 use super::blocks::{Endian, Parsed, Stop};
-use super::link::Record;
+use super::link::{Record, Stored};
 use crate::frame::Unsupported;
 
 const SECTION: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
@@ -19,10 +20,13 @@ const ENHANCED_PACKET: u32 = 6;
 const NUMBERED: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
 
 const COMMENT: u16 = 1;
+const PACKET_FLAGS: u16 = 2;
 const PACKET_HASH: u16 = 3;
 const TIME_RESOLUTION: u16 = 9;
 const FCS_LENGTH: u16 = 13;
 const TIME_OFFSET: u16 = 14;
+
+const FLAGS_FCS_LENGTH: u32 = 0xf << 5;
 
 const WORD: usize = 4;
 /// A block's type and its length come before its body, and its length again after it.
@@ -129,11 +133,16 @@ impl Section {
         };
         let data = start..start.saturating_add(captured as usize);
         block.get(data.clone()).ok_or(Stop::Corrupt)?;
-        let (time, has_fcs) = (
-            ticks.and_then(|ticks| interface.time(ticks)),
-            interface.has_fcs && captured == original,
-        );
-        Ok(Some(Record::of(interface.link_type, block, data, time, has_fcs)))
+        // A packet's own word on its FCS overrides the interface's, unless it is 0 for "not known".
+        let mut options = self.options(block, data.end.next_multiple_of(WORD));
+        let declares_fcs = |(code, value): (u16, Range<usize>)| {
+            code == PACKET_FLAGS
+                && self.endian.u32(&block[value], 0).is_ok_and(|it| it & FLAGS_FCS_LENGTH != 0)
+        };
+        let has_fcs = interface.has_fcs || (kind != SIMPLE_PACKET && options.any(declares_fcs));
+        let stored =
+            Stored { link_type: interface.link_type, has_fcs, range: data, original_len: original };
+        Ok(Some(Record::of(stored, block, ticks.and_then(|ticks| interface.time(ticks)))))
     }
 
     fn add_interface(&mut self, block: &[u8]) -> Result<(), Stop> {
@@ -232,4 +241,48 @@ impl Interface {
             time.subsec_nanos(),
         ))
     }
+}
+
+pub(super) fn write_section(out: &mut impl Write) -> io::Result<()> {
+    const VERSION_1_0: u32 = 1;
+    // All ones say that the section's length is not known.
+    write_block(out, u32::from_le_bytes(SECTION), &[BYTE_ORDER, VERSION_1_0, !0, !0], [&[]; 2])
+}
+
+/// Its times are in nanoseconds.
+pub(super) fn write_interface(
+    out: &mut impl Write,
+    link_type: u16,
+    snap_len: u32,
+    has_fcs: bool,
+) -> io::Result<()> {
+    let one_byte = |code: u16, value: u8| [u32::from(code) | 1 << 16, value.into()];
+    let mut words = vec![link_type.into(), snap_len];
+    words.extend(one_byte(TIME_RESOLUTION, 9));
+    if has_fcs {
+        words.extend(one_byte(FCS_LENGTH, 4));
+    }
+    words.push(0);
+    write_block(out, INTERFACE, &words, [&[]; 2])
+}
+
+pub(super) fn write_packet(
+    out: &mut impl Write,
+    interface: usize,
+    time: Duration,
+    original_len: u32,
+    pieces: [&[u8]; 2],
+) -> io::Result<()> {
+    let ticks = time.as_nanos();
+    let len = pieces[0].len() + pieces[1].len();
+    let words = [interface as u32, (ticks >> 32) as u32, ticks as u32, len as u32, original_len];
+    write_block(out, ENHANCED_PACKET, &words, pieces)
+}
+
+fn write_block(out: &mut impl Write, kind: u32, words: &[u32], data: [&[u8]; 2]) -> io::Result<()> {
+    let data_len = data[0].len() + data[1].len();
+    let pad = &[0; WORD][..data_len.next_multiple_of(WORD) - data_len];
+    let len = (BODY_AT + size_of_val(words) + data_len + pad.len() + WORD) as u32;
+    [kind, len].iter().chain(words).try_for_each(|word| out.write_all(&word.to_le_bytes()))?;
+    [data[0], data[1], pad, &len.to_le_bytes()].into_iter().try_for_each(|it| out.write_all(it))
 }

@@ -46,6 +46,7 @@ use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::frame::{Contents, Result, quote};
 use crate::header::{Bth, Lrh};
 use crate::lines::{Line, Lines};
+use crate::packet::OwnedDialect;
 
 const SMALLEST_PACKET: usize = Lrh::SIZE + Bth::SIZE + ICRC_SIZE + VCRC_SIZE;
 
@@ -85,15 +86,15 @@ impl<R: Read> Reader<R> {
     /// # Errors
     ///
     /// If reading fails, or the text is a golden file of a later version.
-    pub fn new(source: R, options: Options) -> Result<Self> {
+    pub fn new(source: R, options: Options<impl Into<OwnedDialect>>) -> Result<Self> {
         let unit = match options.contents {
             Contents::Frames(start) => Unit::Frame(start),
             Contents::Tables(size, tail) => Unit::Tables(size, tail),
         };
-        Self::of_unit(source, unit, options)
+        Self::of_unit(source, unit, options.lsb_first)
     }
 
-    fn of_unit(source: R, unit: Unit, options: Options) -> Result<Self> {
+    fn of_unit(source: R, unit: Unit, lsb_first: bool) -> Result<Self> {
         let mut lines = Lines::new(source);
         let (marker, is_transcript) = marker::read_heading(&mut lines)?;
         let (unit, least) = match (unit, &marker) {
@@ -105,7 +106,7 @@ impl<R: Read> Reader<R> {
             (_, Some(_)) => (Unit::Recorded(None), SMALLEST_PACKET),
             (unit, None) => (unit, SMALLEST_PACKET),
         };
-        let scanner = Scanner::new(Dumps::new(Splitter::new(unit), least), options.lsb_first);
+        let scanner = Scanner::new(Dumps::new(Splitter::new(unit), least), lsb_first);
         Ok(Self {
             lines,
             scanner,
@@ -241,7 +242,7 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // An argument holds no timestamps, so nothing in it is skipped as one.
     let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
-    let mut reader = Reader::of_unit(text.as_bytes(), Unit::Bytes, Options::default())?;
+    let mut reader = Reader::of_unit(text.as_bytes(), Unit::Bytes, false)?;
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

@@ -174,7 +174,7 @@ layout! {
     }
 
     /// The start of any IPv6 extension header. Only a fragment header has the last three fields.
-    pub(super) struct Ipv6Extension: 8 bytes, Network {
+    pub(crate) struct Ipv6Extension: 8 bytes, Network {
         next_header: IpProtocol = 0, 8;
         length: u8              = 8, 8;
         fragment_offset: u16    = 16, 13;

@@ -34,7 +34,11 @@ pub use headers::{
 };
 pub use skipped::Skipped;
 
-pub(crate) use layer::{Piece, RUNS};
+#[cfg_attr(not(feature = "capture"), allow(unused_imports))]
+pub(crate) use {
+    headers::Ipv6Extension,
+    layer::{Piece, RUNS, UDP_PORTS},
+};
 
 use self::checksums::Right;
 use self::layer::{Layer, MOST_PIECES, Peeled, Peeler};
@@ -135,6 +139,19 @@ pub fn find<'a>(
         };
         return Ok(Inner { frame, outer_link: link, link: at.link, offset, packet });
     }
+}
+
+/// What a frame and each frame within it starts with, and where, as far as layers can be taken off.
+#[cfg_attr(not(feature = "capture"), allow(dead_code))]
+pub(crate) fn nested_frames(
+    roce_port: u16,
+    link: Link,
+    frame: &[u8],
+) -> impl Iterator<Item = (Link, usize)> {
+    let mut at = Place { link, range: 0..frame.len(), depth: 0 };
+    let deeper =
+        move || (at.go_deeper(frame, roce_port) == Ok(None)).then_some((at.link, at.range.start));
+    core::iter::once((link, 0)).chain(core::iter::from_fn(deeper))
 }
 
 /// How far into a frame the search has come.

@@ -99,7 +99,8 @@ fn a_header_gives_its_structs_however_it_was_saved() {
 
 #[test]
 fn a_struct_of_pseudo_bits_gives_the_built_in_table() {
-    let segment = load("acme.h", &header()).unwrap().0.layout("segment").unwrap();
+    let (schema, _) = load("acme.h", &header()).unwrap();
+    let segment = schema.layout("segment").unwrap();
     assert_eq!(
         (rows(segment), segment.order()),
         (rows(WqeSegmentDataPtr::LAYOUT), Order::DwordLsbFirst)
@@ -262,7 +263,8 @@ fn systemverilog_structs_hold_our_bytes() {
 #[ignore = "needs a C compiler"]
 fn each_row_is_where_the_c_compiler_puts_it() {
     let folder = tempfile::tempdir().unwrap();
-    let context = load("acme.h", &header()).unwrap().0.layout("context").unwrap();
+    let (schema, _) = load("acme.h", &header()).unwrap();
+    let context = schema.layout("context").unwrap();
     let checks = context.fields().iter().filter(|row| row.name().is_some()).map(|row| {
         let (whole, offset, width) = ("struct mlx5_ifc_context_bits", row.offset(), row.width());
         format!("_Static_assert(__builtin_offsetof({whole}, {row}) == {offset} && sizeof((({whole} *)0)->{row}) == {width}, \"{row}\");\n")

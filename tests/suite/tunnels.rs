@@ -122,13 +122,24 @@ fn what_is_not_rdma_is_counted_by_kind() {
     for (frame, kind) in &others {
         assert_eq!(find(frame).err(), Some(*kind));
     }
-    let all = Vec::from_iter(others.into_iter().map(|(frame, _)| frame).chain([vxlan]));
-    let capture = write_capture(Link::Ethernet, &all);
+    let verify = |arguments: &str, frames: Vec<Vec<u8>>| {
+        ibpack(arguments, write_capture(Link::Ethernet, &[frames, vec![vxlan.clone()]].concat()))
+    };
+    // The last six still hold the packet, and so are no other traffic.
+    let hiding = Vec::from_iter(others.map(|(frame, _)| frame));
+    let run = verify("verify --json", hiding.clone());
     assert_eq!(
-        ibpack("verify --json", &capture).json()[0]["skipped"],
-        json!({"arp": 1, "fragment": 1, "mpls": 2, "pause": 1, "pfc": 1, "too_short": 1, "udp": 1, "unknown_tunnel": 1})
+        (run.status, &run.json()[0]["skipped"]),
+        (1, &json!({"mpls": 1, "pause": 1, "pfc": 1}))
     );
-    let summary = ibpack("verify", &capture).ok();
+
+    let mut empty = hiding[..8].to_vec();
+    empty.iter_mut().for_each(|frame| frame.iter_mut().skip(64).for_each(|byte| *byte = 0));
+    assert_eq!(
+        verify("verify --json", empty.clone()).json()[0]["skipped"],
+        json!({"arp": 1, "fragment": 1, "mpls": 2, "pause": 1, "pfc": 1, "udp": 1, "unknown_tunnel": 1})
+    );
+    let summary = verify("verify", empty).ok();
     assert!(summary.contains("1 good, 0 bad, 0 unknown; skipped 2 MPLS frames, "), "{summary}");
     assert!(summary.contains("1 pause frame, 1 PFC pause frame"), "{summary}");
 }

@@ -3,14 +3,12 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::capture::Writer;
 use crate::cli::args::Build;
-use crate::cli::output::{Stdout, write_hex_line};
-use crate::cli::output_file::OutputFile;
+use crate::cli::output::Stdout;
+use crate::cli::packet_sink::PacketSink;
 use crate::cli::tables::Tables;
 use crate::cli::terminal::note;
 use crate::header::Mtu;
@@ -33,19 +31,10 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
     let payload = recipe.payload(given.as_deref())?;
     let builder = recipe.builder(&payload)?;
 
-    match &args.output {
-        None => each_packet(args, &builder, &payload, |packet| Ok(write_hex_line(out, packet)?))?,
-        Some(path) => {
-            let mut writer = Writer::new(OutputFile::create(path, out)?, args.framing.into())?;
-            // Packets are a microsecond apart from 1970 on, so that the same call gives the same file.
-            let mut times = (0..).map(Duration::from_micros);
-            each_packet(args, &builder, &payload, |packet| {
-                Ok(writer.write(packet, times.next().unwrap_or_default())?)
-            })?;
-            writer.into_inner().commit()?;
-        }
-    }
-    Ok(())
+    let inputs = args.dialect.files.tables.iter().chain(&args.payload_file);
+    let mut sink = PacketSink::new(&args.output, args.framing.into(), inputs, out)?;
+    each_packet(args, &builder, &payload, |packet| sink.write(packet, None))?;
+    sink.commit()
 }
 
 fn payload(args: &Build) -> Result<Option<Vec<u8>>> {

@@ -10,7 +10,7 @@ use crate::capture::Frame;
 use crate::cli::args::Decode;
 use crate::cli::input::Input;
 use crate::cli::mirror_note::MirrorNote;
-use crate::cli::output::{Stdout, write_hex};
+use crate::cli::output::Stdout;
 use crate::cli::records::{Reassembly, Records};
 use crate::cli::tables::Tables;
 use crate::flow::Address;
@@ -36,7 +36,7 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     let (mut mentioned_dc, mut mirror) =
         (args.report.read.dialect.dialect.is_some(), MirrorNote::default());
     let (mut origin, mut reassembly) = (None, Reassembly::default());
-    input.for_each_frame(|frame, packet| {
+    let read = input.for_each_frame(&out.clone(), |frame, packet| {
         origin = origin.or(frame.time);
         let (number, Some(packet)) = (frame.number, packet) else { return Ok(()) };
         if args.qp.is_some_and(|qp| !packet.header().is_ok_and(|bth: Bth| bth.dest_qp == qp)) {
@@ -62,9 +62,9 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
         }
         mirror.say_once(out, number, &report);
         Ok(())
-    })?;
+    });
     reassembly.finish(out);
-    Ok(())
+    read
 }
 
 fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
@@ -151,7 +151,7 @@ fn write_json(
         value::write(out, field.field(), field.value(), "\"")?;
     }
     out.write_all(br#"},"payload":""#)?;
-    write_hex(out, packet.payload())?;
+    out.write_all(const_hex::encode(packet.payload()).as_bytes())?;
     write!(out, r#"","icrc":"{}""#, crc_word(report.icrc_is_right()))?;
     if has_vcrc(packet) {
         write!(out, r#","vcrc":"{}""#, crc_word(report.vcrc_is_right()))?;
@@ -215,7 +215,7 @@ fn write_columns(
         match column {
             Column::Frame => out.write_all(itoa::Buffer::new().format(frame.number).as_bytes()),
             Column::Framing => out.write_all(framing_name(packet).as_bytes()),
-            Column::Payload => write_hex(out, packet.payload()),
+            Column::Payload => out.write_all(const_hex::encode(packet.payload()).as_bytes()),
             Column::Icrc => out.write_all(crc_word(packet.verify().icrc_is_right()).as_bytes()),
             Column::Vcrc if has_vcrc(packet) => {
                 out.write_all(crc_word(packet.verify().vcrc_is_right()).as_bytes())

@@ -7,10 +7,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::cli::input::Input;
-use crate::cli::output::Stdout;
+use crate::cli::args;
+use crate::cli::input::{Found, Input};
+use crate::cli::output::{Status, Stdout};
 use crate::cli::tables::Tables;
-use crate::cli::{Status, args};
 use crate::flow::{Change, Comparison};
 use crate::inspect::Sections;
 use crate::named::names;
@@ -119,17 +119,27 @@ impl Held {
                     .next_record()?
                     .map(|record| bytes.extend(record))
                     .map(|()| (0, Link::Ethernet)),
-                None => input.next_packet(&mut bytes)?,
+                None => loop {
+                    let next = input.with_next_frame(|frame, found| {
+                        Ok(matches!(found, Found::Packet(_)).then(|| {
+                            bytes.extend(frame.bytes);
+                            (frame.number, frame.link.unwrap_or(Link::Ethernet))
+                        }))
+                    })?;
+                    if next != Some(None) {
+                        break next.flatten();
+                    }
+                },
             };
             (self.len, self.has_ended) = (self.len + bytes.len(), found.is_none());
             ensure!(
                 self.len <= MOST_HELD,
                 "{}: more than 2 GiB would have to be held to align it",
-                input.name
+                input.tally.name
             );
             self.frames.extend(found.map(|(number, link)| (number, (link, bytes))));
             if self.has_ended && self.table.is_none() {
-                input.finish()?;
+                input.tally.require_packets()?;
             }
         }
         Ok(!self.frames.is_empty())

@@ -1,25 +1,33 @@
 //! `ibpack flows`.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use crate::capture::Source;
+use crate::cli::args;
 use crate::cli::chart::Chart;
 use crate::cli::input::Input;
+use crate::cli::output::Status;
 use crate::cli::output::Stdout;
-use crate::cli::output_file::OutputFile;
+use crate::cli::output_file::{self, cannot_write};
 use crate::cli::tables::Tables;
-use crate::cli::{Status, args};
+use crate::file::{Format, Output};
 use crate::flow::{Address, Flow, Flows, Gaps, Messages};
 use crate::named::flow::{json, transport};
-use crate::named::plural;
+use crate::survey::plural;
 
 pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;
     let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
-    let (mut flows, mut chart) = (Flows::default(), args.svg.as_ref().map(|_| Chart::default()));
-    let read = input.for_each_frame(|frame, packet| {
+    let inputs = args.report.read.dialect.files.tables.iter().chain([&args.report.input]);
+    let svg = args.svg.as_ref().map(|path| create_svg(path, inputs, out)).transpose()?;
+    let mut chart = svg.as_ref().map(|_| Chart::default());
+    let mut flows = Flows::default();
+    let read = input.for_each_frame(out, |frame, packet| {
         let Some(packet) = packet else { return Ok(()) };
         let added = flows.add(frame.number, frame.time, packet);
         let point = added.with_context(|| {
@@ -33,16 +41,42 @@ pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     if flows.iter().any(|flow| flow.violation_count > 0) {
         out.raise(Status::Found);
     }
-    if let Some((path, chart)) = args.svg.as_ref().zip(chart).filter(|_| !flows.is_empty()) {
-        let mut file = OutputFile::create(path, out)?;
-        file.write_all(chart.draw(&input.name, &flows)?.as_bytes())?;
-        file.commit()?;
+    if let (Some(path), Some(mut file), Some(chart)) = (&args.svg, svg, chart)
+        && !flows.is_empty()
+    {
+        let picture = chart.draw(&input.tally.name, &flows)?;
+        file.write_all(picture.as_bytes())
+            .and_then(|()| file.commit())
+            .with_context(|| cannot_write(path))?;
     }
     let written = match args.report.json {
         true => flows.iter().try_for_each(|flow| writeln!(out, "{}", json(flow))),
         false => write_table(out, &flows),
     };
     read.and_then(|()| Ok(written?))
+}
+
+/// `flows --svg a.pcap b.pcap` is easily typed, so nothing but a picture is ever replaced.
+fn create_svg<'a>(
+    path: &Path,
+    inputs: impl Iterator<Item = &'a PathBuf>,
+    out: &Stdout,
+) -> Result<Output> {
+    /// An XML declaration, a document type and a comment may come before the element.
+    const LOOKED_AT: u64 = 1024;
+    let is_named_so = Format::named_by(path).is_none_or(|format| format == Format::Svg);
+    ensure!(is_named_so, "{}: the picture is SVG, and the name says otherwise", cannot_write(path));
+    let holds_no_more = || -> Result<bool> {
+        let mut start = Vec::new();
+        Source::new(File::open(path)?)?.take(LOOKED_AT).read_to_end(&mut start)?;
+        let start = String::from_utf8_lossy(&start);
+        let start = start.trim_start_matches('\u{feff}').trim_start();
+        Ok(start.is_empty() || (start.starts_with('<') && start.contains("<svg")))
+    };
+    let is_free =
+        !path.is_file() || Output::descriptor(path).is_some() || holds_no_more().unwrap_or(false);
+    ensure!(is_free, "{}: it holds something other than a picture", cannot_write(path));
+    output_file::create(path, inputs, out)
 }
 
 /// The flow's addresses and queue pair.

@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 
-use crate::capture::Writer;
 use crate::cli::args::Generate;
-use crate::cli::output::{Stdout, write_hex_line};
-use crate::cli::output_file::OutputFile;
+use crate::cli::output::Stdout;
+use crate::cli::packet_sink::PacketSink;
 use crate::conversation::Connection;
 use crate::header::Transport;
 use crate::named::envelope;
@@ -20,12 +19,10 @@ pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
     connection.transport = if args.uc { Transport::UC } else { Transport::RC };
     let packets = connection.seeded(args.seed)?.packets;
 
-    let Some(path) = &args.output else {
-        return Ok(packets
-            .iter()
-            .try_for_each(|packet| write_hex_line(&mut *out.lock(), &packet.bytes))?);
-    };
-    let mut writer = Writer::new(OutputFile::create(path, out)?, args.framing.into())?;
-    packets.iter().try_for_each(|packet| writer.write(&packet.bytes, packet.time))?;
-    writer.into_inner().commit()
+    let mut sink = PacketSink::new(&args.output, args.framing.into(), [], out)?;
+    packets
+        .iter()
+        .take_while(|_| !out.is_closed())
+        .try_for_each(|packet| sink.write(&packet.bytes, Some(packet.time)))?;
+    sink.commit()
 }

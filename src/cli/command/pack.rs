@@ -1,9 +1,11 @@
 //! `ibpack pack`.
 
+use std::io::Write;
+
 use anyhow::Result;
 
 use crate::cli::args::Pack;
-use crate::cli::output::{Stdout, write_hex_line};
+use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
 use crate::named::{descriptor, names};
 
@@ -14,5 +16,5 @@ pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
         .iter()
         .map(|text| names::assignment(text).map(|(name, value)| (name, value.into())));
     let bytes = descriptor::pack(layout, &fields.collect::<Result<Vec<_>>>()?)?;
-    Ok(write_hex_line(out, &bytes)?)
+    Ok(writeln!(out, "{}", const_hex::encode(bytes))?)
 }

@@ -48,7 +48,7 @@ pub fn write_all(
             is_empty = false;
         }
     }
-    ensure!(!is_empty, "{} holds no record", input.name);
+    ensure!(!is_empty, "{} holds no record", input.tally.name);
     Ok(())
 }
 

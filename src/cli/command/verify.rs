@@ -1,89 +1,140 @@
 //! `ibpack verify`.
 
-use std::io::Write;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, Write};
 
 use anyhow::Result;
+use serde::Serialize;
 
-use crate::capture::Frame;
-use crate::cli::Status;
 use crate::cli::args::Verify;
-use crate::cli::input::Input;
+use crate::cli::input::{Found, Input};
 use crate::cli::mirror_note::MirrorNote;
-use crate::cli::output::Stdout;
+use crate::cli::output::{Status, Stdout};
 use crate::cli::tables::Tables;
-use crate::named::counts::kind_of;
-use crate::named::plural;
-use crate::packet::{Report, Verdict};
+use crate::cli::unknown::Unknowns;
+use crate::frame::Frame;
+use crate::packet::{Packet, Verdict};
+use crate::survey::{Content, cut_at, plural};
 
-pub fn run(Verify { report: args, strict }: &Verify, out: &mut Stdout) -> Result<()> {
-    let tables = Tables::with_dialect(&args.read.dialect)?;
-    let mut input = Input::open(&args.input, args.read.options(&tables), out)?;
-    let (mut good, mut bad, mut unknown) = (0_u64, 0_u64, 0_u64);
-    let mut mirror = MirrorNote::default();
-    let read = input.for_each_frame(|frame, packet| {
-        if !strict && packet.is_some_and(|packet| packet.verify().is_good()) {
-            good += 1;
-            return Ok(());
-        }
-        let report =
-            packet.map(|packet| if *strict { packet.verify().strict() } else { packet.verify() });
-        let verdict = report.map(|report| report.verdict());
-        match verdict {
-            Some(Verdict::Good) => good += 1,
-            Some(Verdict::Bad) => bad += 1,
-            Some(_) => unknown += 1,
-            None => {}
-        }
-        if verdict == Some(Verdict::Bad) || (*strict && verdict != Some(Verdict::Good)) {
-            out.raise(Status::Found);
-            if !args.json {
-                write_reasons(out, frame, report)?;
-            }
-        }
-        report.iter().for_each(|report| mirror.say_once(out, frame.number, report));
-        Ok(())
-    });
-    // A capture that ends early still gets the summary of what came before.
-    let (frames, packets) = (input.counts.frames, good + bad + unknown);
-    let written = if packets > 0 && args.json {
-        let skipped = format!(r#","skipped":{}"#, serde_json::json!(input.counts.skipped()));
-        let skipped = if frames > packets { &skipped } else { "" };
-        writeln!(
-            out,
-            r#"{{"frames":{frames},"packets":{packets},"good":{good},"bad":{bad},"unknown":{unknown}{skipped}}}"#
-        )
-    } else if packets > 0 {
-        let skipped =
-            if frames > packets { format!("; skipped {}", input.counts) } else { String::new() };
-        let (frames, packets) = (plural(frames, "frame"), plural(packets, "RDMA packet"));
-        writeln!(out, "{frames}, {packets}: {good} good, {bad} bad, {unknown} unknown{skipped}")
-    } else {
-        Ok(())
-    };
-    read.and_then(|()| Ok(written?))
+#[derive(Default, Serialize)]
+struct Summary {
+    frames: u64,
+    /// The frames that are known to be RDMA.
+    packets: u64,
+    good: u64,
+    bad: u64,
+    unknown: u64,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    skipped: BTreeMap<String, u64>,
 }
 
-fn write_reasons(
-    out: &mut Stdout,
-    frame: &Frame<'_>,
-    report: Option<Report<'_>>,
-) -> std::io::Result<()> {
-    let (number, packet) = (frame.number, frame.packet());
-    let len = packet.map_or(0, |packet| packet.as_bytes().len());
-    match (report, packet) {
-        (Some(report), _) if report.verdict() == Verdict::Bad => {
-            report.problems().try_for_each(|problem| writeln!(out, "frame {number}: {problem}"))
+struct Judge<'a> {
+    args: &'a Verify,
+    out: Stdout,
+    summary: Summary,
+    unknowns: Unknowns,
+    mirror: MirrorNote,
+}
+
+pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
+    let tables = Tables::with_dialect(&args.report.read.dialect)?;
+    let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
+    let unknowns = Unknowns::new(args.allow_unknown, !args.report.json);
+    let mut judge = Judge {
+        args,
+        out: out.clone(),
+        summary: Summary::default(),
+        unknowns,
+        mirror: MirrorNote::default(),
+    };
+    let read = loop {
+        match input.with_next_frame(|frame, found| Ok(judge.frame(frame, found)?)) {
+            Ok(Some(())) => {}
+            end => break end,
         }
-        (Some(report), _) if report.verdict() == Verdict::Unchecked => {
-            writeln!(
-                out,
-                "frame {number}: its ICRC cannot be checked without the headers before the BTH"
-            )
+    };
+    // A capture that ends early still gets the summary of what came before.
+    let Judge { mut summary, unknowns, .. } = judge;
+    let counts = &input.tally.counts;
+    let lacks_dialect = counts.packets == 0 && counts.other_port().is_some();
+    if summary.packets == 0 || lacks_dialect {
+        return read.and_then(|_| input.tally.require_packets());
+    }
+    summary.frames = counts.frames;
+    summary.skipped = counts.skipped();
+    if args.report.json {
+        out.json(&summary)?;
+    } else {
+        let Summary { good, bad, unknown, .. } = summary;
+        write!(
+            out,
+            "{}, {}: ",
+            plural(summary.frames, "frame"),
+            plural(summary.packets, "RDMA packet")
+        )?;
+        write!(out, "{good} good, {bad} bad, {unknown} unknown")?;
+        if !summary.skipped.is_empty() {
+            write!(out, "; skipped {counts}")?;
         }
-        (_, Some(packet)) => match packet.wire_len() {
-            Some(whole) => writeln!(out, "frame {number}: cut at {len} of {whole} bytes"),
-            None => writeln!(out, "frame {number}: cut at {len} bytes"),
-        },
-        (_, None) => writeln!(out, "frame {number}: no RDMA packet ({})", kind_of(frame)),
+        writeln!(out)?;
+    }
+    unknowns.finish(out, "checked");
+    input.tally.mention(out, counts.notable());
+    read.map(drop)
+}
+
+impl Judge<'_> {
+    #[inline]
+    fn frame(&mut self, frame: &Frame<'_>, found: Found<'_, '_>) -> io::Result<()> {
+        match found {
+            Found::Packet(packet) if !self.args.strict && packet.verify().is_good() => {
+                self.summary.packets += 1;
+                self.summary.good += 1;
+                Ok(())
+            }
+            Found::Packet(packet) => self.packet(frame.number, packet),
+            Found::Doubt(doubt) if doubt.verdict() == Verdict::Bad => {
+                self.summary.packets += 1;
+                self.summary.bad += 1;
+                self.fail(frame.number, doubt)
+            }
+            Found::Doubt(doubt) => self.unknown(frame.number, doubt),
+            Found::OtherTraffic if self.args.strict => match Content::of_frame(frame) {
+                Content::Other(it) => {
+                    self.fail(frame.number, format_args!("no RDMA packet ({})", it.name()))
+                }
+                Content::Doubtful(doubt) => self.fail(frame.number, doubt),
+            },
+            Found::OtherTraffic => Ok(()),
+        }
+    }
+
+    fn packet(&mut self, number: u64, packet: &Packet<'_>) -> io::Result<()> {
+        let report = if self.args.strict { packet.verify().strict() } else { packet.verify() };
+        self.summary.packets += 1;
+        match report.verdict() {
+            Verdict::Good => self.summary.good += 1,
+            Verdict::Bad => {
+                self.summary.bad += 1;
+                report.problems().try_for_each(|problem| self.fail(number, problem))?;
+            }
+            _ => {
+                let unchecked = "its ICRC cannot be checked without the headers before the BTH";
+                self.unknown(number, cut_at(packet).as_deref().unwrap_or(unchecked))?;
+            }
+        }
+        self.mirror.say_once(&self.out, number, &report);
+        Ok(())
+    }
+
+    fn unknown(&mut self, number: u64, reason: impl Display) -> io::Result<()> {
+        self.summary.unknown += 1;
+        self.unknowns.add(&mut self.out, format_args!("frame {number}: {reason}"))
+    }
+
+    fn fail(&mut self, number: u64, reason: impl Display) -> io::Result<()> {
+        self.out.raise(Status::Found);
+        if self.args.report.json { Ok(()) } else { writeln!(self.out, "frame {number}: {reason}") }
     }
 }

@@ -5,112 +5,116 @@ mod source;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use self::source::open;
 use crate::capture::{Frame, Options, Reader};
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::named::counts::FrameCounts;
-use crate::packet::{Link, Packet};
+use crate::packet::Packet;
+use crate::survey::{Doubt, FrameCounts};
 use crate::table::Layout;
 use crate::text::Marker;
 
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
-    pub counts: FrameCounts,
+    pub tally: Tally,
+}
+
+/// What an input has held so far.
+pub struct Tally {
     pub name: String,
-    is_file: bool,
-    out: Stdout,
+    pub counts: FrameCounts,
+    is_pasted: bool,
+}
+
+/// What a frame holds.
+pub enum Found<'a, 'p> {
+    Packet(&'a Packet<'p>),
+    Doubt(Doubt),
+    OtherTraffic,
 }
 
 impl Input {
     pub fn open(path: &Path, options: Options, out: &Stdout) -> Result<Self> {
         let (name, source) = open(path, out)?;
         let reader = Reader::new(source, options).with_context(|| name.clone())?;
-        let counts = FrameCounts::new(!reader.is_capture() && reader.marker().is_none());
-        Ok(Self { reader, counts, name, is_file: path.is_file(), out: out.clone() })
+        let is_pasted = !reader.is_capture() && reader.marker().is_none();
+        Ok(Self { reader, tally: Tally { name, counts: FrameCounts::default(), is_pasted } })
     }
 
     /// The table, if the input is a golden file that holds a table and not packets.
     pub fn table(&self, tables: &Tables) -> Result<Option<&'static Layout<'static>>> {
         let Some(Marker::Table(table)) = self.reader.marker() else { return Ok(None) };
-        let unknown =
-            || format!("{} holds the table {table:?}, which --tables can give", self.name);
+        let name = &self.tally.name;
+        let unknown = || format!("{name} holds the table {table:?}, which --tables can give");
         tables.schema.layout(table).map(Layout::to_static).with_context(unknown).map(Some)
     }
 
     /// The next record of text that holds tables.
     pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
-        anyhow::ensure!(
-            !self.reader.is_capture(),
-            "{} is a capture, and tables are read from text",
-            self.name
-        );
-        Ok(self.reader.next_frame().with_context(|| self.name.clone())?.map(|frame| frame.bytes))
+        let name = &self.tally.name;
+        ensure!(!self.reader.is_capture(), "{name} is a capture, and tables are read from text");
+        Ok(self.reader.next_frame().with_context(|| name.clone())?.map(|frame| frame.bytes))
     }
 
-    /// Calls `visit` with the next frame, and its packet if it is RDMA, unless there is no frame.
+    /// Calls `visit` with the next frame, unless there is none.
     #[inline]
     pub fn with_next_frame<T>(
         &mut self,
-        visit: impl FnOnce(&Frame<'_>, Option<&Packet<'_>>) -> Result<T>,
+        visit: impl FnOnce(&Frame<'_>, Found<'_, '_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        match self.reader.next_frame() {
-            Ok(Some(frame)) => {
-                let packet = frame.packet();
-                self.counts.count(&frame, packet.is_some());
-                visit(&frame, packet.as_ref()).map(Some)
-            }
-            Ok(None) => Ok(None),
-            Err(error) => Err(error).context(self.name.clone()),
-        }
+        let frame = match self.reader.next_frame() {
+            Ok(Some(frame)) => frame,
+            Ok(None) => return Ok(None),
+            Err(error) => return Err(error).context(self.tally.name.clone()),
+        };
+        let packet = frame.packet();
+        let found = match (&packet, self.tally.counts.count(&frame, packet.is_some())) {
+            (Some(packet), _) => Found::Packet(packet),
+            (_, Some(doubt)) => Found::Doubt(doubt),
+            _ => Found::OtherTraffic,
+        };
+        visit(&frame, found).map(Some)
     }
 
-    /// Appends the next frame that has an RDMA packet, and gives its number and its link.
-    pub fn next_packet(&mut self, bytes: &mut Vec<u8>) -> Result<Option<(u64, Link)>> {
-        loop {
-            let found = self.with_next_frame(|frame, packet| {
-                bytes.extend_from_slice(if packet.is_some() { frame.bytes } else { &[] });
-                Ok(packet.and(frame.link.ok()).map(|link| (frame.number, link)))
-            })?;
-            if found != Some(None) {
-                return Ok(found.flatten());
-            }
-        }
-    }
-
+    /// Calls `visit` with each frame and any packet in it, and then says what was skipped.
     #[inline]
     pub fn for_each_frame(
         &mut self,
+        out: &Stdout,
         mut visit: impl FnMut(&Frame<'_>, Option<&Packet<'_>>) -> Result<()>,
     ) -> Result<()> {
-        loop {
-            match self.with_next_frame(&mut visit) {
-                Ok(Some(())) => {}
-                Ok(None) => return self.finish(),
-                // The rest of a file may still be unreadable. A pipe may have no end.
-                Err(error) if self.is_file && crate::cli::is_closed_pipe(&error) => {
-                    while self.with_next_frame(|_, _| Ok(()))?.is_some() {}
-                    return Err(error);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-    }
-
-    pub fn finish(&self) -> Result<()> {
-        finish(&self.counts, &self.name, &self.out)
+        let mut visit = |frame: &Frame<'_>, found: Found<'_, '_>| match found {
+            Found::Packet(packet) => visit(frame, Some(packet)),
+            _ => visit(frame, None),
+        };
+        while self.with_next_frame(&mut visit)?.is_some() {}
+        self.tally.finish(out)
     }
 }
 
-/// Fails if there was no RDMA packet, and mentions what was skipped that may have held some.
-pub fn finish(counts: &FrameCounts, name: &str, out: &Stdout) -> Result<()> {
-    if counts.packets == 0 {
-        let hint =
-            if counts.is_text { " (if it does not start with Ethernet, give --link)" } else { "" };
-        return Err(anyhow!("{name}: no RDMA packet; it holds {counts}{hint}"));
+impl Tally {
+    /// Fails if there was no RDMA packet, and mentions what was skipped that may have held some.
+    pub fn finish(&self, out: &Stdout) -> Result<()> {
+        self.require_packets()?;
+        self.mention(out, self.counts.notable().chain(self.counts.doubts()));
+        Ok(())
     }
-    counts.doubtful().for_each(|skipped| out.note(format_args!("{name}: skipped {skipped}")));
-    Ok(())
+
+    pub fn require_packets(&self) -> Result<()> {
+        if self.counts.packets > 0 {
+            return Ok(());
+        }
+        let hint = match self.counts.other_port() {
+            Some(port) => format!("; give --udp-port {port}"),
+            None if self.is_pasted => "; if it does not start with Ethernet, give --link".into(),
+            None => String::new(),
+        };
+        bail!("{}: {}{hint}", self.name, self.counts.lack())
+    }
+
+    pub fn mention(&self, out: &Stdout, skipped: impl Iterator<Item = String>) {
+        skipped.for_each(|skipped| out.note(format_args!("{}: skipped {skipped}", self.name)));
+    }
 }

@@ -1,6 +1,6 @@
 //! Opens a file or standard input.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -12,10 +12,10 @@ use crate::cli::terminal;
 /// The name of an INPUT for messages, and its bytes.
 pub fn open(path: &Path, out: &Stdout) -> Result<(String, Box<dyn Read>)> {
     if path == Path::new("-") {
-        return Ok((
-            "standard input".into(),
-            Box::new(Live { input: io::stdin(), out: out.clone() }),
-        ));
+        let is_file = fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.is_file());
+        let input: Box<dyn Read> =
+            if is_file { Box::new(io::stdin()) } else { Box::new(Live::new(io::stdin(), out)) };
+        return Ok(("standard input".into(), input));
     }
     let name = path.display().to_string();
     let opened = File::open(path).and_then(|file| Ok((file.metadata()?, file)));
@@ -23,7 +23,7 @@ pub fn open(path: &Path, out: &Stdout) -> Result<(String, Box<dyn Read>)> {
     if metadata.is_file() {
         return Ok((name, terminal::with_progress(input, metadata.len())));
     }
-    Ok((name, Box::new(Live { input, out: out.clone() })))
+    Ok((name, Box::new(Live::new(input, out))))
 }
 
 /// An input that may keep us waiting, so that the results so far must be shown first.
@@ -32,9 +32,18 @@ struct Live<R> {
     out: Stdout,
 }
 
+impl<R> Live<R> {
+    fn new(input: R, out: &Stdout) -> Self {
+        Self { input, out: out.clone() }
+    }
+}
+
 impl<R: Read> Read for Live<R> {
     fn read(&mut self, buf: &mut [u8]) -> io::Result<usize> {
+        self.out.set_live_input(true);
         self.out.flush()?;
-        self.input.read(buf)
+        let len = self.input.read(buf)?;
+        self.out.set_live_input(len > 0);
+        Ok(len)
     }
 }

@@ -94,7 +94,7 @@ fn survives(mad: &Mad) -> Vec<&'static str> {
         Vec::from_iter(inspect::Sections::from(packet).iter().map(|section| section.name()));
     let is_attribute = |name: &&&str| ATTRIBUTES.iter().any(|attribute| attribute.0 == **name);
     assert!(shown.iter().filter(is_attribute).eq(&checked));
-    shown
+    shown.into_iter().filter_map(|name| Some(inspect::layout(name)?.name())).collect()
 }
 
 fn frame(mad: &Mad) -> Vec<u8> {

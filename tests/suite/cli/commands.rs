@@ -153,7 +153,7 @@ fn decode_reads_like_tcpdump() {
     );
     assert!(ibpack("decode", &write[..144]).ok().ends_with("len 2 (72 of 82 bytes) cut"));
     assert_eq!(
-        ibpack("verify --json", &write[..144]).ok(),
+        ibpack("verify --json --allow-unknown", &write[..144]).ok(),
         r#"{"frames":1,"packets":1,"good":0,"bad":0,"unknown":1}"#
     );
 

@@ -174,7 +174,8 @@ fn absurd_lengths_are_refused_at_once() {
 #[test]
 fn a_file_with_no_rdma_says_what_it_holds() {
     let mut fragment = frame(Framing::RoceV2Ipv4, 7);
-    fragment[20] = 0x20;
+    fragment[21] = 9;
+    fragment.truncate(40);
     ibpack("decode", pcap(1, &[&arp(), &arp(), &fragment]))
         .fails_with("it holds 2 frames with EtherType ARP, 1 IP fragment");
     ibpack("verify", pcap(105, &[&arp()])).fails_with("unsupported link type 105");
@@ -249,4 +250,25 @@ fn an_erf_record_ends_at_its_wire_length() {
     let file = pcap(197, &[&record]);
     let mut reader = Reader::new(&file[..], Options::default()).unwrap();
     assert_eq!(reader.next_frame().unwrap().unwrap().bytes, frame(Framing::IbLocal, 7));
+}
+
+#[test]
+fn fix_heeds_an_fcs_that_a_packet_declares() {
+    const FLAGS: u32 = 2;
+    let send = pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_SEND_ONLY), b"hello");
+    // The FCS is wrong, so nothing but the flags says that it is one.
+    let stored = [&send[..], &[0xee; 4]].concat();
+    for (endian, fcs_length) in ENDIANS.into_iter().flat_map(|it| [(it, 4), (it, 0)]) {
+        let mut body = stored.clone();
+        body.resize(body.len().next_multiple_of(4), 0);
+        body.extend(endian.words(&[endian.pair(FLAGS, 4), fcs_length << 5 | 1, 0]));
+        let len = stored.len() as u32;
+        let file = [endian.pcapng(&[(1, &send)]), endian.block(6, &[0, 0, 0, len, len], &body)];
+        let fixed = ibpack("fix -o - --set bth.psn=9", file.concat()).stdout;
+        let mut reader = Reader::new(&fixed[..], Options::default()).unwrap();
+        reader.next_frame().unwrap();
+        let (frame, fcs) = reader.next_frame().unwrap().unwrap().bytes.split_last_chunk().unwrap();
+        let right = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(frame).to_le_bytes();
+        assert_eq!(*fcs, if fcs_length == 0 { [0xee; 4] } else { right });
+    }
 }

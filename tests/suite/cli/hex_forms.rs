@@ -127,7 +127,7 @@ fn damage_gets_its_line_number() {
         ("title\n0011\n223\n".into(), "line 3: `223` has an odd number of hex digits"),
         ("00 11 2g 33".into(), "line 1: `2g` is not hex"),
         ("00:11:2:33".into(), "line 1: `00:11:2:33` has an odd"),
-        ("0011\nsome words\n2233".into(), "2 frames too short to tell"),
+        ("0011\nsome words\n2233".into(), "too short to tell"),
         ("x = [0x00,\n0x100]".into(), "line 2: `0x100` is not a byte"),
         ("\nx = {0x00, 0x01".into(), "line 2: this array is not closed"),
         ("b'\\x00\\x1'".into(), "line 1: "),

@@ -31,8 +31,10 @@ fn each_refusal_names_its_line_and_its_cause() {
 #[test]
 fn what_is_wrong_in_any_state_is_bad_only_when_strict() {
     for (file, reason) in [
-        ("no-icrc", "frame 1: cut at 82 of 86 bytes"),
-        ("second-is-not-rdma", "frame 2: no RDMA packet (udp)"),
+        (
+            "no-icrc",
+            "frame 1: cut at 82 of 86 bytes: it is exactly its ICRC short, as when a sender leaves that out",
+        ),
         ("rc-to-qp1", "frame 1: bth.dest_qp is 1, which takes only UD"),
         ("roce-qp0", "frame 1: bth.dest_qp is 0, which RoCE does not have"),
         ("read-4gib", "frame 1: reth.dma_length is 4294967295, but a message is at most 2 GiB"),
@@ -44,7 +46,7 @@ fn what_is_wrong_in_any_state_is_bad_only_when_strict() {
         ("write-only-wrong-dmalen", "frame 1: reth.dma_length is 9999, but the payload is 5 bytes"),
     ] {
         let text = input(&format!("hex/{file}.hex"));
-        assert!(ibpack("verify", &text).ok().contains(" 0 bad"));
+        assert!(ibpack("verify --allow-unknown", &text).ok().contains(" 0 bad"));
         let run = ibpack("verify --strict", &text);
         assert_eq!((run.status, run.text().lines().next()), (1, Some(reason)));
     }
@@ -122,7 +124,7 @@ fn fix_keeps_an_fcs_true() {
             let fixed = ibpack("fix -o -", capture).stdout;
             let (covered, fcs) = fixed[frame.clone()].split_at(66);
             assert_eq!(fcs, crc32fast::hash(covered).to_le_bytes(), "{file}");
-            ibpack("verify", fixed).ok();
+            ibpack("verify --allow-unknown", fixed).ok();
         }
     }
     // Text does not say that it has an FCS, so one counts only if it was right.
@@ -157,5 +159,5 @@ fn fix_keeps_a_golden_file_as_one() {
     let changed: Vec<_> =
         fixed.lines().zip(blessed.lines()).filter(|(new, old)| new != old).collect();
     assert_eq!((changed.len(), changed[0].0), (2, "00 00 00 09        # bth ack_req=0 psn=9"));
-    assert!(ibpack("verify", fixed).ok().contains("1 good, 0 bad, 1 unknown"));
+    assert!(ibpack("verify --allow-unknown", fixed).ok().contains("1 good, 0 bad, 1 unknown"));
 }

@@ -3,12 +3,14 @@
 mod cases;
 mod commands;
 mod containers;
+mod files;
 mod hex_forms;
 mod inputs;
 mod logs;
 mod mads;
 mod manual;
 mod pipes;
+mod verdicts;
 
 use std::path::Path;
 

@@ -73,6 +73,7 @@ fn a_closed_pipe_hides_no_failure() {
         ("good", write_capture(Link::Ethernet, &[frame()])),
         ("cut", bad_capture(2)[..150].to_vec()),
         ("late", bad_capture(5000)[..400_001].to_vec()),
+        ("tables", format!("{}00", "8001000000000001\n\n".repeat(5000)).into_bytes()),
         ("log", b"dump error cqe\n00000000 00000000 00000000 00000000\n".to_vec()),
     ];
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
@@ -87,12 +88,27 @@ fn a_closed_pipe_hides_no_failure() {
         ("decode cut", 2),
         ("decode late", 2),
         ("mlx5-log log", 2),
+        ("unpack deth tables", 2),
+        ("fix late -o -", 2),
+        ("fix many -o -", 0),
+        ("flows late", 2),
+        ("generate rocev1 --messages 500", 0),
     ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = command(arguments).current_dir(folder.path()).stdout(writer).output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{arguments}");
     }
+}
+
+#[test]
+fn an_endless_input_ends_with_its_output_and_does_not_pass() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut child = command("decode").stdout(writer).spawn().unwrap();
+    let input = child.stdin.take().unwrap();
+    (&input).write_all(&write_capture(Link::Ethernet, &[frame()])).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(141));
 }
 
 #[test]

@@ -11,11 +11,11 @@ use anyhow::{Context, Result, ensure};
 use self::tally::Tally;
 use crate::capture::Source;
 use crate::cli::args::Mlx5Log;
-use crate::cli::output::Stdout;
-use crate::cli::{Status, input};
+use crate::cli::input;
+use crate::cli::output::{Status, Stdout};
 use crate::log::{Finding, Findings, Kind};
-use crate::named::plural;
 use crate::nic::mlx5::SendOpcode;
+use crate::survey::plural;
 
 const INDENT: &str = "  ";
 

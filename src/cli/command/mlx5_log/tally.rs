@@ -3,7 +3,7 @@
 use super::INDENT;
 use super::completion::codes;
 use crate::log::Failure;
-use crate::named::plural;
+use crate::survey::plural;
 
 /// Errors of more sorts than this are counted together, so that memory stays flat.
 const MOST_DISTINCT: usize = 256;

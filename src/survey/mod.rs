@@ -1,0 +1,11 @@
+//! Says what each frame of an input is, so that none that may be RDMA passes for other traffic.
+#![allow(missing_docs, reason = "only `Frame::verdict` is part of the API")]
+
+mod content;
+mod counts;
+mod disguise;
+mod network;
+mod other;
+
+pub use self::content::{Content, Doubt, Traffic, cut_at};
+pub use self::counts::{FrameCounts, plural};

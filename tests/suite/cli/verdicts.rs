@@ -1,0 +1,130 @@
+//! A pass means that everything was checked.
+
+use ibpack::capture::{Options, Reader};
+use ibpack::header::{Framing, Opcode, Vlan};
+use ibpack::packet::{Link, Verdict, Vlans};
+
+use super::{ibpack, write_capture};
+use crate::support::*;
+
+fn send(framing: Framing) -> Vec<u8> {
+    pack(&sample(framing, Opcode::RC_SEND_ONLY), b"hello")
+}
+
+fn among_good(frame: &[u8]) -> Vec<Vec<u8>> {
+    vec![send(Framing::RoceV2Ipv4), frame.into(), send(Framing::RoceV2Ipv4)]
+}
+
+fn capture_with(frame: &[u8]) -> Vec<u8> {
+    write_capture(Link::Ethernet, &among_good(frame))
+}
+
+fn text_with(frame: &[u8]) -> String {
+    among_good(frame).iter().map(|frame| hex(frame) + "\n\n").collect()
+}
+
+fn ethernet(rest: &str) -> Vec<u8> {
+    unhex(&format!("020000000002 020000000001 {rest}"))
+}
+
+#[test]
+fn a_cut_packet_fails_and_says_why_unless_it_is_allowed() {
+    let [roce, native] = [Framing::RoceV2Ipv4, Framing::IbLocal].map(send);
+    for (link, whole, missing, reason) in [
+        (Link::Ethernet, &roce, 4, "frame 2: cut at 62 of 66 bytes: it is exactly its ICRC short"),
+        (Link::Ethernet, &roce, 5, "frame 2: cut at 61 of 66 bytes\n"),
+        (Link::Ethernet, &roce, 40, "frame 2: it is too short to tell"),
+        (Link::InfiniBand, &native, 6, "it is exactly its ICRC and VCRC short"),
+        (Link::InfiniBand, &native, 2, "it is exactly its VCRC short"),
+    ] {
+        let file = write_capture(link, &[whole.clone(), whole[..whole.len() - missing].into()]);
+        let run = ibpack("verify", &file);
+        assert!(run.status == 1 && run.text().contains(reason), "{}", run.text());
+        assert!(run.stderr.contains("--allow-unknown"));
+        assert_eq!(ibpack("verify --json", &file).status, 1);
+        assert!(ibpack("verify --allow-unknown", &file).ok().ends_with("1 good, 0 bad, 1 unknown"));
+    }
+    let run = ibpack("verify --link bth", hex(&roce[42..]));
+    assert!(run.status == 1 && run.text().contains("without the headers before the BTH"));
+}
+
+#[test]
+fn no_flipped_bit_turns_a_packet_into_other_traffic() {
+    let tagged = envelope(Framing::RoceV2Ipv4).with_vlans(Vlans::One(Vlan::default())).unwrap();
+    let mut frames =
+        Vec::from([Framing::RoceV1, Framing::RoceV2Ipv4, Framing::RoceV2Ipv6].map(send));
+    frames.push(pack(&sample_in(&tagged, Opcode::RC_SEND_ONLY), b"hello"));
+    for frame in frames {
+        let flip = |bit: usize| {
+            let mut frame = frame.clone();
+            frame[bit / 8] ^= 0x80 >> (bit % 8);
+            frame
+        };
+        let file = write_capture(Link::Ethernet, &Vec::from_iter((0..frame.len() * 8).map(flip)));
+        let mut reader = Reader::new(&file[..], Options::default()).unwrap();
+        while let Some(frame) = reader.next_frame().unwrap() {
+            let is_judged = frame.packet().is_some() || frame.verdict() == Some(Verdict::Bad);
+            assert!(is_judged, "bit {} of {}", frame.number - 1, hex(frame.bytes));
+        }
+    }
+}
+
+#[test]
+fn a_damaged_frame_is_a_bad_packet_that_no_option_accepts() {
+    for (at, reason) in [
+        (12, "eth.ethertype is 0x0900, where RDMA has 0x0800"),
+        (23, "ipv4.protocol is 16, where RDMA has 17"),
+        (37, "udp.dst_port is 4790, where RDMA has 4791"),
+    ] {
+        let mut frame = send(Framing::RoceV2Ipv4);
+        frame[at] ^= 1;
+        for input in [capture_with(&frame), text_with(&frame).into()] {
+            let run = ibpack("verify --allow-unknown", input);
+            assert!(run.status == 1 && run.text().contains(reason), "{}", run.text());
+            assert!(run.text().ends_with("3 RDMA packets: 2 good, 1 bad, 0 unknown\n"));
+        }
+    }
+}
+
+#[test]
+fn other_traffic_is_no_failure() {
+    let ip = |protocol: &str| format!("0800 4500003c 00000000 40{protocol}0000 c0000201 c0000202");
+    let filler = hex(&distinct_bytes(1, 32));
+    for rest in [
+        format!("0806 0001 0800 0604 0001 {filler}"),
+        format!("88cc {filler}"),
+        format!("8808 0101 {filler}"),
+        format!("0026 424203 {filler}"),
+        format!("{} 00350035 00280000 {filler}", ip("11")),
+        format!("{} 12b712b7 00280000 {filler}", ip("06")),
+    ] {
+        for input in [capture_with(&ethernet(&rest)), text_with(&ethernet(&rest)).into()] {
+            assert!(
+                ibpack("verify --strict", &input).text().starts_with("frame 2: no RDMA packet")
+            );
+            assert!(ibpack("verify", input).ok().contains("2 good, 0 bad, 0 unknown; skipped"));
+        }
+    }
+}
+
+#[test]
+fn bytes_that_are_no_frame_are_unknown_in_text_and_other_traffic_in_a_capture() {
+    let junk = distinct_bytes(3, 64);
+    ibpack("verify", capture_with(&junk)).ok();
+    let run = ibpack("verify", text_with(&junk));
+    assert!(run.status == 1 && run.text().contains("frame 2: its bytes are no frame"));
+}
+
+#[test]
+fn rdma_behind_a_header_that_is_not_read_is_unknown() {
+    let wrapped = [&ethernet("8847 00001140")[..], &send(Framing::RoceV2Ipv4)[14..]].concat();
+    let run = ibpack("verify", capture_with(&wrapped));
+    assert!(run.status == 1 && run.text().contains("frame 2: it holds RDMA"), "{}", run.text());
+}
+
+#[test]
+fn iwarp_is_named() {
+    let run = ibpack("verify", std::fs::read(testdata("cases/iwarp.pcap")).unwrap());
+    run.fails_with("of iWARP");
+    assert!(!run.stderr.contains("no RDMA packet"));
+}
