@@ -7,7 +7,7 @@ mod start;
 use std::fmt;
 use std::time::Duration;
 
-pub use self::error::Error;
+pub use self::error::{Error, ErrorKind};
 pub(crate) use self::error::{Result, quote};
 pub(crate) use self::options::Contents;
 pub use self::options::Options;

@@ -22,6 +22,7 @@ mod dump;
 
 mod split;
 
+mod bus;
 mod literal;
 mod marker;
 pub(crate) mod row;
@@ -34,9 +35,10 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::mem;
 
+pub use bus::{BeatJoiner, write_beats};
 pub use marker::Marker;
 
-pub use crate::frame::{Error, Options, Start};
+pub use crate::frame::{Error, ErrorKind, Options, Start};
 
 use self::dump::Dumps;
 use self::scan::Scanner;
