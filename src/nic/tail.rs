@@ -69,7 +69,7 @@ impl Tail {
 /// use ibpack::nic::Tailed;
 /// use ibpack::nic::mlx5::WqeInlineSeg;
 ///
-/// let segment = Tailed::new(WqeInlineSeg { inline: true, ..Default::default() }, b"hi")?;
+/// let segment = Tailed::new(WqeInlineSeg::default(), b"hi")?;
 /// let mut buf = [0xff; 32];
 /// assert_eq!(segment.pack(&mut buf)?, 16);
 /// assert_eq!(buf[..7], [0x80, 0, 0, 2, b'h', b'i', 0]);

@@ -3,7 +3,7 @@
 use ibpack::header::Framing;
 use ibpack::inspect;
 use ibpack::nic::{HasTail, Tailed, bnxt_re, mlx4, mlx5, shomron};
-use ibpack::table::{Layout, Value};
+use ibpack::table::Value;
 
 use crate::support::*;
 
@@ -49,39 +49,46 @@ fn all_228_vectors_in_both_directions() {
 }
 
 #[test]
-fn the_views_of_a_union_agree_on_the_rows_that_they_share() {
-    let unions = [
-        ("mlx5.cqe64 mlx5.cqe64_roce mlx5.err_cqe", ""),
-        ("mlx5.eqe mlx5.eqe_comp mlx5.eqe_qp_srq mlx5.eqe_cq_err mlx5.eqe_port_state", ""),
-        ("mlx5.wqe_eth_seg mlx5.wqe_eth_seg_vlan", ""),
-        ("mad smp_dr", "status"),
-        (
-            "bnxt_re.cq_base bnxt_re.cq_req bnxt_re.cq_res_rc bnxt_re.cq_res_ud bnxt_re.cq_res_raweth_qp1 bnxt_re.cq_terminal",
-            "",
-        ),
-        (
-            "bnxt_re.sq_base bnxt_re.sq_send_hdr bnxt_re.sq_send_raweth_qp1_hdr bnxt_re.sq_rdma_hdr bnxt_re.sq_atomic_hdr \
-             bnxt_re.sq_localinvalidate_hdr bnxt_re.sq_fr_pmr_hdr bnxt_re.sq_bind_hdr bnxt_re.rq_wqe_hdr",
-            "",
-        ),
-    ];
-    for (names, exception) in unions {
-        let views: Vec<&Layout<'_>> =
-            names.split(' ').map(|name| inspect::layout(name).unwrap()).collect();
-        for view in &views[1..] {
-            let shared = views[0]
-                .fields()
-                .iter()
-                .filter_map(|row| Some((row, &view.fields()[view.row(row.name()?)?])));
-            let shared: Vec<_> = shared.filter(|(row, _)| row.name() != Some(exception)).collect();
-            assert!(shared.len() >= 2, "{}", view.name());
-            assert!(
-                shared.iter().all(|(a, b)| (a.offset(), a.width()) == (b.offset(), b.width())),
-                "{}",
-                view.name()
-            );
+fn the_views_of_a_union_agree_on_the_rows_that_each_declares() {
+    for (first, second) in [("mad", "smp_dr"), ("bnxt_re.sq_send_hdr", "bnxt_re.rq_wqe_hdr")] {
+        let [first, second] = [first, second].map(|name| inspect::layout(name).unwrap());
+        let rows = first.fields().iter().filter(|row| row.name() != Some("status"));
+        let shared = rows.filter_map(|row| Some((row, &second.fields()[second.row(row.name()?)?])));
+        let shared = Vec::from_iter(shared);
+        assert!(shared.len() >= 2, "{}", second.name());
+        for (a, b) in shared {
+            assert_eq!((a.offset(), a.width()), (b.offset(), b.width()), "{a}");
         }
     }
+}
+
+#[test]
+fn a_default_descriptor_is_read_back_as_what_it_is() {
+    use bnxt_re::SendQueue::Ordinary;
+    macro_rules! check {
+        ($unpack:expr, $($Variant:path),*) => {$({
+            let expected = $Variant(Default::default());
+            let $Variant(table) = expected else { unreachable!() };
+            assert_eq!($unpack(&packed(table)), Ok(expected));
+        })*};
+    }
+    {
+        use mlx5::{Cqe::*, Event::*};
+        check!(mlx5::Cqe::unpack, Normal, Error);
+        check!(mlx5::Event::unpack, Comp, QpSrq, CqErr, PortState);
+    }
+    {
+        use bnxt_re::{Cqe::*, Wqe::*};
+        check!(bnxt_re::Cqe::unpack, Req, ResRc, ResUd, ResRawethQp1, Terminal);
+        let unpack = |bytes: &[u8]| bnxt_re::Wqe::unpack(bytes, Ordinary);
+        check!(unpack, Send, Rdma, Atomic, LocalInvalidate, FrPmr, Bind, Receive);
+    }
+    let inline = hex(&packed(mlx5::WqeInlineSeg::default()));
+    assert_eq!(walk(mlx5::SendQueue::Connected, 0x0a, 2, &inline), "ctrl inline");
+    let tagged = hex(&packed(mlx5::WqeEthSegVlan::default()));
+    assert_eq!(walk(mlx5::SendQueue::Ethernet, 0x0a, 2, &tagged), "ctrl eth_vlan");
+    let address = mlx5::Av::default();
+    assert_eq!((address.ext, address.hop_limit), (true, 64));
 }
 
 #[test]

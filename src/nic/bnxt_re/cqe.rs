@@ -111,42 +111,55 @@ codes! {
     }
 }
 
-layout! {
+/// Declares CQEs, which all have the same rows in the place of `..`. `=> CODE` gives the default type.
+macro_rules! cqes {
+    ($(
+        $(#[$meta:meta])* pub struct $Table:ident as $label:literal $(=> $code:ident)?
+        { $($before:tt)* } .. { $($after:tt)* }
+    )*) => {
+        layout! {$(
+            $(#[$meta])*
+            pub struct $Table as $label: 32 bytes, LittleEndian {
+                $($before)*
+                /// Flips on each pass round the ring.
+                toggle: bool      = 192, 1;
+                /// What has completed.
+                cqe_type: CqeType = 193, 4 $(=> CqeType::$code)?;
+                _                 = 197, 3;
+                $($after)*
+            }
+        )*}
+    };
+}
+
+cqes! {
     /// What all completions share.
     #[doc(alias = "cq_base")]
-    pub struct CqBase as "bnxt_re.cq_base": 32 bytes, LittleEndian {
-        _                 = 0, 192;
-        /// Flips on each pass round the ring.
-        toggle: bool      = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType = 193, 4;
-        _                 = 197, 3;
+    pub struct CqBase as "bnxt_re.cq_base" {
+        _ = 0, 192;
+    } .. {
         /// Its meaning depends on the type.
-        status: u8        = 200, 8;
-        _                 = 208, 48;
+        status: u8 = 200, 8;
+        _          = 208, 48;
     }
 
     /// Sends have finished.
     #[doc(alias = "cq_req")]
-    pub struct CqReq as "bnxt_re.cq_req": 32 bytes, LittleEndian {
+    pub struct CqReq as "bnxt_re.cq_req" {
         /// What the driver gave when it made the queue pair.
-        qp_handle: u64    = 0, 64;
+        qp_handle: u64   = 0, 64;
         /// The send WQE after the last one done.
-        sq_cons_idx: u16  = 64, 16;
-        _                 = 80, 16;
-        _                 = 96, 96;
-        /// Flips on each pass round the ring.
-        toggle: bool      = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType = 193, 4;
-        _                 = 197, 3;
+        sq_cons_idx: u16 = 64, 16;
+        _                = 80, 16;
+        _                = 96, 96;
+    } .. {
         status: ReqStatus = 200, 8;
         _                 = 208, 48;
     }
 
     /// A message has come on an RC queue pair.
     #[doc(alias = "cq_res_rc")]
-    pub struct CqResRc as "bnxt_re.cq_res_rc": 32 bytes, LittleEndian {
+    pub struct CqResRc as "bnxt_re.cq_res_rc" => RES_RC {
         /// Length of the message.
         length: u32                = 0, 32, Decimal;
         /// Immediate data or an invalidated key, as the flags say.
@@ -155,50 +168,42 @@ layout! {
         qp_handle: u64             = 64, 64;
         /// What the driver gave for the memory region.
         mr_handle: u64             = 128, 64;
-        /// Flips on each pass round the ring.
-        toggle: bool               = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType          = 193, 4;
-        _                          = 197, 3;
-        status: ResRcStatus        = 200, 8;
+    } .. {
+        status: ResRcStatus  = 200, 8;
         /// Whether the receive was on a shared queue.
-        flags_srq: bool            = 208, 1;
+        flags_srq: bool      = 208, 1;
         /// Whether there is immediate data.
-        flags_imm: bool            = 209, 1;
+        flags_imm: bool      = 209, 1;
         /// Whether a key has been invalidated.
-        flags_inv: bool            = 210, 1;
+        flags_inv: bool      = 210, 1;
         /// Set for a WRITE, and clear for a SEND.
-        flags_rdma: bool           = 211, 1;
-        _                          = 212, 12;
+        flags_rdma: bool     = 211, 1;
+        _                    = 212, 12;
         /// From the receive's header.
-        srq_or_rq_wr_id: u32       = 224, 20;
-        _                          = 244, 12;
+        srq_or_rq_wr_id: u32 = 224, 20;
+        _                    = 244, 12;
     }
 
     /// A datagram has come.
     #[doc(alias = "cq_res_ud")]
-    pub struct CqResUd as "bnxt_re.cq_res_ud": 32 bytes, LittleEndian {
+    pub struct CqResUd as "bnxt_re.cq_res_ud" => RES_UD {
         /// Length of the message.
-        length: u16                      = 0, 14, Decimal;
-        _                                = 14, 2;
+        length: u16           = 0, 14, Decimal;
+        _                     = 14, 2;
         /// VLAN id of the packet's tag.
-        cfa_metadata_vid: u16            = 16, 12;
+        cfa_metadata_vid: u16 = 16, 12;
         /// Its drop bit.
-        cfa_metadata_de: bool            = 28, 1;
+        cfa_metadata_de: bool = 28, 1;
         /// Its priority.
-        cfa_metadata_pri: u8             = 29, 3;
-        imm_data: u32                    = 32, 32;
+        cfa_metadata_pri: u8  = 29, 3;
+        imm_data: u32         = 32, 32;
         /// What the driver gave when it made the queue pair.
-        qp_handle: u64                   = 64, 64;
+        qp_handle: u64        = 64, 64;
         /// MAC of the sender, in memory order. Linux doubts that order.
-        src_mac: Mac                     = 128, 48;
+        src_mac: Mac          = 128, 48;
         /// Bottom of the sender's queue pair.
-        src_qp_low: u16                  = 176, 16, Hex;
-        /// Flips on each pass round the ring.
-        toggle: bool                     = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType                = 193, 4;
-        _                                = 197, 3;
+        src_qp_low: u16       = 176, 16, Hex;
+    } .. {
         status: ResUdStatus              = 200, 8;
         /// Whether the receive was on a shared queue.
         flags_srq: bool                  = 208, 1;
@@ -220,7 +225,7 @@ layout! {
 
     /// A frame has come on QP1 or a raw Ethernet queue.
     #[doc(alias = "cq_res_raweth_qp1")]
-    pub struct CqResRawethQp1 as "bnxt_re.cq_res_raweth_qp1": 32 bytes, LittleEndian {
+    pub struct CqResRawethQp1 as "bnxt_re.cq_res_raweth_qp1" => RES_RAWETH_QP1 {
         /// Length of the message.
         length: u16                                      = 0, 14, Decimal;
         _                                                = 14, 2;
@@ -261,39 +266,31 @@ layout! {
         raweth_qp1_metadata_pri: u8                      = 173, 3;
         /// Its EtherType.
         raweth_qp1_metadata_tpid: u16                    = 176, 16, Hex;
-        /// Flips on each pass round the ring.
-        toggle: bool                                     = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType                                = 193, 4;
-        _                                                = 197, 3;
-        status: ResUdStatus                              = 200, 8;
+    } .. {
+        status: ResUdStatus           = 200, 8;
         /// Whether the receive was on a shared queue.
-        flags_srq: bool                                  = 208, 1;
-        _                                                = 209, 15;
+        flags_srq: bool               = 208, 1;
+        _                             = 209, 15;
         /// From the receive's header.
-        srq_or_rq_wr_id: u32                             = 224, 20;
-        _                                                = 244, 4;
+        srq_or_rq_wr_id: u32          = 224, 20;
+        _                             = 244, 4;
         /// Bytes before the payload.
-        raweth_qp1_payload_offset: u8                    = 248, 8;
+        raweth_qp1_payload_offset: u8 = 248, 8;
     }
 
     /// A queue pair has gone into its error state.
     #[doc(alias = "cq_terminal")]
-    pub struct CqTerminal as "bnxt_re.cq_terminal": 32 bytes, LittleEndian {
+    pub struct CqTerminal as "bnxt_re.cq_terminal" => TERMINAL {
         /// What the driver gave when it made the queue pair.
-        qp_handle: u64    = 0, 64;
+        qp_handle: u64   = 0, 64;
         /// Where the send queue stopped, or 0xffff.
-        sq_cons_idx: u16  = 64, 16;
+        sq_cons_idx: u16 = 64, 16;
         /// Where the receive queue stopped.
-        rq_cons_idx: u16  = 80, 16;
-        _                 = 96, 96;
-        /// Flips on each pass round the ring.
-        toggle: bool      = 192, 1;
-        /// What has completed.
-        cqe_type: CqeType = 193, 4;
-        _                 = 197, 3;
-        status: u8        = 200, 8;
-        _                 = 208, 48;
+        rq_cons_idx: u16 = 80, 16;
+        _                = 96, 96;
+    } .. {
+        status: u8 = 200, 8;
+        _          = 208, 48;
     }
 }
 

@@ -88,24 +88,32 @@ flags! {
     }
 }
 
-layout! {
+/// Declares send headers, which all start with the same rows. `=> CODE` gives the default type.
+macro_rules! send_headers {
+    ($($(#[$meta:meta])* pub struct $Table:ident as $label:literal $(=> $code:ident)? { $($own:tt)* })*) => {
+        layout! {$(
+            $(#[$meta])*
+            pub struct $Table as $label: 32 bytes, LittleEndian {
+                /// What to do.
+                wqe_type: WqeType = 0, 8 $(=> WqeType::$code)?;
+                /// How to do it.
+                flags: SendFlags  = 8, 8;
+                $($own)*
+            }
+        )*}
+    };
+}
+
+send_headers! {
     /// What all the headers share.
-    pub struct SqBase as "bnxt_re.sq_base": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType = 0, 8;
-        /// How to do it.
-        flags: SendFlags  = 8, 8;
-        _                 = 16, 16;
-        _                 = 32, 224;
+    pub struct SqBase as "bnxt_re.sq_base" {
+        _ = 16, 16;
+        _ = 32, 224;
     }
 
     /// A SEND.
     #[doc(alias = "sq_send_hdr")]
-    pub struct SqSendHdr as "bnxt_re.sq_send_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType        = 0, 8;
-        /// How to do it.
-        flags: SendFlags         = 8, 8;
+    pub struct SqSendHdr as "bnxt_re.sq_send_hdr" {
         /// Size of the whole WQE in slots of 16 bytes.
         wqe_size: u8             = 16, 8;
         _                        = 24, 8;
@@ -126,11 +134,7 @@ layout! {
 
     /// A frame whose headers the driver has packed, on QP1 or a raw Ethernet queue.
     #[doc(alias = "sq_send_raweth_qp1_hdr")]
-    pub struct SqSendRawethQp1Hdr as "bnxt_re.sq_send_raweth_qp1_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType            = 0, 8;
-        /// How to do it.
-        flags: SendFlags             = 8, 8;
+    pub struct SqSendRawethQp1Hdr as "bnxt_re.sq_send_raweth_qp1_hdr" {
         /// Size of the whole WQE in slots of 16 bytes.
         wqe_size: u8                 = 16, 8;
         _                            = 24, 8;
@@ -157,64 +161,48 @@ layout! {
 
     /// A WRITE or a READ.
     #[doc(alias = "sq_rdma_hdr")]
-    pub struct SqRdmaHdr as "bnxt_re.sq_rdma_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType = 0, 8;
-        /// How to do it.
-        flags: SendFlags  = 8, 8;
+    pub struct SqRdmaHdr as "bnxt_re.sq_rdma_hdr" => WRITE_WQE {
         /// Size of the whole WQE in slots of 16 bytes.
-        wqe_size: u8      = 16, 8;
-        _                 = 24, 8;
+        wqe_size: u8    = 16, 8;
+        _               = 24, 8;
         /// Immediate data, if the type has any.
-        imm_data: u32     = 32, 32;
+        imm_data: u32   = 32, 32;
         /// Bytes to send.
-        length: u32       = 64, 32, Decimal;
-        _                 = 96, 32;
+        length: u32     = 64, 32, Decimal;
+        _               = 96, 32;
         /// Address at the responder.
-        remote_va: u64    = 128, 64;
+        remote_va: u64  = 128, 64;
         /// Key of the memory there.
-        remote_key: u32   = 192, 32;
-        _                 = 224, 32;
+        remote_key: u32 = 192, 32;
+        _               = 224, 32;
     }
 
     /// An atomic operation.
     #[doc(alias = "sq_atomic_hdr")]
-    pub struct SqAtomicHdr as "bnxt_re.sq_atomic_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType = 0, 8;
-        /// How to do it.
-        flags: SendFlags  = 8, 8;
-        _                 = 16, 16;
+    pub struct SqAtomicHdr as "bnxt_re.sq_atomic_hdr" => ATOMIC_CS {
+        _               = 16, 16;
         /// Key of the memory there.
-        remote_key: u32   = 32, 32;
+        remote_key: u32 = 32, 32;
         /// Address at the responder.
-        remote_va: u64    = 64, 64;
+        remote_va: u64  = 64, 64;
         /// The value to swap in. rdma-core puts an addend here too.
-        swap_data: u64    = 128, 64;
+        swap_data: u64  = 128, 64;
         /// The value to expect. Linux 6.1 puts an addend here instead.
-        cmp_data: u64     = 192, 64;
+        cmp_data: u64   = 192, 64;
     }
 
     /// Invalidates a local key.
     #[doc(alias = "sq_localinvalidate_hdr")]
-    pub struct SqLocalInvalidateHdr as "bnxt_re.sq_localinvalidate_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType = 0, 8;
-        /// How to do it.
-        flags: SendFlags  = 8, 8;
-        _                 = 16, 16;
+    pub struct SqLocalInvalidateHdr as "bnxt_re.sq_localinvalidate_hdr" => LOCAL_INVALID {
+        _              = 16, 16;
         /// The key to invalidate.
-        inv_l_key: u32    = 32, 32;
-        _                 = 64, 192;
+        inv_l_key: u32 = 32, 32;
+        _              = 64, 192;
     }
 
     /// Registers memory.
     #[doc(alias = "sq_fr_pmr_hdr")]
-    pub struct SqFrPmrHdr as "bnxt_re.sq_fr_pmr_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType           = 0, 8;
-        /// How to do it.
-        flags: SendFlags            = 8, 8;
+    pub struct SqFrPmrHdr as "bnxt_re.sq_fr_pmr_hdr" => FR_PMR {
         /// What the key allows.
         access_cntl: Access         = 16, 8;
         /// Size of the region's pages.
@@ -240,11 +228,7 @@ layout! {
 
     /// Binds a memory window.
     #[doc(alias = "sq_bind_hdr")]
-    pub struct SqBindHdr as "bnxt_re.sq_bind_hdr": 32 bytes, LittleEndian {
-        /// What to do.
-        wqe_type: WqeType   = 0, 8;
-        /// How to do it.
-        flags: SendFlags    = 8, 8;
+    pub struct SqBindHdr as "bnxt_re.sq_bind_hdr" => BIND {
         /// What the key allows.
         access_cntl: Access = 16, 8;
         _                   = 24, 8;
@@ -263,12 +247,14 @@ layout! {
         length: u64         = 192, 40;
         _                   = 232, 24;
     }
+}
 
+layout! {
     /// A receive.
     #[doc(alias = "rq_wqe_hdr")]
     pub struct RqWqeHdr as "bnxt_re.rq_wqe_hdr": 32 bytes, LittleEndian {
         /// What to do.
-        wqe_type: WqeType = 0, 8;
+        wqe_type: WqeType = 0, 8 => WqeType::RCV;
         /// No bit has a name.
         flags: u8         = 8, 8, Hex;
         /// Size of the whole WQE in slots of 16 bytes.

@@ -40,181 +40,129 @@ codes! {
     }
 }
 
-layout! {
+/// Declares CQEs, which all end with the same rows. `=> CODE` gives the default opcode.
+macro_rules! cqes {
+    ($($(#[$meta:meta])* pub struct $Table:ident as $label:literal $(=> $code:ident)? { $($own:tt)* })*) => {
+        layout! {$(
+            $(#[$meta])*
+            pub struct $Table as $label: 64 bytes, Network {
+                $($own)*
+                /// The queue's own number.
+                qpn: u32          = 456, 24;
+                /// Index of the WQE that has finished.
+                wqe_counter: u16  = 480, 16;
+                /// Check byte, by a rule that is not public.
+                signature: u8     = 496, 8, Hex;
+                /// What has completed.
+                opcode: CqeOpcode = 504, 4 $(=> CqeOpcode::$code)?;
+                /// 1 and 2 mean payload in the CQE, and 3 that it is compressed.
+                cqe_format: u8    = 508, 2;
+                /// Solicited event.
+                se: bool          = 510, 1;
+                /// Flips on each pass round the ring.
+                owner: bool       = 511, 1;
+            }
+        )*}
+    };
+}
+
+/// Declares CQEs without an error, which differ only in the four bits that the link gives a meaning.
+macro_rules! normal_cqes {
+    ($($(#[$meta:meta])* pub struct $Table:ident as $label:literal { $($own:tt)* })*) => {
+        cqes! {$(
+            $(#[$meta])*
+            pub struct $Table as $label {
+                _                           = 0, 3;
+                /// 0 left alone, 1 decrypted, 2 resync, 3 error.
+                tls_offload: u8             = 3, 2;
+                _                           = 5, 2;
+                /// Whether the packet came through a tunnel.
+                tunneled: bool              = 7, 1;
+                _                           = 8, 8;
+                /// Which WQE of a striding receive queue.
+                wqe_id: u16                 = 16, 16;
+                /// Flags of a merged receive.
+                lro_tcppsh_abort_dupack: u8 = 32, 8, Hex;
+                /// Least TTL of a merged receive.
+                lro_min_ttl: u8             = 40, 8;
+                /// TCP window of a merged receive.
+                lro_tcp_win: u16            = 48, 16;
+                /// TCP acknowledgement of a merged receive.
+                lro_ack_seq_num: u32        = 64, 32;
+                /// The hash that chose the queue.
+                rss_hash_result: u32        = 96, 32;
+                /// What was hashed: L4 in bits 7 and 6, IP in bits 3 and 2.
+                rss_hash_type: u8           = 128, 8, Hex;
+                _                           = 136, 1;
+                /// Low bits of the LID that the packet was sent to.
+                ml_path: u8                 = 137, 7;
+                _                           = 144, 16;
+                /// The adapter's sum of the packet.
+                check_sum: u16              = 160, 16, Hex;
+                /// LID of the sender.
+                slid: u16                   = 176, 16;
+                _                           = 192, 2;
+                /// Not 0 if the packet had a GRH.
+                grh: u8                     = 194, 2;
+                $($own)*
+                /// Queue pair of the sender.
+                rqpn: u32           = 200, 24;
+                _                   = 224, 5;
+                /// Whether that layer passed its checks.
+                l4_ok: bool         = 229, 1;
+                /// Whether that layer passed its checks.
+                l3_ok: bool         = 230, 1;
+                /// Whether that layer passed its checks.
+                l2_ok: bool         = 231, 1;
+                _                   = 232, 1;
+                /// 0 none, 2 UDP; TCP is 1 with no ACK, 3 for an ACK alone, 4 for both.
+                l4_hdr_type: u8     = 233, 3;
+                /// 1 for IPv6 and 2 for IPv4.
+                l3_hdr_type: u8     = 236, 2;
+                _                   = 238, 1;
+                /// Whether `vlan_info` holds a tag.
+                has_vlan: bool      = 239, 1;
+                /// Priority, drop bit and VLAN id.
+                vlan_info: u16      = 240, 16, Hex;
+                /// Packets in a merged receive.
+                lro_num_seg: u8     = 256, 8;
+                /// Shared receive queue, or the user index.
+                srqn: u32           = 264, 24;
+                /// Immediate data, an invalidated key or a P_Key.
+                imm_inval_pkey: u32 = 288, 32;
+                _                   = 320, 32;
+                /// Length of the message.
+                byte_cnt: u32       = 352, 32, Decimal;
+                /// The adapter's clock.
+                timestamp: u64      = 384, 64;
+                /// A send's opcode, or a receive's count of drops.
+                sop_drop: u8        = 448, 8;
+            }
+        )*}
+    };
+}
+
+normal_cqes! {
     /// A completion.
     #[doc(alias = "mlx5_cqe64")]
-    pub struct Cqe64 as "mlx5.cqe64": 64 bytes, Network {
-        _                           = 0, 3;
-        /// 0 left alone, 1 decrypted, 2 resync, 3 error.
-        tls_offload: u8             = 3, 2;
-        _                           = 5, 2;
-        /// Whether the packet came through a tunnel.
-        tunneled: bool              = 7, 1;
-        _                           = 8, 8;
-        /// Which WQE of a striding receive queue.
-        wqe_id: u16                 = 16, 16;
-        /// Flags of a merged receive.
-        lro_tcppsh_abort_dupack: u8 = 32, 8, Hex;
-        /// Least TTL of a merged receive.
-        lro_min_ttl: u8             = 40, 8;
-        /// TCP window of a merged receive.
-        lro_tcp_win: u16            = 48, 16;
-        /// TCP acknowledgement of a merged receive.
-        lro_ack_seq_num: u32        = 64, 32;
-        /// The hash that chose the queue.
-        rss_hash_result: u32        = 96, 32;
-        /// What was hashed: L4 in bits 7 and 6, IP in bits 3 and 2.
-        rss_hash_type: u8           = 128, 8, Hex;
-        _                           = 136, 1;
-        /// Low bits of the LID that the packet was sent to.
-        ml_path: u8                 = 137, 7;
-        _                           = 144, 16;
-        /// The adapter's sum of the packet.
-        check_sum: u16              = 160, 16, Hex;
-        /// LID of the sender.
-        slid: u16                   = 176, 16;
-        _                           = 192, 2;
-        /// Not 0 if the packet had a GRH.
-        grh: u8                     = 194, 2;
+    pub struct Cqe64 as "mlx5.cqe64" {
         /// Service level.
-        sl: u8                      = 196, 4;
-        /// Queue pair of the sender.
-        rqpn: u32                   = 200, 24;
-        _                           = 224, 5;
-        /// Whether that layer passed its checks.
-        l4_ok: bool                 = 229, 1;
-        /// Whether that layer passed its checks.
-        l3_ok: bool                 = 230, 1;
-        /// Whether that layer passed its checks.
-        l2_ok: bool                 = 231, 1;
-        _                           = 232, 1;
-        /// 0 none, 2 UDP; TCP is 1 with no ACK, 3 for an ACK alone, 4 for both.
-        l4_hdr_type: u8             = 233, 3;
-        /// 1 for IPv6 and 2 for IPv4.
-        l3_hdr_type: u8             = 236, 2;
-        _                           = 238, 1;
-        /// Whether `vlan_info` holds a tag.
-        has_vlan: bool              = 239, 1;
-        /// Priority, drop bit and VLAN id.
-        vlan_info: u16              = 240, 16, Hex;
-        /// Packets in a merged receive.
-        lro_num_seg: u8             = 256, 8;
-        /// Shared receive queue, or the user index.
-        srqn: u32                   = 264, 24;
-        /// Immediate data, an invalidated key or a P_Key.
-        imm_inval_pkey: u32         = 288, 32;
-        _                           = 320, 32;
-        /// Length of the message.
-        byte_cnt: u32               = 352, 32, Decimal;
-        /// The adapter's clock.
-        timestamp: u64              = 384, 64;
-        /// A send's opcode, or a receive's count of drops.
-        sop_drop: u8                = 448, 8;
-        /// The queue's own number.
-        qpn: u32                    = 456, 24;
-        /// Index of the WQE that has finished.
-        wqe_counter: u16            = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8               = 496, 8, Hex;
-        /// What has completed.
-        opcode: CqeOpcode           = 504, 4;
-        /// 1 and 2 mean payload in the CQE, and 3 that it is compressed.
-        cqe_format: u8              = 508, 2;
-        /// Solicited event.
-        se: bool                    = 510, 1;
-        /// Flips on each pass round the ring.
-        owner: bool                 = 511, 1;
+        sl: u8 = 196, 4;
     }
 
     /// A completion on an Ethernet port, where the RoCE header type replaces the service level.
     #[doc(alias = "mlx5_cqe64")]
-    pub struct Cqe64Roce as "mlx5.cqe64_roce": 64 bytes, Network {
-        _                                     = 0, 3;
-        /// 0 left alone, 1 decrypted, 2 resync, 3 error.
-        tls_offload: u8                       = 3, 2;
-        _                                     = 5, 2;
-        /// Whether the packet came through a tunnel.
-        tunneled: bool                        = 7, 1;
-        _                                     = 8, 8;
-        /// Which WQE of a striding receive queue.
-        wqe_id: u16                           = 16, 16;
-        /// Flags of a merged receive.
-        lro_tcppsh_abort_dupack: u8           = 32, 8, Hex;
-        /// Least TTL of a merged receive.
-        lro_min_ttl: u8                       = 40, 8;
-        /// TCP window of a merged receive.
-        lro_tcp_win: u16                      = 48, 16;
-        /// TCP acknowledgement of a merged receive.
-        lro_ack_seq_num: u32                  = 64, 32;
-        /// The hash that chose the queue.
-        rss_hash_result: u32                  = 96, 32;
-        /// What was hashed: L4 in bits 7 and 6, IP in bits 3 and 2.
-        rss_hash_type: u8                     = 128, 8, Hex;
-        _                                     = 136, 1;
-        /// Low bits of the LID that the packet was sent to.
-        ml_path: u8                           = 137, 7;
-        _                                     = 144, 16;
-        /// The adapter's sum of the packet.
-        check_sum: u16                        = 160, 16, Hex;
-        /// LID of the sender.
-        slid: u16                             = 176, 16;
-        _                                     = 192, 2;
-        /// Not 0 if the packet had a GRH.
-        grh: u8                               = 194, 2;
+    pub struct Cqe64Roce as "mlx5.cqe64_roce" {
         _                                     = 196, 2;
         /// The framing that the packet came in.
         roce_l3_header_type: RoceL3HeaderType = 198, 2;
-        /// Queue pair of the sender.
-        rqpn: u32                             = 200, 24;
-        _                                     = 224, 5;
-        /// Whether that layer passed its checks.
-        l4_ok: bool                           = 229, 1;
-        /// Whether that layer passed its checks.
-        l3_ok: bool                           = 230, 1;
-        /// Whether that layer passed its checks.
-        l2_ok: bool                           = 231, 1;
-        _                                     = 232, 1;
-        /// 0 none, 2 UDP; TCP is 1 with no ACK, 3 for an ACK alone, 4 for both.
-        l4_hdr_type: u8                       = 233, 3;
-        /// 1 for IPv6 and 2 for IPv4.
-        l3_hdr_type: u8                       = 236, 2;
-        _                                     = 238, 1;
-        /// Whether `vlan_info` holds a tag.
-        has_vlan: bool                        = 239, 1;
-        /// Priority, drop bit and VLAN id.
-        vlan_info: u16                        = 240, 16, Hex;
-        /// Packets in a merged receive.
-        lro_num_seg: u8                       = 256, 8;
-        /// Shared receive queue, or the user index.
-        srqn: u32                             = 264, 24;
-        /// Immediate data, an invalidated key or a P_Key.
-        imm_inval_pkey: u32                   = 288, 32;
-        _                                     = 320, 32;
-        /// Length of the message.
-        byte_cnt: u32                         = 352, 32, Decimal;
-        /// The adapter's clock.
-        timestamp: u64                        = 384, 64;
-        /// A send's opcode, or a receive's count of drops.
-        sop_drop: u8                          = 448, 8;
-        /// The queue's own number.
-        qpn: u32                              = 456, 24;
-        /// Index of the WQE that has finished.
-        wqe_counter: u16                      = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8                         = 496, 8, Hex;
-        /// What has completed.
-        opcode: CqeOpcode                     = 504, 4;
-        /// 1 and 2 mean payload in the CQE, and 3 that it is compressed.
-        cqe_format: u8                        = 508, 2;
-        /// Solicited event.
-        se: bool                              = 510, 1;
-        /// Flips on each pass round the ring.
-        owner: bool                           = 511, 1;
     }
+}
 
+cqes! {
     /// A completion with an error.
     #[doc(alias = "mlx5_err_cqe")]
-    pub struct ErrCqe as "mlx5.err_cqe": 64 bytes, Network {
+    pub struct ErrCqe as "mlx5.err_cqe" => REQ_ERR {
         _                        = 0, 256;
         _                        = 256, 8;
         /// Shared receive queue, or the user index.
@@ -231,20 +179,6 @@ layout! {
         syndrome: CqeSyndrome    = 440, 8;
         /// What the WQE asked for, if it was a send.
         s_wqe_opcode: SendOpcode = 448, 8;
-        /// The queue's own number.
-        qpn: u32                 = 456, 24;
-        /// Index of the WQE that has finished.
-        wqe_counter: u16         = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8            = 496, 8, Hex;
-        /// What has completed.
-        opcode: CqeOpcode        = 504, 4;
-        /// 1 and 2 mean payload in the CQE, and 3 that it is compressed.
-        cqe_format: u8           = 508, 2;
-        /// Solicited event.
-        se: bool                 = 510, 1;
-        /// Flips on each pass round the ring.
-        owner: bool              = 511, 1;
     }
 }
 

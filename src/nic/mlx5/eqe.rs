@@ -68,54 +68,52 @@ codes! {
     }
 }
 
-layout! {
+/// Declares EQEs, which all start and end with the same rows. `=> CODE` gives the default type.
+macro_rules! eqes {
+    ($($(#[$meta:meta])* pub struct $Table:ident as $label:literal $(=> $code:ident)? { $($own:tt)* })*) => {
+        layout! {$(
+            $(#[$meta])*
+            pub struct $Table as $label: 64 bytes, Network {
+                _                 = 0, 8;
+                /// What has happened.
+                r#type: EventType = 8, 8 $(=> EventType::$code)?;
+                _                 = 16, 8;
+                $($own)*
+                _             = 480, 16;
+                /// Check byte, by a rule that is not public.
+                signature: u8 = 496, 8, Hex;
+                _             = 504, 7;
+                /// Flips on each pass round the ring.
+                owner: bool   = 511, 1;
+            }
+        )*}
+    };
+}
+
+eqes! {
     /// Any event, with its body as bytes.
     #[doc(alias = "mlx5_eqe")]
-    pub struct Eqe as "mlx5.eqe": 64 bytes, Network {
-        _                 = 0, 8;
-        /// What has happened.
-        r#type: EventType = 8, 8;
-        _                 = 16, 8;
+    pub struct Eqe as "mlx5.eqe" {
         /// Refines the type.
-        sub_type: u8      = 24, 8;
-        _                 = 32, 224;
+        sub_type: u8   = 24, 8;
+        _              = 32, 224;
         /// The body, which the type gives a meaning.
-        data: [u8; 28]    = 256, 224;
-        _                 = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8     = 496, 8, Hex;
-        _                 = 504, 7;
-        /// Flips on each pass round the ring.
-        owner: bool       = 511, 1;
+        data: [u8; 28] = 256, 224;
     }
 
     /// A completion queue has new entries.
     #[doc(alias = "mlx5_eqe_comp")]
-    pub struct EqeComp as "mlx5.eqe_comp": 64 bytes, Network {
-        _                 = 0, 8;
-        /// What has happened.
-        r#type: EventType = 8, 8;
-        _                 = 16, 8;
-        sub_type: u8      = 24, 8;
-        _                 = 32, 416;
-        _                 = 448, 8;
+    pub struct EqeComp as "mlx5.eqe_comp" {
+        sub_type: u8  = 24, 8;
+        _             = 32, 416;
+        _             = 448, 8;
         /// The queue that has completions.
-        comp_cqn: u32     = 456, 24;
-        _                 = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8     = 496, 8, Hex;
-        _                 = 504, 7;
-        /// Flips on each pass round the ring.
-        owner: bool       = 511, 1;
+        comp_cqn: u32 = 456, 24;
     }
 
     /// Something has happened to a work queue.
     #[doc(alias = "mlx5_eqe_qp_srq")]
-    pub struct EqeQpSrq as "mlx5.eqe_qp_srq": 64 bytes, Network {
-        _                      = 0, 8;
-        /// What has happened.
-        r#type: EventType      = 8, 8;
-        _                      = 16, 8;
+    pub struct EqeQpSrq as "mlx5.eqe_qp_srq" => PATH_MIG {
         sub_type: u8           = 24, 8;
         _                      = 32, 384;
         /// The sort of queue.
@@ -124,21 +122,11 @@ layout! {
         _                      = 448, 8;
         /// The queue's number.
         qp_srq_qp_srq_n: u32   = 456, 24;
-        _                      = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8          = 496, 8, Hex;
-        _                      = 504, 7;
-        /// Flips on each pass round the ring.
-        owner: bool            = 511, 1;
     }
 
     /// A completion queue has failed.
     #[doc(alias = "mlx5_eqe_cq_err")]
-    pub struct EqeCqErr as "mlx5.eqe_cq_err": 64 bytes, Network {
-        _                   = 0, 8;
-        /// What has happened.
-        r#type: EventType   = 8, 8;
-        _                   = 16, 8;
+    pub struct EqeCqErr as "mlx5.eqe_cq_err" => CQ_ERROR {
         sub_type: u8        = 24, 8;
         _                   = 32, 224;
         _                   = 256, 8;
@@ -149,21 +137,11 @@ layout! {
         /// 1 for an overrun, and 2 for an access violation.
         cq_err_syndrome: u8 = 344, 8;
         _                   = 352, 128;
-        _                   = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8       = 496, 8, Hex;
-        _                   = 504, 7;
-        /// Flips on each pass round the ring.
-        owner: bool         = 511, 1;
     }
 
     /// A port has changed.
     #[doc(alias = "mlx5_eqe_port_state")]
-    pub struct EqePortState as "mlx5.eqe_port_state": 64 bytes, Network {
-        _                    = 0, 8;
-        /// What has happened.
-        r#type: EventType    = 8, 8;
-        _                    = 16, 8;
+    pub struct EqePortState as "mlx5.eqe_port_state" => PORT_CHANGE {
         /// What has changed.
         sub_type: PortChange = 24, 8;
         _                    = 32, 288;
@@ -171,12 +149,6 @@ layout! {
         port_port: u8        = 320, 4;
         _                    = 324, 28;
         _                    = 352, 128;
-        _                    = 480, 16;
-        /// Check byte, by a rule that is not public.
-        signature: u8        = 496, 8, Hex;
-        _                    = 504, 7;
-        /// Flips on each pass round the ring.
-        owner: bool          = 511, 1;
     }
 }
 

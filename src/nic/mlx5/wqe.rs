@@ -111,7 +111,7 @@ layout! {
         qkey: u32       = 0, 32;
         _               = 32, 32;
         /// Set for this long form, which UD always uses.
-        ext: bool       = 64, 1;
+        ext: bool       = 64, 1 => true;
         _               = 65, 7;
         /// Queue pair of the receiver.
         dqp_dct: u32    = 72, 24;
@@ -130,7 +130,7 @@ layout! {
         rmac: Mac       = 160, 48;
         /// Traffic class.
         tclass: u8      = 208, 8;
-        hop_limit: u8   = 216, 8;
+        hop_limit: u8   = 216, 8 => 64;
         _               = 224, 1;
         /// Whether to send a GRH.
         grh: bool       = 225, 1;
@@ -185,63 +185,60 @@ layout! {
     #[doc(alias = "mlx5_wqe_inline_seg")]
     pub struct WqeInlineSeg as "mlx5.wqe_inline_seg": 4 bytes, Network {
         /// Always set. It tells this segment from a data pointer.
-        inline: bool    = 0, 1;
+        inline: bool    = 0, 1 => true;
         _               = 1, 21;
         /// Bytes of payload that follow.
         byte_count: u16 = 22, 10;
     }
+}
 
+/// Declares the forms of the Ethernet segment, which start with the same rows.
+macro_rules! eth_segs {
+    ($($(#[$meta:meta])* pub struct $Table:ident as $label:literal: $size:literal bytes { $($own:tt)* })*) => {
+        layout! {$(
+            $(#[$meta])*
+            pub struct $Table as $label: $size bytes, Network {
+                /// Where the software parser finds that header.
+                swp_outer_l4_offset: u8  = 0, 8;
+                /// Where the software parser finds that header.
+                swp_outer_l3_offset: u8  = 8, 8;
+                /// Where the software parser finds that header.
+                swp_inner_l4_offset: u8  = 16, 8;
+                /// Where the software parser finds that header.
+                swp_inner_l3_offset: u8  = 24, 8;
+                /// Which checksums to fill in.
+                cs_flags: ChecksumFlags  = 32, 8;
+                /// Which protocols the software parser should expect.
+                swp_flags: SwpFlags      = 40, 8;
+                _                        = 48, 2;
+                /// Most TCP payload in one packet of a large send.
+                mss: u16                 = 50, 14;
+                /// A value that transmit steering can match.
+                flow_table_metadata: u32 = 64, 32;
+                $($own)*
+            }
+        )*}
+    };
+}
+
+eth_segs! {
     /// Asks for offloads. Its tail is the packet's first bytes. See [`Tailed`].
     #[doc(alias = "mlx5_wqe_eth_seg")]
-    pub struct WqeEthSeg as "mlx5.wqe_eth_seg": 14 bytes, Network {
-        /// Where the software parser finds that header.
-        swp_outer_l4_offset: u8  = 0, 8;
-        /// Where the software parser finds that header.
-        swp_outer_l3_offset: u8  = 8, 8;
-        /// Where the software parser finds that header.
-        swp_inner_l4_offset: u8  = 16, 8;
-        /// Where the software parser finds that header.
-        swp_inner_l3_offset: u8  = 24, 8;
-        /// Which checksums to fill in.
-        cs_flags: ChecksumFlags  = 32, 8;
-        /// Which protocols the software parser should expect.
-        swp_flags: SwpFlags      = 40, 8;
-        _                        = 48, 2;
-        /// Most TCP payload in one packet of a large send.
-        mss: u16                 = 50, 14;
-        /// A value that transmit steering can match.
-        flow_table_metadata: u32 = 64, 32;
-        _                        = 96, 6;
+    pub struct WqeEthSeg as "mlx5.wqe_eth_seg": 14 bytes {
+        _                  = 96, 6;
         /// Bytes of the packet that follow.
-        inline_hdr_sz: u16       = 102, 10;
+        inline_hdr_sz: u16 = 102, 10;
     }
 
     /// The form of [`WqeEthSeg`] that inserts a tag, and has no tail.
-    pub struct WqeEthSegVlan as "mlx5.wqe_eth_seg_vlan": 16 bytes, Network {
-        /// Where the software parser finds that header.
-        swp_outer_l4_offset: u8  = 0, 8;
-        /// Where the software parser finds that header.
-        swp_outer_l3_offset: u8  = 8, 8;
-        /// Where the software parser finds that header.
-        swp_inner_l4_offset: u8  = 16, 8;
-        /// Where the software parser finds that header.
-        swp_inner_l3_offset: u8  = 24, 8;
-        /// Which checksums to fill in.
-        cs_flags: ChecksumFlags  = 32, 8;
-        /// Which protocols the software parser should expect.
-        swp_flags: SwpFlags      = 40, 8;
-        _                        = 48, 2;
-        /// Most TCP payload in one packet of a large send.
-        mss: u16                 = 50, 14;
-        /// A value that transmit steering can match.
-        flow_table_metadata: u32 = 64, 32;
+    pub struct WqeEthSegVlan as "mlx5.wqe_eth_seg_vlan": 16 bytes {
         /// Always set. It tells this form from the usual one.
-        insert_vlan: bool        = 96, 1;
-        _                        = 97, 14;
+        insert_vlan: bool = 96, 1 => true;
+        _                 = 97, 14;
         /// Whether the tag is 802.1ad.
-        svlan: bool              = 111, 1;
+        svlan: bool       = 111, 1;
         /// Priority, drop bit and VLAN id.
-        vlan_tci: u16            = 112, 16, Hex;
+        vlan_tci: u16     = 112, 16, Hex;
     }
 }
 
