@@ -8,7 +8,7 @@ use crate::nic::mlx5::{CqeSyndrome, ErrCqe};
 pub struct Failure {
     /// The `ibv_wc_status` that a verbs program sees.
     pub status: Option<u8>,
-    /// The adapter's code for the same error.
+    /// The adapter's code for the same error. A status implies it only in a report that is mlx5's.
     pub syndrome: Option<CqeSyndrome>,
     /// The adapter's finer code, whose meanings are not published.
     pub vendor_syndrome: Option<u32>,
@@ -26,22 +26,24 @@ impl Failure {
         }
     }
 
-    /// Fills in the status from the syndrome, or the syndrome from the status.
+    /// Fills in the status from the syndrome, or the syndrome from the status, as mlx5 pairs them.
     pub(super) fn with_implied(self) -> Self {
-        let mut named = (0..=u8::MAX).map(CqeSyndrome).filter(|it| it.name().is_some());
         Self {
             status: self.status.or(self.syndrome.map(CqeSyndrome::verbs_status)),
-            syndrome: self
-                .syndrome
-                .or_else(|| named.find(|it| Some(it.verbs_status()) == self.status)),
+            syndrome: self.syndrome.or_else(|| self.syndrome_of_status()),
             ..self
         }
+    }
+
+    fn syndrome_of_status(&self) -> Option<CqeSyndrome> {
+        let mut named = (0..=u8::MAX).map(CqeSyndrome).filter(|it| it.name().is_some());
+        named.find(|it| Some(it.verbs_status()) == self.status)
     }
 
     /// The error in a few words, such as "remote access error".
     pub fn description(&self) -> &'static str {
         let of_status = self.verbs().map_or("failed completion", |status| status.verbs_text);
-        self.syndrome.map_or(of_status, CqeSyndrome::description)
+        self.syndrome_of_status().map_or(of_status, CqeSyndrome::description)
     }
 
     /// What the error means and what usually causes it, in whole sentences, if that is known.
@@ -51,7 +53,7 @@ impl Failure {
 
     /// Whether the request was only cancelled, as all are once their queue has had an error.
     pub fn is_flush(&self) -> bool {
-        self.syndrome == Some(CqeSyndrome::WR_FLUSH_ERR)
+        self.status == Some(CqeSyndrome::WR_FLUSH_ERR.verbs_status())
     }
 
     fn verbs(&self) -> Option<&'static Status> {
@@ -64,7 +66,8 @@ pub(super) struct Status {
     pub(super) name: &'static str,
     /// What `ibv_wc_status_str` prints.
     pub(super) verbs_text: &'static str,
-    explanation: Option<&'static str>,
+    /// Only the usual ones have one, and only their words are not those of other programs too.
+    pub(super) explanation: Option<&'static str>,
 }
 
 const fn rare(name: &'static str, verbs_text: &'static str) -> Status {

@@ -49,13 +49,15 @@ pub(super) struct Heading {
     pub(super) tag: String,
     /// The bytes in the dump, unless only its first row can tell.
     pub(super) size: Option<usize>,
+    /// Applications write `WC error:` too, on any adapter.
+    pub(super) is_mlx5: bool,
 }
 
 impl Heading {
     /// `text` starts with the mark. It and `prefix` are in lower case.
     pub(super) fn new(line: u64, mark: &'static Mark, prefix: &str, text: &str) -> Self {
+        let near = text.get(..REACH).unwrap_or(text);
         let len = || {
-            let near = text.get(..REACH).unwrap_or(text);
             let after = near.split_once("len")?.1.trim_start_matches([':', '=', ' ']);
             after.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
         };
@@ -65,7 +67,9 @@ impl Heading {
             Kind::Cqe => Some(Cqe64::SIZE),
             _ => None,
         };
-        Self { line, mark, tag: tag(prefix), size }
+        let is_mlx5 =
+            mark.text != "wc error:" || prefix.contains("mlx5") || near.contains(", message:");
+        Self { line, mark, tag: tag(prefix), size, is_mlx5 }
     }
 
     pub(super) fn kind(&self) -> Kind {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick as Needles, MatchKind};
 
 use super::heading::{MARKS, Mark};
-use super::words::{EVIDENCE, OPENERS, VENDOR_WORDS};
+use super::words::{EVIDENCE, OPENERS, RETRIES, VENDOR_WORDS};
 
 /// The first address of a dump of single bytes.
 const FIRST_ADDRESS: &str = "00000000: ";
@@ -14,7 +14,7 @@ const STRIDE: usize = 9;
 
 static NEEDLES: LazyLock<Needles> = LazyLock::new(|| {
     let words = EVIDENCE.into_iter().chain(OPENERS).chain(VENDOR_WORDS.map(str::trim_end));
-    needles(words.chain([FIRST_ADDRESS]).chain(MARKS.iter().map(|mark| mark.text)))
+    needles(words.chain([RETRIES, FIRST_ADDRESS]).chain(MARKS.iter().map(|mark| mark.text)))
 });
 static HEADINGS: LazyLock<Needles> = LazyLock::new(|| needles(MARKS.iter().map(|mark| mark.text)));
 

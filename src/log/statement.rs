@@ -3,7 +3,7 @@
 
 use super::failure::Failure;
 use super::heading::{Heading, tag};
-use super::words::{OPENERS, has_any, parse};
+use super::words::{OPENERS, has_any, is_mlx5, parse};
 
 /// No mailer wraps a line that is shorter than this.
 const NARROWEST: usize = 36;
@@ -106,7 +106,10 @@ impl Statement {
             Some(status) => status != 0,
             None => has_code(&self.said) || self.said.vendor_syndrome.is_some_and(|code| code != 0),
         };
-        (self.line, is_failure.then(|| self.said.with_implied()), self.heading)
+        let is_mlx5 = is_mlx5(&self.text, &self.said)
+            || self.heading.as_ref().is_some_and(|heading| heading.is_mlx5);
+        let failure = if is_mlx5 { self.said.with_implied() } else { self.said };
+        (self.line, is_failure.then_some(failure), self.heading)
     }
 }
 

@@ -51,6 +51,24 @@ fn each_tool_is_read_in_its_own_number_base() {
             "send completion with error: Work Request Flushed Error qpn 0x1a wrid 0x0 vendor_err 0xf9",
             "5 f9 1a",
         ),
+        (" Failed status-remote access error (10): wr_id 0 syndrom 0x88", "a 88 -"),
+        (" Failed status-general error (21): wr_id 0 syndrom 0x0", "15 0 -"),
+        (
+            "Fatal: receive completion[0] with error on mlx5_0/0x55d0c0: local length error, vendor_err 0xd7 wr_id 0x7f00",
+            "1 d7 -",
+        ),
+        (
+            "ib_iface.c:12 Fatal error: send completion[3] with error on rxe0/0x55d0c0: general error, vendor_err 0x0 wr_id 0x1",
+            "15 0 -",
+        ),
+        (
+            "send completion with error: remote access error [qpn 0x1a wrid 0x0 vendor_err 0x88]",
+            "a 88 1a",
+        ),
+        ("task status 1: transport retry counter exceeded", "c - -"),
+        ("task status 1: wr_id 7: remote access error", "a - -"),
+        ("wr_id=7 status=12, exit status 1", "c - -"),
+        ("cqe status 12 vendor_err 129", "c 81 -"),
         ("wc.status=10 wc.vendor_err=136 wc.qp_num=291", "a 88 123"),
         (r#"{"status": 13, "vendor_err": 135, "qp_num": 17}"#, "d 87 11"),
         ("ERROR: poll: IBV_WC_REM_ACCESS_ERR", "a - -"),
@@ -93,6 +111,22 @@ fn other_errors_and_other_hex_give_no_finding() {
         "exit status 1",
         "EDAC MC0: 1 CE memory read error (page:0x1 offset:0x0 grain:32 syndrome:0x4)",
         "wr_id=7 status=-110",
+        "wr_id=7 status-5",
+        "scheduler: Job completion status: 1",
+        "scheduler: Job completion status: failed (1)",
+        "build completion status: fatal error",
+        "network completion status 2",
+        "task completion with error 1",
+        "ticket status number 3",
+        "usb 1-1: bad completion status 4",
+        "nvme0: got completion, status 2",
+        "io_uring: waiting for cqe gave status 4",
+        "upload status 1: retry counter exceeded",
+        "hns3 0000:bd:00.0 hns_0: error cqe status 0x15:",
+        "hns_0: error cqe status 0x12: substatus 0x1",
+        "ocrdma: invalid status 3",
+        "wr_id 5: unexpected cqe_status 0x12",
+        "wr_id 5: cqe->status=4 hw_status=2",
         "bnxt_en 0000:01:00.0: QPLIB: FP: CQ Processed Req wr_id[5] = 0x1 with status 0xa",
         "ibv_post_send failed wr_id=5 status=12 (Cannot allocate memory)",
         "RDMA_CM_EVENT_REJECTED qp_num=17 status=8",
@@ -103,6 +137,37 @@ fn other_errors_and_other_hex_give_no_finding() {
         ACCESS,
     ];
     assert_eq!(found(&lines.join("\n")), [""; 0]);
+}
+
+#[test]
+fn a_syndrome_and_a_status_imply_each_other_only_on_mlx5() {
+    for (line, status, syndrome) in [
+        ("NCCL WARN NET/IB : Got completion with error 12, vendor err 129", Some(12), None),
+        ("Got completion from peer x with status=12 vendor err 10 hca bnxt_re0", Some(12), None),
+        (
+            "Got completion from peer x with status=12 vendor err 129 hca mlx5_1",
+            Some(12),
+            Some(0x15),
+        ),
+        ("got bad completion with status: 0xc, vendor syndrome: 0x81", Some(12), None),
+        ("app: WC error: 10", Some(10), None),
+        ("infiniband mlx5_0: WC error: 10", Some(10), Some(0x13)),
+        ("infiniband rocep4s0: WC error: 10, Message: remote access error", Some(10), Some(0x13)),
+        ("syndrome 0x15, vendor syndrome 0x81", Some(12), Some(0x15)),
+        (
+            "Remote access on rocep4s0:1/RoCE (synd 0x13 vend 0x88 hw_synd 0/0)",
+            Some(10),
+            Some(0x13),
+        ),
+        ("Unexpected CQE error syndrome 0x04 CQN = 31", Some(4), Some(4)),
+        ("erdma_0: cqe error, syndrome 0x5 vendor_err 0x1", None, Some(5)),
+    ] {
+        let failure = Findings::new(line.as_bytes()).next().unwrap().unwrap().failure.unwrap();
+        assert_eq!((failure.status, failure.syndrome.map(|it| it.0)), (status, syndrome), "{line}");
+        assert_eq!(failure.explanation().is_some(), status.is_some(), "{line}");
+        assert_eq!(failure.description() == "failed completion", status.is_none(), "{line}");
+        assert!(!failure.is_flush(), "{line}");
+    }
 }
 
 /// Fills lines with words, as a mailer does.
@@ -131,6 +196,10 @@ fn a_wrapped_report_is_one_finding_at_any_width() {
         (
             "[n1:100:0:100] ib_mlx5_log.c:139 Transport retry count exceeded on mlx5_0:1/IB (synd 0x15 vend 0x81 hw_synd 0/0)",
             "c 81 -",
+        ),
+        (
+            "[n1:100:0:100] rc_verbs_impl.h:104 Fatal: receive completion[0] with error on mlx5_0/0x55d0c0: local length error, vendor_err 0xd7 wr_id 0x7f00",
+            "1 d7 -",
         ),
         (
             "[ 1234.567890] nvme nvme0: SEND for CQE 0x00000000a1b2c3d4 failed with status remote access error (10)",

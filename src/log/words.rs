@@ -1,11 +1,14 @@
 //! Reads a failed completion that is reported in words. All text here is in lower case.
 
+use std::sync::LazyLock;
+
 use super::failure::{Failure, STATUSES, Status};
 use crate::nic::mlx5::{CqeSyndrome, ErrCqe};
 
-/// Many things have a status. With one of these, or with a vendor's code, it is a completion's.
+/// Many things have a status. With one of these, or with a vendor's code, it is that of `ibv_wc`.
 pub(super) const EVIDENCE: [&str; 12] = [
-    "crdma:",
+    "rpcrdma:",
+    "svcrdma:",
     "work request returned",
     "qp_num",
     "wr_id",
@@ -16,11 +19,11 @@ pub(super) const EVIDENCE: [&str; 12] = [
     "wc->status",
     "work completion",
     "cq completion",
-    "retry counter exceeded",
 ];
 
-/// These are such evidence too, and start a report whose numbers may follow on the next line.
-pub(super) const OPENERS: [&str; 10] = [
+/// These start a report whose numbers may follow on the next line. Jobs, disks and other makers' drivers
+/// use them too, so by themselves they vouch only for a status that is given in words.
+pub(super) const OPENERS: [&str; 11] = [
     "for cqe",
     "status number",
     "completion from peer",
@@ -28,10 +31,24 @@ pub(super) const OPENERS: [&str; 10] = [
     "got completion",
     "bad completion",
     "completion with error",
+    "] with error on",
     "wc error",
     "error cqe",
     "cqe error",
 ];
+
+/// The forms of those openers that are evidence: Linux's NVMe and mlx5_ib, NCCL and UCX write them.
+const SURE_OPENERS: [&str; 6] = [
+    "for cqe 0x",
+    "wc error",
+    "completion from peer",
+    "got completion with error",
+    "send completion with error",
+    "receive completion with error",
+];
+
+/// Two statuses end with these words, and need no evidence beside them.
+pub(super) const RETRIES: &str = "retry counter exceeded";
 
 /// One of these is in each line that gives a vendor's code for certain.
 pub(super) const VENDOR_WORDS: [&str; 4] = ["synd", "vendor_err", "vendor err ", "vend_err"];
@@ -77,12 +94,22 @@ const QUEUE_LABELS: [(&str, Base); 6] = [
 
 /// Lines with these have a status from another list: that of a firmware command or of bnxt_re.
 const FOREIGN: [&str; 2] = ["op_mod(", "qplib"];
+/// A status after one of these is a process's, or an adapter's own code, as in the lines of hns and cxgb4.
+const OTHER_OWNERS: [&str; 5] = ["exit", "job", "cqe", "hw", "fw"];
 /// Lines with these report on a call or an event, whose status is not a completion's.
 const CALLS: [&str; 7] =
     ["post_send", "post_recv", "modify_qp", "create_qp", "connect", "cm_event", "errno"];
 
 pub(super) fn has_any(text: &str, needles: &[&str]) -> bool {
     needles.iter().any(|needle| text.contains(needle))
+}
+
+/// Whether the text has one of these, and a phrase at the start of a word: `network completion` has none.
+fn has_evidence(text: &str, needles: &[&str]) -> bool {
+    needles.iter().any(|needle| {
+        let mut before = text.match_indices(needle).map(|(at, _)| &text[..at]);
+        before.any(|before| !needle.contains(' ') || !before.ends_with(char::is_alphabetic))
+    })
 }
 
 /// What the text gives, without what that implies.
@@ -94,10 +121,18 @@ pub(super) fn parse(text: &str) -> Failure {
     let sure_vendor = first_number(text, &SURE_VENDOR_LABELS);
     let vendor = sure_vendor.or_else(|| first_number(text, &VENDOR_LABELS)).or(nfs_vendor);
     let has_vendor = vendor.is_some() && has_any(text, &VENDOR_WORDS);
-    let is_sure = has_vendor || has_any(text, &OPENERS);
-    let is_likely = has_any(text, &EVIDENCE) && (text.contains("wc") || !has_any(text, &CALLS));
-    let status = (is_sure || is_likely).then(|| status(text, nfs_status)).flatten();
-    let syndrome = is_sure.then(|| syndrome(text)).flatten();
+    let is_report = has_vendor || has_any(text, &OPENERS);
+    let is_call = has_any(text, &CALLS) && !text.contains("wc") && !is_report;
+    let has_fields = has_evidence(text, &EVIDENCE) && !is_call;
+    let status = if has_vendor || has_fields || has_evidence(text, &SURE_OPENERS) {
+        status(text, has_vendor).or(nfs_status)
+    } else if is_report || text.contains(RETRIES) {
+        usual_words(text)
+    } else {
+        None
+    };
+    let status = status.filter(|&code| is_status(code)).map(|code| code as u8);
+    let syndrome = if is_report { syndrome(text) } else { None };
     let has_code = status.is_some() || syndrome.is_some();
     Failure {
         status,
@@ -122,14 +157,28 @@ fn syndrome(text: &str) -> Option<CqeSyndrome> {
     u8::try_from(code).ok().filter(|&code| code != 0).map(CqeSyndrome)
 }
 
+/// Whether the codes of a report are mlx5's. UCX and Mellanox's drivers have their own words for them.
+pub(super) fn is_mlx5(text: &str, said: &Failure) -> bool {
+    let has_both = || has_any(text, &["(synd ", "vendor syndrome", "vendor_err_synd"]);
+    text.contains("mlx5") || (said.syndrome.is_some() && has_both())
+}
+
+fn is_status(code: u32) -> bool {
+    (code as usize) < STATUSES.len()
+}
+
 /// A line can have several statuses, so the surest spelling counts, and of equal ones the last.
-fn status(text: &str, of_nfs: Option<u32>) -> Option<u8> {
+fn status(text: &str, has_vendor: bool) -> Option<u32> {
+    let is_own = |before: &str| {
+        let mut words = before.rsplit(|c: char| !c.is_ascii_alphanumeric());
+        let owner = words.find(|word| !word.is_empty()).unwrap_or("");
+        // A vendor's code stands beside a verbs status, whatever that is called.
+        !OTHER_OWNERS.contains(&owner) || (owner == "cqe" && has_vendor)
+    };
     let last = |labels: &[&str], read: fn(&str) -> Option<u32>| {
-        let values = labels
-            .iter()
-            .flat_map(|label| places(text, label))
-            .filter_map(|(_, after)| read(after));
-        values.filter(|&code| (code as usize) < STATUSES.len()).last()
+        let found = labels.iter().flat_map(|label| places(text, label));
+        let values = found.filter_map(|(before, after)| read(after).filter(|_| is_own(before)));
+        values.filter(|&code| is_status(code)).last()
     };
     let as_number = |text: &str| number(text, Base::Decimal);
     let is_quoted_code = |before: &str| {
@@ -138,22 +187,33 @@ fn status(text: &str, of_nfs: Option<u32>) -> Option<u8> {
     };
     let names = text.match_indices("_wc_").filter(|(at, _)| !is_quoted_code(&text[..*at]));
     let mut names = names.filter_map(|(at, mark)| position(|it| it.name, &text[at + mark.len()..]));
-    let retries = || {
-        let at = text.find("transport retry counter").or_else(|| text.find("rnr retry counter"))?;
-        position(|it| it.verbs_text, &text[at..])
+    // UCX writes `with error on DEVICE/ADDRESS: WORDS`.
+    let of_ucx = || {
+        let after_device = text.split_once("] with error on")?.1.split_once(": ")?.1;
+        position(|it| it.verbs_text, after_device)
     };
-    let code = (names.next())
+    (names.next())
         .or_else(|| last(&["wc.status", "wc->status", "wc_status", "wc status"], as_number))
+        .or_else(of_ucx)
+        .or_else(|| usual_words(text))
         .or_else(|| last(&["status", "status number", "with error", "wc error"], as_number))
         .or_else(|| last(&["status", "status is", "failure", "with error"], described_status))
-        .or(of_nfs)
-        .or_else(retries);
-    u8::try_from(code?).ok().filter(|&code| usize::from(code) < STATUSES.len())
+}
+
+/// The usual status whose words come first in the text.
+fn usual_words(text: &str) -> Option<u32> {
+    static USUAL: LazyLock<Vec<(u32, String)>> = LazyLock::new(|| {
+        let usual = (0..).zip(&STATUSES).filter(|(_, status)| status.explanation.is_some());
+        usual.map(|(code, status)| (code, status.verbs_text.to_ascii_lowercase())).collect()
+    });
+    let found = USUAL.iter().filter_map(|(code, words)| Some((text.find(words)?, *code)));
+    found.min().map(|(_, code)| code)
 }
 
 /// A status in words, which the kernel and others follow with the number, as in `WR flushed (5)`.
 fn described_status(text: &str) -> Option<u32> {
-    let text = text.trim_start_matches(SEPARATORS);
+    // perftest writes `status-WORDS`.
+    let text = text.strip_prefix('-').unwrap_or(text).trim_start_matches(SEPARATORS);
     // Looking further would take quadratic time on a line that repeats the label.
     let text =
         &text[..(0..=text.len().min(64)).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)];

@@ -115,7 +115,7 @@ fn what_a_lost_row_held_is_left_out() {
 fn a_job_ends_with_a_count_of_each_error_and_flushes_apart() {
     let rank = |rank| {
         let status = if rank % 100 == 1 { "12 vendor_err=129" } else { "5 vendor_err=249" };
-        format!("[rank{rank}] qp_num={rank} status={status}\n")
+        format!("[rank{rank}] mlx5_0 qp_num={rank} status={status}\n")
     };
     let job: String = (0..300).map(rank).collect();
     let text = ibpack("mlx5-log", &job).ok();
@@ -132,6 +132,21 @@ Flushes, which are consequences and not causes:
         json!({"syndrome": 0x15, "vendor_err_synd": 129, "status": 12, "qpn": 1})
     );
     assert!(run.json().len() == 300 && run.stderr.contains("297 reports"));
+}
+
+#[test]
+fn another_makers_codes_are_shown_as_given() {
+    let log =
+        "bnxt_re0: wr_id=1 status=5 vendor_err=11\nerdma_0: cqe error, syndrome 0x4 vendor_err 0x1";
+    let fields =
+        ibpack("mlx5-log --json", log).json().into_iter().map(|mut it| it["fields"].take());
+    assert_eq!(
+        Vec::from_iter(fields),
+        [json!({"status": 5, "vendor_err_synd": 11}), json!({"syndrome": 4, "vendor_err_synd": 1})]
+    );
+    let text = ibpack("mlx5-log", log).ok();
+    assert!(text.contains("not causes:\n  1 report of work request flushed"), "{text}");
+    assert!(!text.contains("_ERR") && !text.contains("protection"), "{text}");
 }
 
 #[test]

@@ -74,7 +74,9 @@ pub fn write_text(out: &mut Stdout, finding: &Finding, is_new: bool) -> Result<(
 /// Those of a failure's three codes that are known.
 pub fn codes(failure: &Failure) -> String {
     let syndrome = failure.syndrome.map(|syndrome| {
-        let name = syndrome.name().map_or(String::new(), |name| format!(" ({name})"));
+        // A syndrome without its status is another maker's, and mlx5's name would be wrong.
+        let name = syndrome.name().filter(|_| failure.status == Some(syndrome.verbs_status()));
+        let name = name.map_or(String::new(), |name| format!(" ({name})"));
         format!("syndrome {:#04x}{name}", syndrome.0)
     });
     let vendor = failure.vendor_syndrome.map(|code| format!("vendor syndrome {code:#04x}"));
