@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::Status;
 use super::output::Stdout;
 use crate::mad::{Transfer, TransferError, Transfers};
 use crate::named::value;
@@ -48,6 +49,9 @@ impl Reassembly {
     }
 
     fn note(&mut self, out: &Stdout, place: impl std::fmt::Display, error: &TransferError) {
+        if error.is_fatal() {
+            out.raise(Status::Found);
+        }
         self.errors += 1;
         if self.errors <= MOST_NOTES {
             out.note(format_args!("{place}{error}"));

@@ -1,13 +1,12 @@
-//! Puts the segments of RMPP transfers together.
+//! Puts the segments of RMPP transfers together, by the rules of the receiver in Linux's `mad_rmpp.c`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::datagram::require_class;
 use super::headers::data_offset;
-use super::{
-    Attribute, Class, ClassHeader, Mad, MadHeader, RmppFlags, RmppHeader, RmppType, SaHeader,
-};
+use super::{Attribute, ClassHeader, Mad, MadHeader, RmppFlags, RmppHeader, RmppType, SaHeader};
 use crate::ErrorKind;
 use crate::packet::Packet;
 use crate::packet::address::Address;
@@ -15,8 +14,12 @@ use crate::table::Layout;
 
 /// The bytes of a datagram after its RMPP header, which is what the header's lengths count.
 const SEGMENT: usize = Mad::SIZE - RmppHeader::OFFSET - RmppHeader::SIZE;
+/// A late copy of a segment is known for one until at least this many others have been given out.
+const REMEMBERED: usize = 1 << 16;
 
 /// Follows the RMPP transfers in a sequence of packets, and gives each one when it is complete.
+///
+/// Once segment 1 has come, the others may come in any order. A copy of a segment is passed over.
 ///
 /// ```
 /// use ibpack::mad::{NodeRecord, Transfers};
@@ -34,20 +37,34 @@ const SEGMENT: usize = Mad::SIZE - RmppHeader::OFFSET - RmppHeader::SIZE;
 /// ```
 #[derive(Debug, Default)]
 pub struct Transfers {
-    open: BTreeMap<Key, Transfer>,
+    open: BTreeMap<Key, Open>,
     /// The bytes of the datagrams in `open`.
     held: usize,
+    /// The fingerprints of the latest segments that were given out, and of those before them. A sender
+    /// resends if the last ACK is lost.
+    given: [HashSet<u64>; 2],
 }
 
-/// The two ends, the class and the transaction id.
-type Key = (Option<[Address; 2]>, u8, u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Key {
+    transaction_id: u64,
+    class: u8,
+    ends: Option<[Address; 2]>,
+}
+
+/// A transfer that waits for a segment. It has none if all that came so far were of no use.
+#[derive(Debug, Default)]
+struct Open {
+    segments: BTreeMap<u32, Box<Mad>>,
+    /// How many follow one another from the first on.
+    in_order: u32,
+}
 
 /// The data of a whole transfer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transfer {
     first: Mad,
     data: Vec<u8>,
-    segments: u32,
 }
 
 /// Why a segment was not taken, or why a transfer cannot be read.
@@ -55,6 +72,7 @@ pub struct Transfer {
 pub struct TransferError {
     transaction_id: Option<u64>,
     cause: String,
+    is_fatal: bool,
 }
 
 impl Transfers {
@@ -66,45 +84,47 @@ impl Transfers {
     ///
     /// # Errors
     ///
-    /// If the packet is a cut datagram, or a segment that is damaged, repeated or out of order. Its
-    /// transfer then still waits for the right segment. If the transfer's lengths disagree or exceed
-    /// [`LIMIT`](Self::LIMIT), it is given up.
+    /// If the packet is a cut datagram or a damaged segment. Its transfer then still waits for the right
+    /// segment. The error [is fatal](TransferError::is_fatal) if the transfer is aborted, contradicts
+    /// itself or exceeds [`LIMIT`](Self::LIMIT).
     pub fn add(&mut self, packet: &Packet<'_>) -> Result<Option<Transfer>, TransferError> {
-        let mad = match Mad::from_packet(packet) {
-            Ok(mad) => mad,
+        let (mad, cut) = match Mad::from_packet(packet) {
+            Ok(mad) => (mad, None),
             Err(error)
                 if error.kind() == ErrorKind::ShortBuffer
                     && error.header() == Some(MadHeader::LAYOUT.name()) =>
             {
-                return Err(TransferError { transaction_id: None, cause: error.to_string() });
+                // Its headers may still tell which transfer lacks it.
+                let padded = Mad::unpack(&[packet.payload(), &[0; Mad::SIZE]].concat());
+                let Ok(mad) = padded else { return Ok(None) };
+                (mad, Some(error.to_string()))
             }
             Err(_) => return Ok(None),
         };
-        let rmpp =
-            mad.header::<RmppHeader>().ok().filter(|it| it.flags.contains(RmppFlags::ACTIVE));
-        let Some(rmpp) = rmpp else { return Ok(None) };
-        let (ends, class, id) = (Address::of(packet), mad.class().0, transaction_id(&mad));
-        match rmpp.rmpp_type {
-            RmppType::DATA | RmppType::STOP | RmppType::ABORT
-                if packet.verify().icrc_is_right() == Some(false) =>
-            {
-                Err(format!("segment {} has a bad ICRC", rmpp.data1))
-            }
-            RmppType::DATA => self.add_segment((ends, class, id), &mad, &rmpp),
+        let Some(rmpp) = active_header(&mad) else {
+            let error = |cause| TransferError { transaction_id: None, cause, is_fatal: false };
+            return cut.map(error).map_or(Ok(None), Err);
+        };
+        let ends = Address::of(packet);
+        let key = Key { transaction_id: transaction_id(&mad), class: mad.class().0, ends };
+        let has_bad_icrc = packet.verify().icrc_is_right() == Some(false);
+        let damage =
+            cut.or_else(|| has_bad_icrc.then(|| format!("segment {} has a bad ICRC", rmpp.data1)));
+        match (rmpp.rmpp_type, damage) {
+            (RmppType::DATA, damage) => self.add_segment(key, &mad, &rmpp, damage),
+            (RmppType::STOP | RmppType::ABORT, Some(cause)) => Err(TransferError::of(&mad, cause)),
             // Either end can give a transfer up.
-            RmppType::STOP | RmppType::ABORT => {
-                let back = ends.map(|[src, dst]| [dst, src]);
-                match self.remove(&(ends, class, id)).or_else(|| self.remove(&(back, class, id))) {
-                    Some(open) => Err(format!(
-                        "it ended with {} after segment {}: {}",
-                        rmpp.rmpp_type, open.segments, rmpp.rmpp_status
-                    )),
-                    None => Ok(None),
-                }
+            (RmppType::STOP | RmppType::ABORT, None) => {
+                let back = Key { ends: ends.map(|[src, dst]| [dst, src]), ..key };
+                let open = self.remove(&key).or_else(|| self.remove(&back));
+                let Some(Open { in_order, .. }) = open else { return Ok(None) };
+                let RmppHeader { rmpp_type, rmpp_status, .. } = rmpp;
+                let cause =
+                    format!("it ended with {rmpp_type} after segment {in_order}: {rmpp_status}");
+                Err(TransferError::fatal(&mad, cause))
             }
             _ => Ok(None),
         }
-        .map_err(|cause| TransferError::of(&mad, cause))
     }
 
     fn add_segment(
@@ -112,74 +132,124 @@ impl Transfers {
         key: Key,
         mad: &Mad,
         rmpp: &RmppHeader,
-    ) -> Result<Option<Transfer>, String> {
-        let (number, have) = (rmpp.data1, self.open.get(&key).map_or(0, |open| open.segments));
-        if rmpp.flags.contains(RmppFlags::FIRST) != (number == 1) || number == 0 {
-            return Err(format!(
-                "rmpp.data1 says segment {number}, and rmpp.flags are {}",
-                rmpp.flags
-            ));
-        } else if number <= have {
-            return Err(format!("segment {number} is repeated"));
-        } else if have == 0 && number > 1 {
-            return Err(format!(
-                "segment {number} came, but segment 1 is missing or the transfer has ended"
-            ));
-        } else if number > have + 1 {
-            return Err(format!("segment {} is missing: segment {number} came next", have + 1));
+        damage: Option<String>,
+    ) -> Result<Option<Transfer>, TransferError> {
+        let number = rmpp.data1;
+        if number > 1 && !self.open.contains_key(&key) && self.was_given(&key, mad) {
+            return Ok(None);
         }
-        let id = |mad: &Mad| MadHeader::attribute_id.load(mad.as_bytes());
-        if let Some(first) =
-            self.open.get(&key).map(|open| id(&open.first)).filter(|first| *first != id(mad))
+        let fatal = |cause| TransferError::fatal(mad, cause);
+        let mut open = self.remove(&key).unwrap_or_default();
+        let damage = damage.or_else(|| open.misfit(mad, rmpp));
+        // A window holds segment 1 alone until that has come, so any other is then sent again.
+        let is_in_window = number == 1 || open.in_order > 0;
+        if damage.is_none()
+            && is_in_window
+            && let Some(transfer) = open.insert(number, mad).map_err(fatal)?
         {
-            return Err(format!(
-                "segment {number} has attribute {:#06x}, and segment 1 has {first:#06x}",
-                id(mad)
-            ));
+            if self.given[0].len() >= REMEMBERED {
+                self.given = [HashSet::new(), std::mem::take(&mut self.given[0])];
+            }
+            self.given[0].extend(open.segments.values().map(|mad| fingerprint(&key, mad)));
+            return Ok(Some(transfer));
         }
-        let mut transfer =
-            self.remove(&key).unwrap_or(Transfer { first: *mad, data: Vec::new(), segments: 0 });
-        let (claimed, limit) = (transfer.claimed_len(), Self::LIMIT >> 20);
-        if claimed.div_ceil(SEGMENT) > Self::LIMIT / Mad::SIZE {
+        if self.held + open.held() > Self::LIMIT {
+            let limit = Self::LIMIT >> 20;
+            let cause = format!("the unfinished transfers hold more than the limit of {limit} MiB");
+            return Err(fatal(cause));
+        }
+        self.held += open.held();
+        self.open.insert(key, open);
+        damage.map_or(Ok(None), |cause| Err(TransferError::of(mad, cause)))
+    }
+
+    fn was_given(&self, key: &Key, mad: &Mad) -> bool {
+        let fingerprint = fingerprint(key, mad);
+        self.given.iter().any(|given| given.contains(&fingerprint))
+    }
+
+    fn remove(&mut self, key: &Key) -> Option<Open> {
+        self.open.remove(key).inspect(|open| self.held -= open.held())
+    }
+
+    /// A fatal error for each transfer that still lacks a segment.
+    pub fn finish(mut self) -> impl Iterator<Item = TransferError> {
+        std::mem::take(&mut self.open).into_iter().filter_map(move |(key, open)| {
+            let mut segments = open.segments.values();
+            let is_copy = open.in_order > 0 && segments.all(|mad| self.was_given(&key, mad));
+            let cause = match open.in_order {
+                0 => "segment 1 is missing, or the transfer was given up".into(),
+                have => format!("segment {} is missing", have + 1),
+            };
+            let transaction_id = Some(key.transaction_id);
+            (!is_copy).then_some(TransferError { transaction_id, cause, is_fatal: true })
+        })
+    }
+}
+
+impl Open {
+    fn held(&self) -> usize {
+        self.segments.len().max(1) * Mad::SIZE
+    }
+
+    /// Why a segment cannot be one of this transfer's, if that is so.
+    fn misfit(&self, mad: &Mad, rmpp: &RmppHeader) -> Option<String> {
+        let RmppHeader { data1: number, flags, .. } = *rmpp;
+        if flags.contains(RmppFlags::FIRST) != (number == 1) || number == 0 {
+            return Some(format!("rmpp.data1 says segment {number}, and rmpp.flags are {flags}"));
+        }
+        let first = self.segments.get(&1)?;
+        let [own, due] = [mad, first].map(|mad| MadHeader::attribute_id.load(mad.as_bytes()));
+        (own != due).then(|| {
+            format!("segment {number} has attribute {own:#06x}, and segment 1 has {due:#06x}")
+        })
+    }
+
+    /// Keeps a segment, and gives the transfer if that is now whole.
+    fn insert(&mut self, number: u32, mad: &Mad) -> Result<Option<Transfer>, String> {
+        if self.segments.entry(number).or_insert_with(|| Box::new(*mad)).data() != mad.data() {
+            return Err(format!("segment {number} came twice, with different data"));
+        }
+        let Some(first) = self.segments.get(&1) else { return Ok(None) };
+        // A sender that does not know the length gives 0.
+        let claimed = stated_len(first);
+        if claimed.div_ceil(SEGMENT) > Transfers::LIMIT / Mad::SIZE {
+            let limit = Transfers::LIMIT >> 20;
             return Err(format!(
                 "rmpp.data2 claims {claimed} bytes, and the limit is {limit} MiB of datagrams"
             ));
         }
-        transfer.segments = number;
-        if rmpp.flags.contains(RmppFlags::LAST) {
-            return transfer.end_with(mad, rmpp.data2 as usize).map(Some);
+        while let Some(next) = self.segments.get(&(self.in_order + 1)) {
+            self.in_order += 1;
+            if active_header(next).is_some_and(|rmpp| rmpp.flags.contains(RmppFlags::LAST)) {
+                return self.join(first, next).map(Some);
+            }
+            if claimed != 0 && self.in_order as usize * SEGMENT >= claimed {
+                return Err(format!(
+                    "rmpp.data2 claimed {claimed} bytes, but segment {} is still not the last",
+                    self.in_order
+                ));
+            }
         }
-        if claimed != 0 && number as usize * SEGMENT >= claimed {
-            return Err(format!(
-                "rmpp.data2 claimed {claimed} bytes, but segment {number} is still not the last"
-            ));
-        }
-        if self.held + transfer.held() > Self::LIMIT {
-            return Err(format!(
-                "the unfinished transfers hold more than the limit of {limit} MiB"
-            ));
-        }
-        transfer.data.extend_from_slice(mad.data());
-        self.held += transfer.held();
-        self.open.insert(key, transfer);
         Ok(None)
     }
 
-    fn remove(&mut self, key: &Key) -> Option<Transfer> {
-        self.open.remove(key).inspect(|transfer| self.held -= transfer.held())
-    }
-
-    /// An error for each transfer whose last segment never came.
-    pub fn finish(self) -> impl Iterator<Item = TransferError> {
-        self.open.into_values().map(|open| {
-            TransferError::of(
-                &open.first,
-                format!(
-                    "the segments after segment {} are missing, or came too early",
-                    open.segments
-                ),
+    fn join(&self, first: &Mad, last: &Mad) -> Result<Transfer, String> {
+        let len = stated_len(last);
+        let header = data_offset(first.class()) - (Mad::SIZE - SEGMENT);
+        let end = len.checked_sub(header).and_then(|len| last.data().get(..len));
+        let end = end.ok_or_else(|| {
+            format!(
+                "rmpp.data2 of the last segment is {len}, and must be from {header} to {SEGMENT}"
             )
-        })
+        })?;
+        let claimed = stated_len(first);
+        let total = (self.in_order as usize - 1) * SEGMENT + len;
+        if claimed != 0 && claimed != total {
+            return Err(format!("rmpp.data2 claimed {claimed} bytes, and {total} came"));
+        }
+        let full = self.segments.range(..self.in_order).map(|(_, mad)| mad.data());
+        Ok(Transfer { first: *first, data: Vec::from_iter(full.chain([end])).concat() })
     }
 }
 
@@ -204,7 +274,7 @@ impl Transfer {
         let id = MadHeader::attribute_id.load(self.first.as_bytes());
         let is_it =
             require_class::<A>(self.first.class()).and(MadHeader::attribute_id.require(id, A::ID));
-        is_it.map_err(|error| TransferError::of(&self.first, error.to_string()))?;
+        is_it.map_err(|error| TransferError::fatal(&self.first, error.to_string()))?;
         Ok(self.packed_records(A::LAYOUT)?.map(A::load))
     }
 
@@ -229,51 +299,46 @@ impl Transfer {
         } else {
             return Ok(self.data.chunks(stride.max(1)));
         };
-        Err(TransferError::of(&self.first, cause))
-    }
-
-    fn held(&self) -> usize {
-        self.segments as usize * Mad::SIZE
-    }
-
-    /// The length that the first segment gave, or 0 if its sender did not know.
-    fn claimed_len(&self) -> usize {
-        self.first.header().map_or(0, |rmpp: RmppHeader| rmpp.data2 as usize)
-    }
-
-    /// Adds the last segment, which has `len` bytes after its RMPP header.
-    fn end_with(mut self, last: &Mad, len: usize) -> Result<Self, String> {
-        let header = class_header_len(self.first.class());
-        let data = len.checked_sub(header).and_then(|len| last.data().get(..len));
-        let data = data.ok_or(format!(
-            "rmpp.data2 of the last segment is {len}, and must be from {header} to {SEGMENT}"
-        ))?;
-        let (claimed, total) = (self.claimed_len(), (self.segments as usize - 1) * SEGMENT + len);
-        if claimed != 0 && claimed != total {
-            return Err(format!("rmpp.data2 claimed {claimed} bytes, and {total} came"));
-        }
-        self.data.extend_from_slice(data);
-        Ok(self)
+        Err(TransferError::fatal(&self.first, cause))
     }
 }
 
-/// The bytes between the RMPP header and the data.
-fn class_header_len(class: Class) -> usize {
-    data_offset(class) - (Mad::SIZE - SEGMENT)
+fn active_header(mad: &Mad) -> Option<RmppHeader> {
+    mad.header::<RmppHeader>().ok().filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE))
+}
+
+/// The length of the whole transfer in a first segment, and a last segment's own.
+fn stated_len(mad: &Mad) -> usize {
+    active_header(mad).map_or(0, |rmpp| rmpp.data2 as usize)
 }
 
 fn transaction_id(mad: &Mad) -> u64 {
     MadHeader::transaction_id.load(mad.as_bytes())
 }
 
+fn fingerprint(key: &Key, mad: &Mad) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (key, active_header(mad).map(|rmpp| rmpp.data1), mad.data()).hash(&mut hasher);
+    hasher.finish()
+}
+
 impl TransferError {
     fn of(mad: &Mad, cause: String) -> Self {
-        Self { transaction_id: Some(transaction_id(mad)), cause }
+        Self { transaction_id: Some(transaction_id(mad)), cause, is_fatal: false }
     }
 
-    /// Which transfer it is about, unless the datagram was cut.
+    fn fatal(mad: &Mad, cause: String) -> Self {
+        Self { is_fatal: true, ..Self::of(mad, cause) }
+    }
+
+    /// Which transfer it is about, unless the datagram was cut before that showed.
     pub fn transaction_id(&self) -> Option<u64> {
         self.transaction_id
+    }
+
+    /// Whether the transfer's data is lost. If not, only one packet was of no use.
+    pub fn is_fatal(&self) -> bool {
+        self.is_fatal
     }
 }
 

@@ -46,11 +46,11 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
             mentioned_dc = true;
             out.note("RD opcodes on RoCE are probably Mellanox DC, whose extension headers are misread without --dialect dc");
         }
+        let records = reassembly.add(out, number, packet);
         if !columns.is_empty() {
             return Ok(write_columns(&mut *out.lock(), &columns, frame, packet)?);
         }
         let (report, Some(Ok(inner))) = (packet.verify(), frame.inner()) else { return Ok(()) };
-        let records = reassembly.add(out, number, packet);
         if args.report.json {
             write_json(&mut *out.lock(), frame, &inner, &report, records.as_ref())?;
         } else {

@@ -129,6 +129,8 @@ fn packs_back<A: Attribute>(mad: &Mad) -> Vec<&'static str> {
 /// However segments are numbered and flagged, a transfer that completes has each one's data once, in order.
 fn any_segments(bytes: &[u8]) {
     let mut transfers = Transfers::default();
+    // The number and the length of each segment that said that it was the last.
+    let mut lasts = Vec::new();
     for &[kind, number, len, stride] in bytes.as_chunks().0.iter().take(32) {
         let mut mad =
             Mad::new(Method::GET_TABLE_RESP, (kind >> 7).into(), &LinkRecord::default()).unwrap();
@@ -149,16 +151,18 @@ fn any_segments(bytes: &[u8]) {
         mad.set_header(rmpp).unwrap();
         mad.set(SaHeader::attribute_offset, (stride % 4).into()).unwrap();
         mad.data_mut().fill(number);
+        lasts.extend(is_last.then_some((number, len)));
         let Ok(Some(transfer)) =
             transfers.add(&Packet::parse(Link::InfiniBand, &frame(&mad)).unwrap())
         else {
             continue;
         };
-        let whole = (1..number).flat_map(|earlier| [earlier; 200]);
-        assert_eq!(
-            transfer.data(),
-            Vec::from_iter(whole.chain(vec![number; usize::from(len) - 20]))
-        );
+        let is_whole = |&(last, len): &(u8, u8)| {
+            let full = (1..last).flat_map(|earlier| [earlier; 200]);
+            let end = len.checked_sub(20).map(|len| vec![last; len.into()]);
+            end.is_some_and(|end| transfer.data() == Vec::from_iter(full.chain(end)))
+        };
+        assert!(lasts.iter().any(is_whole));
         let count = transfer.records::<LinkRecord>().map_or(0, Iterator::count);
         assert!(count * LinkRecord::SIZE <= transfer.data().len());
     }

@@ -76,10 +76,14 @@ fn a_nested_field_of_a_query_has_its_own_mask_bit() {
     assert_eq!(NodeRecord::component_mask(NodeRecord::node_info), 0x3ffc);
 }
 
-/// A table of five NodeRecords of 112 bytes, cut into three segments as Linux does it.
+/// Five NodeRecords of 112 bytes.
+fn table() -> Vec<u8> {
+    (1..=5).flat_map(|lid| [&[0, lid][..], &[b'a' + lid; 110]].concat()).collect()
+}
+
+/// That table, cut into three segments as Linux does it.
 fn segments() -> Vec<Vec<u8>> {
-    let table: Vec<u8> =
-        (1..=5).flat_map(|lid| [&[0, lid][..], &[b'a' + lid; 110]].concat()).collect();
+    let table = table();
     let headers = |flags_number_len| {
         unhex(&format!(
             "01030292 00000000 0000000000000077 00110000 00000000 0101{flags_number_len} 0000000000000000 000e0000 0000000000000000"
@@ -136,22 +140,74 @@ fn a_table_of_several_packets_comes_out_as_its_records() {
     assert!(table.records::<PathRecord>().is_err_and(|error| error.transaction_id() == Some(0x77)));
 }
 
+fn edit(mad: &[u8], at: usize, digits: &str) -> Vec<u8> {
+    let mut mad = mad.to_vec();
+    mad.splice(at..at + digits.len() / 2, unhex(digits));
+    mad
+}
+
+/// The tables that come out, as their data, and whether one is lost.
+fn reassemble<'a>(frames: impl IntoIterator<Item = &'a Vec<u8>>) -> (Vec<Vec<u8>>, bool) {
+    let mut transfers = Transfers::default();
+    let mut tables = Vec::new();
+    let mut is_lost = false;
+    for frame in frames {
+        match transfers.add(&Packet::parse(Link::InfiniBand, frame).unwrap()) {
+            Ok(table) => tables.extend(table.map(|table| table.data().to_vec())),
+            Err(error) => is_lost |= error.is_fatal(),
+        }
+    }
+    (tables, is_lost || transfers.finish().any(|error| error.is_fatal()))
+}
+
 #[test]
-fn a_damaged_transfer_is_named_and_gives_records_only_once_it_is_made_good() {
+fn every_sequence_of_segments_gives_the_table_or_says_that_it_is_lost() {
+    let frames = Vec::from_iter(segments().iter().map(|mad| frame(mad)));
+    for (len, code) in (1..=5).flat_map(|len| (0..3_usize.pow(len)).map(move |code| (len, code))) {
+        let order = Vec::from_iter((0..len).map(|place| code / 3_usize.pow(place) % 3));
+        // Linux drops what comes before the first segment, and keeps all that comes after it.
+        let kept = Vec::from_iter(order.iter().skip_while(|&&index| index != 0));
+        let is_whole = kept.contains(&&1) && kept.contains(&&2);
+        let (tables, is_lost) = reassemble(order.iter().map(|&index| &frames[index]));
+        assert_eq!((tables, is_lost), (vec![table(); is_whole.into()], !is_whole), "{order:?}");
+    }
+}
+
+#[test]
+fn a_second_table_with_the_same_id_is_no_copy() {
+    let first = segments();
+    let second = first.iter().map(|mad| edit(mad, 100, "00"));
+    let frames = Vec::from_iter(first.iter().cloned().chain(second).map(|mad| frame(&mad)));
+    assert!(matches!(reassemble(&frames), (tables, false) if tables.len() == 2));
+    assert_eq!(reassemble(frames[..3].iter().chain(&frames[4..])), (vec![table()], true));
+}
+
+#[test]
+fn a_segment_with_a_bad_icrc_is_missing_until_it_is_resent() {
+    let frames = Vec::from_iter(segments().iter().map(|mad| frame(mad)));
+    for index in 0..frames.len() {
+        let mut damaged = frames.clone();
+        damaged[index][150] ^= 1;
+        assert_eq!(reassemble(&damaged), (vec![], true));
+        assert_eq!(reassemble(damaged.iter().chain(&frames[index..])), (vec![table()], false));
+    }
+}
+
+#[test]
+fn a_damaged_transfer_is_named_and_fails_unless_it_is_made_good() {
     let [a, b, c] = &segments()[..] else { unreachable!() };
-    let edit = |mad: &Vec<u8>, at: usize, digits: &str| {
-        let mut mad = mad.clone();
-        mad.splice(at..at + digits.len() / 2, unhex(digits));
-        mad
-    };
+    let cut = |mad: &Vec<u8>| mad[..100].to_vec();
     let (a, b, c) = (|| a.clone(), || b.clone(), || c.clone());
     for (mads, message, is_made_good) in [
-        (vec![a(), c()], "frame 2: RMPP transfer 0x77: segment 2 is missing", false),
-        (vec![a(), c(), b(), c()], "segment 2 is missing", true),
-        (vec![a(), b(), b(), c()], "segment 2 is repeated", true),
+        (vec![a(), c()], "RMPP transfer 0x77: segment 2 is missing", false),
+        (vec![a(), c(), b()], "", true),
+        (vec![a(), b(), b(), c(), c()], "", true),
+        (vec![a(), edit(&b(), 28, "ffffffff"), b(), c()], "", true),
+        (vec![a(), b(), edit(&b(), 99, "00"), c()], "segment 2 came twice, with different", false),
         (vec![a(), edit(&b(), 17, "35"), c()], "segment 2 has attribute 0x0035", false),
         (vec![b(), c()], "segment 1 is missing", false),
-        (vec![a(), b()], "the segments after segment 2 are missing", false),
+        (vec![a(), b()], "segment 3 is missing", false),
+        (vec![cut(&a()), cut(&b()), cut(&c())], "segment 1 is missing", false),
         (
             vec![edit(&a(), 32, "f0000000"), b(), c()],
             "claims 4026531840 bytes, and the limit is 64 MiB",
@@ -184,11 +240,12 @@ fn a_damaged_transfer_is_named_and_gives_records_only_once_it_is_made_good() {
     ] {
         let run = decode("--json", &mads);
         assert!(run.stderr.contains(message), "{message}: {}", run.stderr);
-        assert_eq!(
-            run.json().iter().any(|packet| packet["records"].is_array()),
-            is_made_good,
-            "{message}"
-        );
+        assert_eq!(run.stderr.is_empty(), message.is_empty(), "{}", run.stderr);
+        let has_records = run.json().iter().any(|packet| packet["records"].is_array());
+        assert_eq!(has_records, is_made_good, "{message}");
+        for status in [run.status, decode("--fields bth.psn", &mads).status] {
+            assert_eq!(status, i32::from(!is_made_good), "{message}");
+        }
     }
 }
 
