@@ -20,7 +20,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, and `conversation` |
+//! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, and `mad::Transfers` |
+//! | `conversation` (default) | `conversation`: both directions of a connection, from a seed |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `owned` | `table::OwnedLayout` and `packet::OwnedDialect`, for what is made at run time |
 //! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
@@ -92,7 +93,7 @@ pub mod file;
 #[cfg(feature = "text")]
 pub mod log;
 
-#[cfg(feature = "std")]
+#[cfg(feature = "conversation")]
 pub mod conversation;
 
 #[cfg(feature = "flow")]
@@ -114,7 +115,7 @@ pub mod cli;
 pub use error::{Error, ErrorKind, Result};
 
 /// Compiles the code in the README and the manual.
-#[cfg(all(doctest, feature = "golden", feature = "schema"))]
+#[cfg(all(doctest, feature = "conversation", feature = "golden", feature = "schema"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/packets.md")]

@@ -6,8 +6,8 @@ use super::choices::Choices;
 use super::plan::{Plan, Request};
 use super::responder::{Responder, Response};
 use super::wire::Wire;
-use super::{Connection, Conversation};
-use crate::Result;
+use super::{Connection, Conversation, Sent};
+use crate::Error;
 use crate::header::{Syndrome, Transport};
 
 const LONGEST_BURST: usize = 16;
@@ -70,18 +70,21 @@ impl Requester<'_> {
     }
 }
 
-pub(super) fn run(
+/// Gives the packets to `each` after every burst, and so holds no more than those of one.
+pub(super) fn run<E: From<Error>>(
     connection: &Connection,
     first_psn: u32,
     plan: &Plan,
     choices: &mut impl Choices,
-) -> Result<Conversation> {
+    mut each: impl FnMut(Sent) -> Result<(), E>,
+) -> Result<Conversation, E> {
     let (mtu, count) = (connection.mtu.bytes()?, plan.requests.len());
     let (mut wire, mut responder) =
-        (Wire::new(connection, first_psn, count)?, Responder::new(connection, mtu));
+        (Wire::new(connection, first_psn)?, Responder::new(connection, mtu));
     let mut requester =
         Requester { requests: &plan.requests, oldest: 0, done: 0, must_go_back: false };
     let (mut next, mut retries, mut stray, mut burst) = (0, 0, plan.stray.clone(), Vec::new());
+    wire.packets.drain(..).try_for_each(&mut each)?;
     while requester.oldest < count && retries <= RETRIES && !responder.has_failed {
         let chance =
             |probability: f64| if retries == RETRIES { probability.floor() } else { probability };
@@ -149,13 +152,8 @@ pub(super) fn run(
         }
         (next, requester.must_go_back) = (next.max(requester.oldest), false);
         wire.wait(pause);
+        wire.packets.drain(..).try_for_each(&mut each)?;
     }
     let Responder { completed, memory, .. } = responder;
-    Ok(Conversation {
-        first_psn,
-        packets: wire.packets,
-        completed,
-        memory,
-        fault: connection.fault,
-    })
+    Ok(Conversation { first_psn, packets: Vec::new(), completed, memory, fault: connection.fault })
 }

@@ -222,7 +222,21 @@ impl Connection {
     /// If a value is out of its range, no operation suits the transport and the memory, the memory is too
     /// small for the fault, or the memory or all the messages together could be above 1 GiB.
     pub fn seeded(&self, seed: u64) -> Result<Conversation> {
-        self.converse(&mut Random(seed))
+        self.collect(&mut Random(seed))
+    }
+
+    /// The same conversation, but each packet goes to `each` and [`packets`](Conversation::packets) stays
+    /// empty, so that memory does not grow with resends.
+    ///
+    /// # Errors
+    ///
+    /// As for [`seeded`](Self::seeded), or the first that `each` returns.
+    pub fn stream<E: From<Error>>(
+        &self,
+        seed: u64,
+        each: impl FnMut(Sent) -> Result<(), E>,
+    ) -> Result<Conversation, E> {
+        self.converse(&mut Random(seed), each)
     }
 
     /// The conversation that a fuzzer's bytes choose. When they run out, nothing more goes wrong.
@@ -232,16 +246,29 @@ impl Connection {
     /// As for [`seeded`](Self::seeded), whatever the bytes are.
     #[cfg(feature = "arbitrary")]
     pub fn arbitrary(&self, u: &mut arbitrary::Unstructured<'_>) -> Result<Conversation> {
-        self.converse(u)
+        self.collect(u)
     }
 
-    fn converse(&self, choices: &mut impl Choices) -> Result<Conversation> {
+    fn collect(&self, choices: &mut impl Choices) -> Result<Conversation> {
+        let mut packets = Vec::new();
+        let conversation = self.converse::<Error>(choices, |packet| {
+            packets.push(packet);
+            Ok(())
+        })?;
+        Ok(Conversation { packets, ..conversation })
+    }
+
+    fn converse<E: From<Error>>(
+        &self,
+        choices: &mut impl Choices,
+        each: impl FnMut(Sent) -> Result<(), E>,
+    ) -> Result<Conversation, E> {
         self.check()?;
         // Half of all conversations start so near the wrap that they are likely to cross it.
         let reach = if choices.below(2) == 0 { 16 } else { 1 << 24 };
         let chosen = crate::header::psn::sub(0, 1 + choices.below(reach) as u32);
         let first_psn = self.first_psn.unwrap_or(chosen);
-        exchange::run(self, first_psn, &plan::Plan::new(self, choices)?, choices)
+        exchange::run(self, first_psn, &plan::Plan::new(self, choices)?, choices, each)
     }
 
     fn check(&self) -> Result<()> {

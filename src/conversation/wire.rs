@@ -20,13 +20,15 @@ pub(super) struct Wire<'a> {
     reply: Envelope,
     first_psn: u32,
     time: Duration,
+    /// Those that have not been handed on yet.
     pub(super) packets: Vec<Sent>,
 }
 
 impl<'a> Wire<'a> {
-    pub(super) fn new(connection: &'a Connection, first_psn: u32, requests: usize) -> Result<Self> {
-        let (reply, packets) = (connection.envelope.reply(), Vec::with_capacity(2 * requests));
-        let mut wire = Self { connection, reply, first_psn, time: Duration::ZERO, packets };
+    pub(super) fn new(connection: &'a Connection, first_psn: u32) -> Result<Self> {
+        let reply = connection.envelope.reply();
+        let mut wire =
+            Self { connection, reply, first_psn, time: Duration::ZERO, packets: Vec::new() };
         if connection.handshake {
             wire.handshake()?;
         }

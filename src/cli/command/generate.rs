@@ -17,12 +17,10 @@ pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
     (connection.first_psn, connection.handshake, connection.fault) =
         (args.psn, args.handshake, args.fault);
     connection.transport = if args.uc { Transport::UC } else { Transport::RC };
-    let packets = connection.seeded(args.seed)?.packets;
 
     let mut sink = PacketSink::new(&args.output, args.framing.into(), [], out)?;
-    packets
-        .iter()
-        .take_while(|_| !out.is_closed())
-        .try_for_each(|packet| sink.write(&packet.bytes, Some(packet.time)))?;
+    connection.stream(args.seed, |packet| {
+        if out.is_closed() { Ok(()) } else { sink.write(&packet.bytes, Some(packet.time)) }
+    })?;
     sink.commit()
 }

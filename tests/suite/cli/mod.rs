@@ -4,6 +4,7 @@ mod cases;
 mod commands;
 mod containers;
 mod files;
+mod generate;
 mod hex_forms;
 mod inputs;
 mod logs;
