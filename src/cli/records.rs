@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Status;
-use super::output::Stdout;
+use super::output::{Status, Stdout};
 use crate::mad::{Transfer, TransferError, Transfers};
 use crate::named::value;
 use crate::packet::Packet;

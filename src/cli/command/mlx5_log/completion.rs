@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::record::Record;
 use super::{INDENT, operation};
 use crate::cli::command::unpack;
 use crate::cli::output::Stdout;
@@ -13,25 +14,13 @@ use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe};
 
 pub fn write_json(out: &mut Stdout, finding: &Finding) -> Result<()> {
     let layout = match (finding.kind, finding.failure) {
-        (Kind::Words, Some(failure)) => return write_words_as_json(out, &failure),
+        (Kind::Words, Some(failure)) => return Ok(out.json(&Record::from(failure))?),
         (_, Some(_)) => ErrCqe::LAYOUT,
         (_, None) => Cqe64::LAYOUT,
     };
     let rows = descriptor::rows(layout, &finding.bytes)?;
     let known = rows.filter(|(field, _)| field.offset() as usize >= 8 * finding.unknown_len);
     unpack::write_json(out, layout.name(), known, std::iter::empty())
-}
-
-fn write_words_as_json(out: &mut Stdout, failure: &Failure) -> Result<()> {
-    let fields = [
-        ("syndrome", failure.syndrome.map(|syndrome| syndrome.0.into())),
-        ("vendor_err_synd", failure.vendor_syndrome),
-        ("status", failure.status.map(u32::from)),
-        ("qpn", failure.qpn),
-    ];
-    let known = fields.iter().filter_map(|&(name, value)| Some(format!(r#""{name}":{}"#, value?)));
-    let fields = known.collect::<Vec<_>>().join(",");
-    Ok(writeln!(out, r#"{{"layout":"mlx5.error_line","fields":{{{fields}}}}}"#)?)
 }
 
 /// An error is explained only when it `is_new`, since a log can repeat it hundreds of times.
@@ -64,11 +53,10 @@ pub fn write_text(out: &mut Stdout, finding: &Finding, is_new: bool) -> Result<(
         Err(_) => format!("a work request failed{on_queue}"),
     };
     writeln!(out, "line {line}: {what}: {}\n{INDENT}{}", failure.description(), codes(&failure))?;
-    Ok(failure
-        .explanation()
-        .filter(|_| is_new)
-        .iter()
-        .try_for_each(|it| writeln!(out, "{INDENT}{it}"))?)
+    if is_new && let Some(explanation) = failure.explanation() {
+        writeln!(out, "{INDENT}{explanation}")?;
+    }
+    Ok(())
 }
 
 /// Those of a failure's three codes that are known.

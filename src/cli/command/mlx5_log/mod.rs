@@ -1,6 +1,7 @@
 //! `ibpack mlx5-log`.
 
 mod completion;
+mod record;
 mod tally;
 mod wqe;
 

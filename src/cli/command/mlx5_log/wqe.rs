@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::record::Record;
 use super::{INDENT, operation};
 use crate::cli::args::Mlx5Log;
 use crate::cli::command::unpack::write_one;
@@ -68,10 +69,7 @@ fn write_opaque(out: &mut Stdout, offset: usize, bytes: &[u8], json: bool) -> Re
     let shown = Value::Bytes(bytes);
     match bytes {
         [] => {}
-        _ if json => writeln!(
-            out,
-            r#"{{"layout":"mlx5.opaque","fields":{{"offset":{offset},"bytes":"{shown}"}}}}"#
-        )?,
+        _ if json => out.json(&Record::Opaque { offset, bytes: shown.to_string() })?,
         _ => writeln!(out, "{INDENT}not decoded, from byte {offset}: {shown}")?,
     }
     Ok(())
