@@ -230,9 +230,10 @@ impl Error {
             ErrorKind::Derived => {
                 f.write_str("was set explicitly, but this call has to compute it")
             }
-            ErrorKind::NeedsPayload => {
-                f.write_str("covers the payload, so it must be 0 when only the headers are packed")
-            }
+            ErrorKind::NeedsPayload => f.write_str(
+                "covers the payload, so it must be 0 when only the headers are packed; \
+                 `UdHeader::pack_packet` and `Prepared::pack` compute it",
+            ),
             ErrorKind::WrongIpVersion => f.write_str("the address is of the other IP version"),
             ErrorKind::NoEnvelope => f.write_str("starts at the BTH, so its envelope is not known"),
             fault => write!(f, "{} ({found} against {expected})", fault.table_fault()),

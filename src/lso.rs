@@ -7,8 +7,8 @@
 //!
 //! let mut header = [0; 44];
 //! Ipoib { ethertype: EtherType::IPV4, ..Default::default() }.pack(&mut header)?;
-//! Ipv4 { version: 4, ihl: 5, protocol: IpProtocol::TCP, ..Default::default() }.pack(&mut header[4..])?;
-//! Tcp { data_offset: 5, ..Default::default() }.pack(&mut header[24..])?;
+//! Ipv4 { protocol: IpProtocol::TCP, ..Default::default() }.pack(&mut header[4..])?;
+//! Tcp::default().pack(&mut header[24..])?;
 //!
 //! let ud = UdHeader::new(Envelope::new(Framing::IbLocal), None, 0)?.builder()?;
 //! let mut buf = [0; 2100];

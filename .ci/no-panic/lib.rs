@@ -48,7 +48,7 @@ fn plain_functions() {
     keep! {
         (table::Field) new reserved name offset width format is_bytes signed codes display;
         (table::Layout) diagram new name size order fields row span get set unpack pack values
-            explain dump;
+            explain pack_defaults dump;
         (table::Value) is_zero;
         (header::iboe) link_local_gid mac vlan_id multicast_mac sl_to_priority tos_to_sl;
         (header::p_key) matches;

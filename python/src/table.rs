@@ -63,7 +63,7 @@ impl Table {
         Ok(codes)
     }
 
-    /// The bytes of the table with these fields, and with zeros for the others.
+    /// The bytes of the table with these fields, and with its defaults for the others.
     #[pyo3(signature = (fields=None, /, **keywords))]
     fn pack(&self, fields: Maybe, keywords: Option<&Keywords>) -> PyResult<Vec<u8>> {
         let mut all = Vec::new();

@@ -121,8 +121,10 @@ impl<'a> Wire<'a> {
     /// Each side names the PSN that it expects to receive.
     fn handshake(&mut self) -> Result<()> {
         let (connection, (active, passive)) = (self.connection, (1, 2));
-        let (lrh, [local_gid, remote_gid]) =
-            (connection.envelope.header::<Lrh>().unwrap_or_default(), gids(&connection.envelope));
+        let (lrh, [local_gid, remote_gid]) = (
+            connection.envelope.header::<Lrh>().unwrap_or(crate::table::Table::ZERO),
+            gids(&connection.envelope),
+        );
         let is_reliable = connection.transport == Transport::RC;
         let request = CmReq {
             local_comm_id: active,

@@ -105,7 +105,7 @@ layout! {
     /// Acknowledge extended transport header.
     pub struct Aeth as "aeth": 4 bytes, Network {
         /// ACK, RNR NAK or NAK, with its detail.
-        syndrome: Syndrome = 0, 8;
+        syndrome: Syndrome = 0, 8 => Syndrome::ACK;
         /// Message sequence number.
         msn: u32           = 8, 24, Decimal;
     }

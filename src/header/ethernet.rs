@@ -1,6 +1,7 @@
 //! Ethernet and its 802.1Q tag.
 
 use super::Mac;
+use super::station::{RECEIVER, SENDER};
 use crate::{codes, layout};
 
 codes! {
@@ -44,11 +45,11 @@ layout! {
     #[doc(alias("ib_unpacked_eth", "IB_ETH_BYTES"))]
     pub struct Eth as "eth": 14 bytes, Network {
         /// Destination address.
-        dmac: Mac            = 0, 48;
+        dmac: Mac            = 0, 48 => RECEIVER.mac;
         /// Source address.
-        smac: Mac            = 48, 48;
+        smac: Mac            = 48, 48 => SENDER.mac;
         /// What follows, which may be a tag.
-        ethertype: EtherType = 96, 16;
+        ethertype: EtherType = 96, 16 => EtherType::IPV4;
     }
 
     /// IEEE 802.1Q tag, cut as Linux cuts it: the type that announces it stays in [`Eth`].
@@ -61,6 +62,6 @@ layout! {
         /// VLAN id. 0 is a tag like any other.
         vid: u16             = 4, 12;
         /// What follows the tag.
-        ethertype: EtherType = 16, 16;
+        ethertype: EtherType = 16, 16 => EtherType::IPV4;
     }
 }

@@ -2,6 +2,7 @@
 
 use core::net::{Ipv4Addr, Ipv6Addr};
 
+use super::station::{HOP_LIMIT, RECEIVER, SENDER};
 use crate::{codes, flags, layout};
 
 codes! {
@@ -53,9 +54,9 @@ layout! {
     #[doc(alias("iphdr", "IB_IP4_BYTES"))]
     pub struct Ipv4 as "ipv4": 20 bytes, Network {
         /// Always 4.
-        version: u8          = 0, 4;
+        version: u8          = 0, 4 => Ipv4::VERSION;
         /// Header length in four-byte words, options included.
-        ihl: u8              = 4, 4;
+        ihl: u8              = 4, 4 => Ipv4::MIN_IHL;
         /// DSCP in the top six bits, and ECN in the other two.
         tos: u8              = 8, 8;
         /// Bytes from this header through the end of the datagram.
@@ -63,26 +64,26 @@ layout! {
         /// Identification. The ICRC covers it.
         id: u16              = 32, 16, Hex;
         /// RoCEv2 sets don't-fragment.
-        flags: Ipv4Flags     = 48, 3;
+        flags: Ipv4Flags     = 48, 3 => Ipv4Flags::DONT_FRAGMENT;
         /// A fragment's place, in units of eight bytes.
         fragment_offset: u16 = 51, 13;
         /// Time to live.
-        ttl: u8              = 64, 8;
+        ttl: u8              = 64, 8 => HOP_LIMIT;
         /// What follows.
-        protocol: IpProtocol = 72, 8;
+        protocol: IpProtocol = 72, 8 => IpProtocol::UDP;
         /// Checksum of this header.
         checksum: u16        = 80, 16, Hex;
         /// Source address.
-        src: Ipv4Addr        = 96, 32;
+        src: Ipv4Addr        = 96, 32 => SENDER.ipv4;
         /// Destination address.
-        dst: Ipv4Addr        = 128, 32;
+        dst: Ipv4Addr        = 128, 32 => RECEIVER.ipv4;
     }
 
     /// IPv6 header (RFC 8200).
     #[doc(alias = "ipv6hdr")]
     pub struct Ipv6 as "ipv6": 40 bytes, Network {
         /// Always 6.
-        version: u8             = 0, 4;
+        version: u8             = 0, 4 => Ipv6::VERSION;
         /// DSCP in the top six bits, and ECN in the other two.
         traffic_class: u8       = 4, 8;
         /// Marks packets that must stay in order.
@@ -90,22 +91,22 @@ layout! {
         /// Bytes after this header.
         payload_length: u16     = 32, 16;
         /// What follows.
-        next_header: IpProtocol = 48, 8;
+        next_header: IpProtocol = 48, 8 => IpProtocol::UDP;
         /// Routers that the packet may still cross.
-        hop_limit: u8           = 56, 8;
+        hop_limit: u8           = 56, 8 => HOP_LIMIT;
         /// Source address.
-        src: Ipv6Addr           = 64, 128;
+        src: Ipv6Addr           = 64, 128 => SENDER.ipv6;
         /// Destination address.
-        dst: Ipv6Addr           = 192, 128;
+        dst: Ipv6Addr           = 192, 128 => RECEIVER.ipv6;
     }
 
     /// UDP header (RFC 768).
     #[doc(alias("udphdr", "IB_UDP_BYTES"))]
     pub struct Udp as "udp": 8 bytes, Network {
         /// Any value. See [`source_port`](super::source_port).
-        src_port: u16 = 0, 16;
+        src_port: u16 = 0, 16 => Udp::LOWEST_SOURCE_PORT;
         /// [`Udp::ROCE_V2_PORT`] in both directions.
-        dst_port: u16 = 16, 16;
+        dst_port: u16 = 16, 16 => Udp::ROCE_V2_PORT;
         /// Bytes from this header through the end of the datagram.
         length: u16   = 32, 16;
         /// 0 for none, which is what RoCEv2 senders use.
@@ -124,7 +125,7 @@ layout! {
         /// Next sequence number that the sender expects.
         ack: u32            = 64, 32;
         /// Header length in four-byte words, options included.
-        data_offset: u8     = 96, 4;
+        data_offset: u8     = 96, 4 => 5;
         _                   = 100, 4;
         /// Control bits.
         flags: TcpFlags     = 104, 8;
@@ -180,6 +181,9 @@ impl Ipv6 {
 }
 
 impl Udp {
+    /// Linux chooses source ports from here up.
+    pub(super) const LOWEST_SOURCE_PORT: u16 = 0xc000;
+
     /// The destination port of RoCEv2.
     #[doc(alias = "ROCE_V2_UDP_DPORT")]
     pub const ROCE_V2_PORT: u16 = 4791;

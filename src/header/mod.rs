@@ -8,6 +8,10 @@
 //! # Ok::<(), ibpack::Error>(())
 //! ```
 //!
+//! Each header's `Default` is one that a receiver accepts. It goes from LID 1, `02:00:00:00:00:01`,
+//! `192.0.2.1` or `2001:db8::1` and queue pair 0x12 to the addresses that end in 2 and queue pair 0x11.
+//! [`Table::ZERO`](crate::table::Table::ZERO) has no bit set.
+//!
 //! The layouts follow Linux 6.12, rdma-core and Wireshark 4.0, checked against one another and,
 //! where there is any, against real traffic.
 
@@ -22,6 +26,7 @@ mod mtu;
 mod opcode;
 pub(crate) mod part;
 mod slot;
+mod station;
 mod transport;
 
 pub mod iboe;

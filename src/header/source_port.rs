@@ -8,11 +8,11 @@
 //! # Ok::<(), ibpack::Error>(())
 //! ```
 
-use super::{Bth, Deth, Grh};
+use super::{Bth, Deth, Grh, Udp};
 use crate::Result;
 
 /// The lowest port that the rule gives.
-pub const MIN: u16 = 0xc000;
+pub const MIN: u16 = Udp::LOWEST_SOURCE_PORT;
 
 const LABEL_MASK: u64 = Grh::flow_label.max();
 

@@ -1,5 +1,6 @@
 //! The base transport header and the extension headers that follow it.
 
+use super::station::{RECEIVER, SENDER};
 use super::{Opcode, p_key};
 use crate::{codes, flags, layout};
 
@@ -26,7 +27,7 @@ layout! {
     #[doc(alias("ib_unpacked_bth", "IB_BTH_BYTES"))]
     pub struct Bth as "bth": 12 bytes, Network {
         /// Transport and operation, which choose the extension headers.
-        opcode: Opcode = 0, 8;
+        opcode: Opcode = 0, 8 => Opcode::RC_SEND_ONLY;
         /// Solicited event: asks the receiver to raise an event.
         se: bool       = 8, 1;
         /// Path migration state. Adapters often set it.
@@ -36,14 +37,14 @@ layout! {
         /// Transport version, always 0.
         tver: u8       = 12, 4;
         /// Partition key. See [`p_key`].
-        p_key: u16     = 16, 16, Hex;
+        p_key: u16     = 16, 16, Hex => p_key::DEFAULT;
         /// The packet met congestion on its way.
         fecn: bool     = 32, 1;
         /// Packets in the other direction met congestion.
         becn: bool     = 33, 1;
         _              = 34, 6;
         /// Queue pair that receives the packet.
-        dest_qp: u32   = 40, 24;
+        dest_qp: u32   = 40, 24 => RECEIVER.qp;
         /// Asks for an acknowledgement.
         ack_req: bool  = 64, 1;
         _              = 65, 7;
@@ -62,10 +63,10 @@ layout! {
     #[doc(alias("ib_unpacked_deth", "IB_DETH_BYTES"))]
     pub struct Deth as "deth": 8 bytes, Network {
         /// Queue key that the receiver checks.
-        q_key: u32  = 0, 32;
+        q_key: u32  = 0, 32 => 0x1111_1111;
         _           = 32, 8;
         /// Queue pair that sent the datagram.
-        src_qp: u32 = 40, 24;
+        src_qp: u32 = 40, 24 => SENDER.qp;
     }
 
     /// Extended reliable connection header, as NFStest and blue-rdma lay it out.
@@ -123,12 +124,12 @@ layout! {
         /// How much to flush.
         selectivity: Selectivity = 26, 2;
         /// How far to flush it.
-        placement: Placement     = 28, 4;
+        placement: Placement     = 28, 4 => Placement::GLOBAL_VISIBILITY;
     }
 }
 
 impl Bth {
-    /// A BTH in the default partition, with every flag clear.
+    /// A BTH in the default partition, with every flag clear but for the `becn` that a CNP needs.
     ///
     /// ```
     /// use ibpack::header::{Bth, Opcode};
@@ -138,7 +139,8 @@ impl Bth {
     /// ```
     #[inline]
     pub fn new(opcode: Opcode, dest_qp: u32, psn: u32) -> Self {
-        Self { opcode, p_key: p_key::DEFAULT, dest_qp, psn, ..Default::default() }
+        let becn = matches!(opcode, Opcode::CNP_IB | Opcode::CNP_ROCEV2);
+        Self { opcode, becn, dest_qp, psn, ..Default::default() }
     }
 }
 
@@ -149,7 +151,7 @@ layout! {
         /// Seen as 0x11 in requests and 0x10 in ACKs.
         flags: u8   = 0, 8, Hex;
         /// The sender's queue pair, to which answers go.
-        src_qp: u32 = 8, 24;
+        src_qp: u32 = 8, 24 => SENDER.qp;
         _           = 32, 128;
     }
 }

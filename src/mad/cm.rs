@@ -3,7 +3,7 @@
 //! "Local" is always the message's sender. A timeout is 4.096 microseconds, doubled that many times.
 
 use super::{AprStatus, Rate, RejectReason, SidrStatus, TransportService};
-use crate::header::{Gid, Mtu};
+use crate::header::{Gid, Grh, Mtu, p_key};
 use crate::layout;
 
 layout! {
@@ -32,8 +32,8 @@ layout! {
         starting_psn: u32                        = 352, 24, Decimal;
         local_cm_response_timeout: u8            = 376, 5;
         retry_count: u8                          = 381, 3;
-        p_key: u16                               = 384, 16, Hex;
-        path_mtu: Mtu                            = 400, 4;
+        p_key: u16                               = 384, 16, Hex => p_key::DEFAULT;
+        path_mtu: Mtu                            = 400, 4 => Mtu::MTU_1024;
         rdc_exists: bool                         = 404, 1;
         rnr_retry_count: u8                      = 405, 3;
         max_cm_retries: u8                       = 408, 4;
@@ -47,7 +47,7 @@ layout! {
         _                                        = 724, 6;
         primary_packet_rate: Rate                = 730, 6;
         primary_traffic_class: u8                = 736, 8;
-        primary_hop_limit: u8                    = 744, 8;
+        primary_hop_limit: u8                    = 744, 8 => Grh::DEFAULT.hop_limit;
         primary_sl: u8                           = 752, 4;
         primary_subnet_local: bool               = 756, 1;
         _                                        = 757, 3;
@@ -156,7 +156,7 @@ layout! {
     #[doc(alias = "cm_sidr_req_msg")]
     pub struct CmSidrReq as "cm_sidr_req": 232 bytes, Network {
         request_id: u32         = 0, 32;
-        p_key: u16              = 32, 16, Hex;
+        p_key: u16              = 32, 16, Hex => p_key::DEFAULT;
         _                       = 48, 16;
         /// What is asked for. See [`PortSpace`](super::PortSpace).
         service_id: u64         = 64, 64;
@@ -197,7 +197,7 @@ layout! {
         alt_flow_label: u32            = 448, 20;
         _                              = 468, 4;
         alt_traffic_class: u8          = 472, 8;
-        alt_hop_limit: u8              = 480, 8;
+        alt_hop_limit: u8              = 480, 8 => Grh::DEFAULT.hop_limit;
         _                              = 488, 2;
         alt_packet_rate: Rate          = 490, 6;
         alt_sl: u8                     = 496, 4;

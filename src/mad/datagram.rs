@@ -1,20 +1,18 @@
 //! One whole management datagram.
 
 use super::attribute::{belongs, layout_of};
-use super::headers::data_offset;
+use super::headers::{PERMISSIVE_LID, data_offset};
 use super::{
     Attribute, CcHeader, Class, ClassHeader, CmReq, CmSidrReq, MadHeader, Method, Notice,
     NoticeIssuer, RdmaCm, RmppFlags, RmppHeader, RmppType, SaHeader, Smp, SmpDr,
 };
-use crate::header::{Bth, Lrh, Slot, Transport};
+use crate::header::{Bth, Deth, Lrh, Slot, Transport};
 use crate::packet::{Envelope, Packet, UdHeader};
-use crate::table::{Accessor, FieldType, Layout};
+use crate::table::{Accessor, FieldType, Layout, Table};
 use crate::{Error, ErrorKind, Result};
 
-const BASE_VERSION: u8 = 1;
 const GENERAL_SERVICES_QP: u32 = 1;
 const SUBNET_MANAGEMENT_VL: u8 = 15;
-pub(crate) const PERMISSIVE_LID: u16 = 0xffff;
 /// The unit of `sa.attribute_offset`.
 const RECORD_UNIT: usize = 8;
 
@@ -64,8 +62,10 @@ impl Mad {
         id: u16,
     ) -> Result<Self> {
         let mut mad = Self([0; Self::SIZE]);
+        if SmpDr::is_in(class) {
+            SmpDr::default().pack(&mut mad.0)?;
+        }
         mad.set_header(MadHeader {
-            base_version: BASE_VERSION,
             mgmt_class: class,
             class_version: class.version(),
             method,
@@ -78,10 +78,6 @@ impl Mad {
                 layout.size().saturating_add(if id == Notice::ID { NoticeIssuer::SIZE } else { 0 });
             let stride = SaHeader::attribute_offset.fit(size.div_ceil(RECORD_UNIT))?;
             mad.set(SaHeader::attribute_offset, stride)?;
-        }
-        if SmpDr::is_in(class) {
-            mad.set(SmpDr::dr_slid, PERMISSIVE_LID)?;
-            mad.set(SmpDr::dr_dlid, PERMISSIVE_LID)?;
         }
         Ok(mad)
     }
@@ -114,17 +110,28 @@ impl Mad {
     }
 
     /// The UD headers for this datagram: QP 1 and its Q_Key, or QP 0 and VL 15 for subnet management.
+    /// An end of a route that is directed gets the permissive LID.
     ///
     /// # Errors
     ///
     /// If this is subnet management and the framing is RoCE, or a value in `envelope` is too wide.
     pub fn ud_header(&self, envelope: &Envelope) -> Result<UdHeader> {
         let mut header = UdHeader::new(*envelope, None, Self::SIZE)?;
-        if self.class().is_subnet() {
-            header.envelope.header_mut::<Lrh>()?.vl = SUBNET_MANAGEMENT_VL;
-        } else {
-            (header.bth.dest_qp, header.deth.src_qp) = (GENERAL_SERVICES_QP, GENERAL_SERVICES_QP);
-            header.deth.q_key = Self::Q_KEY;
+        if !self.class().is_subnet() {
+            header.bth.dest_qp = GENERAL_SERVICES_QP;
+            header.deth = Deth { q_key: Self::Q_KEY, src_qp: GENERAL_SERVICES_QP, ..Deth::ZERO };
+            return Ok(header);
+        }
+        header.bth.dest_qp = 0;
+        header.deth = Deth::ZERO;
+        let lrh: &mut Lrh = header.envelope.header_mut()?;
+        lrh.vl = SUBNET_MANAGEMENT_VL;
+        if let Ok(route) = self.header::<SmpDr>() {
+            for (lid, end) in [(&mut lrh.slid, route.dr_slid), (&mut lrh.dlid, route.dr_dlid)] {
+                if end == PERMISSIVE_LID {
+                    *lid = end;
+                }
+            }
         }
         Ok(header)
     }

@@ -4,16 +4,20 @@ use super::{Class, Method, RmppFlags, RmppStatus, RmppType, Status};
 use crate::layout;
 use crate::table::Table;
 
+/// Stands for any LID.
+pub(super) const PERMISSIVE_LID: u16 = 0xffff;
+
 layout! {
     /// The header that every class shares.
     #[doc(alias = "ib_mad_hdr")]
     pub struct MadHeader as "mad": 24 bytes, Network {
         /// Always 1.
-        base_version: u8        = 0, 8;
+        base_version: u8        = 0, 8 => 1;
         /// The class, which gives the attribute id its meaning.
-        mgmt_class: Class       = 8, 8;
-        class_version: u8       = 16, 8;
-        method: Method          = 24, 8;
+        mgmt_class: Class       = 8, 8 => Class::SUBNET;
+        /// 2 for subnet administration, CM and congestion control. [`Mad::new`](super::Mad::new) fills it in.
+        class_version: u8       = 16, 8 => 1;
+        method: Method          = 24, 8 => Method::GET;
         status: Status          = 32, 16;
         class_specific: u16     = 48, 16, Hex;
         /// Pairs a response with its request.
@@ -28,7 +32,7 @@ layout! {
     /// Places a datagram in a transfer of several.
     #[doc(alias = "ib_rmpp_hdr")]
     pub struct RmppHeader as "rmpp": 12 bytes, Network {
-        rmpp_version: u8        = 0, 8;
+        rmpp_version: u8        = 0, 8 => 1;
         rmpp_type: RmppType     = 8, 8;
         /// How long the sender may take to answer, as an exponent, or 31 if not given.
         resp_time: u8           = 16, 5;
@@ -74,11 +78,11 @@ layout! {
     /// The whole of a directed-route subnet management packet, common fields included.
     pub struct SmpDr as "smp_dr": 256 bytes, Network {
         /// Always 1.
-        base_version: u8        = 0, 8;
+        base_version: u8        = 0, 8 => 1;
         /// The class, which gives the attribute id its meaning.
-        mgmt_class: Class       = 8, 8;
-        class_version: u8       = 16, 8;
-        method: Method          = 24, 8;
+        mgmt_class: Class       = 8, 8 => Class::SUBNET_DIRECTED;
+        class_version: u8       = 16, 8 => 1;
+        method: Method          = 24, 8 => Method::GET;
         /// Set on the way back.
         direction: bool         = 32, 1;
         /// The common status, less its top bit.
@@ -97,9 +101,9 @@ layout! {
         /// Proves that the sender may manage the port.
         m_key: u64              = 192, 64;
         /// 0xffff if the whole route is directed.
-        dr_slid: u16            = 256, 16;
+        dr_slid: u16            = 256, 16 => PERMISSIVE_LID;
         /// 0xffff if the whole route is directed.
-        dr_dlid: u16            = 272, 16;
+        dr_dlid: u16            = 272, 16 => PERMISSIVE_LID;
         _                       = 288, 224;
         /// The attribute.
         data: [u8; 64]          = 512, 512;
@@ -115,7 +119,6 @@ impl RmppHeader {
     /// The header of a transfer that is one segment, with `len` bytes after this header.
     pub(crate) fn alone(len: usize) -> Self {
         Self {
-            rmpp_version: 1,
             rmpp_type: RmppType::DATA,
             flags: RmppFlags::ACTIVE | RmppFlags::FIRST | RmppFlags::LAST,
             data1: 1,

@@ -74,7 +74,4 @@ pub use sweep::{
 pub use transfer::{Transfer, TransferError, Transfers};
 
 #[cfg(feature = "cli")]
-pub(crate) use {
-    attribute::home_of, datagram::PERMISSIVE_LID, headers::is_header, notice::TRAPS,
-    records::component_mask,
-};
+pub(crate) use {attribute::home_of, headers::is_header, notice::TRAPS, records::component_mask};

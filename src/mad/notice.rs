@@ -22,7 +22,7 @@ layout! {
     #[doc(alias = "ib_mad_notice_attr")]
     pub struct Notice as "notice": 64 bytes, Network {
         /// Whether the specification defines the event. If not, a vendor does.
-        is_generic: bool       = 0, 1;
+        is_generic: bool       = 0, 1 => true;
         r#type: NoticeType     = 1, 7;
         /// The sort of node that saw it, or 4 for a class manager, or the vendor's id.
         producer_type: u32     = 8, 24;

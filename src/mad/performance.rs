@@ -29,8 +29,8 @@ layout! {
     /// What a class's agent can do, and where its requests and traps should go.
     #[doc(alias = "ib_class_port_info")]
     pub struct ClassPortInfo as "class_port_info": 72 bytes, Network {
-        base_version: u8      = 0, 8;
-        class_version: u8     = 8, 8;
+        base_version: u8      = 0, 8 => 1;
+        class_version: u8     = 8, 8 => 1;
         capability_mask: u16  = 16, 16, Hex;
         capability_mask2: u32 = 32, 27;
         /// How long a response may take, as an exponent.

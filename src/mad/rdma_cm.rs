@@ -24,7 +24,7 @@ layout! {
         major_version: u8        = 0, 4;
         minor_version: u8        = 4, 4;
         /// 4 or 6.
-        ip_version: u8           = 8, 4;
+        ip_version: u8           = 8, 4 => Ipv4::VERSION;
         _                        = 12, 4;
         source_port: u16         = 16, 16;
         /// An IPv4 address follows twelve zero bytes: it is not mapped as in a GID.

@@ -94,8 +94,8 @@ layout! {
     /// What a node is, and its GUIDs.
     #[doc(alias = "ib_node_info")]
     pub struct NodeInfo as "node_info": 40 bytes, Network {
-        base_version: u8       = 0, 8;
-        class_version: u8      = 8, 8;
+        base_version: u8       = 0, 8 => 1;
+        class_version: u8      = 8, 8 => 1;
         node_type: NodeType    = 16, 8;
         num_ports: u8          = 24, 8;
         system_image_guid: u64 = 32, 64;

@@ -8,9 +8,10 @@ use crate::inspect;
 use crate::nic::Tail;
 use crate::table::{Field, Layout, Value};
 
-/// The table with these fields, and zeros for the others. A name may have the table's before it.
+/// The table with these fields, and its defaults for the others. A name may have the table's before it.
 pub fn pack(layout: &Layout<'_>, fields: &[(impl AsRef<str>, Given<'_>)]) -> Result<Vec<u8>> {
     let (tail, mut bytes) = (inspect::tail(layout), vec![0; layout.size()]);
+    layout.pack_defaults(&mut bytes)?;
     let (mut has_length, mut after_rows) = (false, Vec::new());
     for (name, value) in fields {
         let name = name.as_ref();

@@ -6,8 +6,8 @@ use super::recipe::Assignment;
 use super::value::OwnedValue;
 use crate::header::{Bth, Deth, Framing, Lrh};
 use crate::mad::{
-    self, Attribute, CcHeader, Class, InformInfo, Mad, MadHeader, Method, Notice, NoticeIssuer,
-    RmppHeader, SaHeader, Smp, SmpDr,
+    self, Attribute, CcHeader, Class, ClassHeader, InformInfo, Mad, MadHeader, Method, Notice,
+    NoticeIssuer, RdmaCm, RmppHeader, SaHeader, Smp, SmpDr,
 };
 use crate::packet::{Builder, Envelope};
 use crate::table::{Field, Layout};
@@ -82,15 +82,27 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
     let method = common(MadHeader::method.field()).map_or(usual, |method| Method(method as u8));
 
     let mut mad = Mad::blank(class, method, 0, id.unwrap_or(0))?;
-    if let Some(&(trap_number, ..)) = mad::TRAPS.iter().find(|(.., layout)| has(layout)) {
-        Notice { is_generic: true, trap_number, ..Default::default() }.pack(mad.data_mut())?;
+    if has(RmppHeader::LAYOUT) && RmppHeader::is_in(class) {
+        mad.set_header(RmppHeader::default())?;
     }
     if class == Class::SUBNET_ADMINISTRATION && method == Method::GET_TABLE_RESP {
         let len = mad.record_stride().saturating_mul(count).min(mad.data().len());
         mad.set_header(RmppHeader::alone(SaHeader::SIZE + len))?;
     } else if class == Class::SUBNET_ADMINISTRATION && !method.is_response() {
-        let masks = records.map(|(name, _)| mad::component_mask(name.layout(), name.field()));
+        let masks =
+            records.clone().map(|(name, _)| mad::component_mask(name.layout(), name.field()));
         mad.set(SaHeader::component_mask, masks.fold(0, |all, mask| all | mask))?;
+    }
+    // RDMA-CM's header lies within a request, so it comes last.
+    let mut tables = Vec::from_iter(records.map(|(name, _)| (name.layout(), name.label().index)));
+    tables.sort_by_key(|(layout, _)| *layout == RdmaCm::LAYOUT);
+    for (layout, index) in tables {
+        if let Some(bytes) = mad.table_mut(layout, index) {
+            layout.pack_defaults(bytes)?;
+        }
+    }
+    if let Some(&(trap_number, ..)) = mad::TRAPS.iter().find(|(.., layout)| has(layout)) {
+        Notice { trap_number, ..Default::default() }.pack(mad.data_mut())?;
     }
     Ok(mad)
 }
@@ -103,13 +115,8 @@ pub(super) fn address(builder: Builder, framing: Framing, mad: &Mad) -> Result<B
         .with::<Deth>(needed.deth)
         .context("a MAD needs a UD opcode")?;
     if let Ok(lrh) = needed.envelope.header::<Lrh>() {
-        builder = builder.set(Lrh::vl, lrh.vl)?;
-    }
-    if let Ok(route) = mad.header::<SmpDr>() {
-        // A part of the route that is directed has the permissive LID.
-        for (field, lid) in [(Lrh::slid, route.dr_slid), (Lrh::dlid, route.dr_dlid)] {
-            builder = if lid == mad::PERMISSIVE_LID { builder.set(field, lid)? } else { builder };
-        }
+        builder =
+            builder.set(Lrh::vl, lrh.vl)?.set(Lrh::slid, lrh.slid)?.set(Lrh::dlid, lrh.dlid)?;
     }
     Ok(builder)
 }

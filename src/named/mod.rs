@@ -4,7 +4,6 @@
 //! It is public only so that the bindings can reach it, and is outside the compatibility promise.
 #![allow(missing_docs, missing_debug_implementations, reason = "it is no part of the API")]
 
-mod defaults;
 pub mod descriptor;
 pub mod dialect;
 pub mod edit;
@@ -17,7 +16,6 @@ pub mod seeded;
 pub mod summary;
 pub mod value;
 
-pub use self::defaults::envelope;
 use crate::packet::{Dialect, Link};
 use crate::tunnel::{self, Skipped};
 

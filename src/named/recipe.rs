@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::value::{Given, OwnedValue};
-use super::{defaults, mad, names};
+use super::{mad, names};
 use crate::ErrorKind;
 use crate::header::part::{ICRC, PAD, VCRC};
-use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot};
+use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot, Vlan};
 use crate::inspect::{FieldName, mad_layouts};
 use crate::mad::Mad;
-use crate::packet::{Builder, Dialect, DialectRef, Envelope, Packet};
+use crate::packet::{Builder, Dialect, DialectRef, Envelope, Packet, Vlans};
 
 const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
@@ -76,10 +76,8 @@ impl Recipe {
     /// The headers for what [`payload`](Self::payload) gave.
     pub fn builder(&self, payload: &[u8]) -> Result<Builder> {
         let opcode = self.opcode();
-        let tags = [Slot::Vlan, Slot::Vlan2]
-            .map(|tag| self.headers.iter().any(|(name, _)| name.slot() == Some(tag)));
-        let mut builder =
-            defaults::builder(self.dialect, self.framing, opcode, tags, payload.len())?;
+        let bth = Bth::new(opcode, Bth::default().dest_qp, 0);
+        let mut builder = self.dialect.builder(&self.tagged()?, bth)?.with_defaults();
         if !self.datagram.is_empty() {
             builder = mad::address(builder, self.framing, &Mad::unpack(payload)?)?;
         }
@@ -130,6 +128,23 @@ impl Recipe {
             "lengths and checksums are computed for each packet and cannot be set here, and with these fields a packet is {report}"
         );
         Ok(packet.envelope()?)
+    }
+
+    /// The default envelope, with the tags that were assigned to.
+    fn tagged(&self) -> Result<Envelope> {
+        let has = |tag| self.headers.iter().any(|(name, _)| name.slot() == Some(tag));
+        let vlans = match (has(Slot::Vlan), has(Slot::Vlan2)) {
+            (_, true) => Vlans::Two(Vlan::default(), Vlan::default()),
+            (true, _) => Vlans::One(Vlan::default()),
+            _ => Vlans::None,
+        };
+        Envelope::new(self.framing).with_vlans(vlans).map_err(|error| {
+            anyhow!(
+                "a packet of {} has no {} header",
+                self.framing,
+                error.header().unwrap_or("vlan")
+            )
+        })
     }
 
     fn opcode(&self) -> Opcode {

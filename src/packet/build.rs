@@ -20,8 +20,8 @@ const MAX_EXTENSIONS: usize = Dialect::MAX_EXTENSION_BYTES;
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
 /// Packing derives the pad, the lengths, the checksums and the CRCs. A UDP checksum of 0 stays 0,
-/// and any other is computed. `reth.dma_length` describes a whole message, so only
-/// [`segments`](Self::segments) derives it.
+/// and any other is computed. `reth.dma_length` describes a whole message, so that of a RETH which you
+/// give is derived only by [`segments`](Self::segments).
 ///
 /// To make a packet that is wrong on purpose, [`set`](Self::set) the
 /// derived field, and everything else is still made to fit:
@@ -55,11 +55,15 @@ pub struct BuilderIn<'d> {
     pub(super) offsets: HeaderOffsets,
     /// The extension headers that are yet to be given.
     pub(super) missing: SlotSet,
+    /// Those of them whose defaults are yet to be written, which only `set` and `with_defaults` need.
+    blank: SlotSet,
     pub(super) bth: [u8; Bth::SIZE],
     /// The opcode that chose the headers. The byte in `bth` differs if a tester has set it.
     opcode: Opcode,
     /// Whether the envelope counts for the ICRC alone, and is left out of the output.
     pub(super) starts_at_bth: bool,
+    /// Whether the RETH was left to its defaults, so that its length follows the payload.
+    pub(super) has_default_reth: bool,
     pub(super) overrides: Overrides,
 }
 
@@ -119,10 +123,18 @@ impl<'d> BuilderIn<'d> {
             offsets,
             opcode: bth.opcode,
             missing: bth.opcode.info().extensions,
+            blank: bth.opcode.info().extensions,
             starts_at_bth: false,
+            has_default_reth: false,
             overrides: Overrides::NONE,
             envelope: packed,
         })
+    }
+
+    /// The same new builder in another dialect.
+    pub(super) fn in_dialect(self, dialect: DialectRef<'d>) -> Self {
+        let missing = dialect.info(self.opcode).extensions;
+        Self { dialect, missing, blank: missing, ..self }
     }
 
     /// Adds an extension header, such as a [`Reth`], or replaces it.
@@ -143,14 +155,33 @@ impl<'d> BuilderIn<'d> {
             |bytes| header.pack(bytes).map(drop),
         )?;
         self.missing = self.missing.without(member);
+        self.blank = self.blank.without(member);
+        self.has_default_reth &= H::SLOT != Slot::Reth;
         self.overrides.pinned.set(H::SLOT, false);
         Ok(self)
     }
 
-    /// Adds every extension header that is still missing, as all zeros.
-    pub const fn with_defaults(mut self) -> Self {
-        self.missing = SlotSet::EMPTY;
+    /// Adds every extension header that is still missing, with its table's defaults and any fields that
+    /// have been [`set`](Self::set). The `dma_length` of such a RETH is the length of each payload.
+    pub fn with_defaults(mut self) -> Self {
+        self.fill_blanks();
+        self.missing = self.blank;
         self
+    }
+
+    /// A table whose default does not fit its row stays blank, and so missing.
+    fn fill_blanks(&mut self) {
+        if self.blank == SlotSet::EMPTY {
+            return;
+        }
+        for header in self.dialect.extensions(self.opcode) {
+            let others = self.blank.without(header.member);
+            let bytes = from_mut(&mut self.extensions, header.offset.wrapping_sub(Bth::SIZE));
+            if others != self.blank && header.layout.pack_defaults(bytes).is_ok() {
+                self.blank = others;
+                self.has_default_reth |= header.slot == Slot::Reth;
+            }
+        }
     }
 
     /// Leaves out the headers that a socket writes by itself.
@@ -204,6 +235,9 @@ impl<'d> BuilderIn<'d> {
         field: Accessor<H, T>,
         value: T,
     ) -> Result<Self> {
+        if H::SLOT.extension_index().is_some() && self.blank != SlotSet::EMPTY {
+            self.fill_blanks();
+        }
         self.set_in_place(field, value).map(|()| self)
     }
 
@@ -245,6 +279,7 @@ impl<'d> BuilderIn<'d> {
     ) -> Result<()> {
         let field = row.and_then(|row| layout.fields().get(row));
         let mut blamed_row = None;
+        self.fill_blanks();
         let edited = self.edit(slot, layout, &"", |bytes| {
             let Some(row) = row else { return Err(Error::new(ErrorKind::NoSuchField, &"")) };
             blamed_row = Some(row);
@@ -346,10 +381,11 @@ impl<'d> BuilderIn<'d> {
         changed.map_err(|error| error.at(at.saturating_sub(skipped)))
     }
 
-    /// Replaces the first bytes of the extension headers.
+    /// Gives a new builder all its extension headers: these bytes, and then zeros.
     #[cfg(feature = "arbitrary")]
-    pub(crate) fn set_extension_bytes(&mut self, bytes: &[u8]) {
+    pub(crate) fn with_extension_bytes(mut self, bytes: &[u8]) -> Self {
         put(&mut self.extensions, 0, bytes);
+        Self { missing: SlotSet::EMPTY, blank: SlotSet::EMPTY, ..self }
     }
 
     /// The bytes at the start of the frame that the output leaves out.

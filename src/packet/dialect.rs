@@ -64,9 +64,7 @@ impl<'d> DialectRef<'d> {
     ///
     /// As for that.
     pub fn builder(self, envelope: &Envelope, bth: Bth) -> Result<BuilderIn<'d>> {
-        let mut builder = BuilderIn::new(envelope, bth)?;
-        builder.dialect = self;
-        builder.missing = self.info(bth.opcode).extensions;
+        let mut builder = BuilderIn::new(envelope, bth)?.in_dialect(self);
         if let Some(at) = builder.offsets.of(Slot::Udp) {
             Udp::dst_port.store(from_mut(&mut builder.envelope, at), self.udp_port());
         }

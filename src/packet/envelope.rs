@@ -6,9 +6,7 @@ use core::net::IpAddr;
 use super::offsets::{HeaderOffsets, link_size};
 use super::rules::{Chained, Rules, usual_tag_type};
 use super::walk::for_each_header;
-use crate::header::{
-    Eth, Framing, Gid, Grh, Ipv4, Ipv4Flags, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan, source_port,
-};
+use crate::header::{Eth, Framing, Gid, Grh, Ipv4, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan};
 use crate::table::FieldType;
 use crate::{Error, ErrorKind, Result};
 
@@ -48,18 +46,11 @@ pub enum Envelope {
     RoceV2Ipv6 { eth: Eth, vlans: Vlans, ipv6: Ipv6, udp: Udp },
 }
 
-pub(super) const HOP_LIMIT: u8 = 64;
-
 impl Envelope {
-    /// An untagged envelope with zero addresses, a hop limit of 64, don't-fragment set and the
-    /// lowest usual UDP source port.
+    /// An untagged envelope in which every header has its [defaults](crate::header).
     #[inline]
     pub fn new(framing: Framing) -> Self {
-        let (lrh, eth, vlans) = Default::default();
-        let grh = Grh { hop_limit: HOP_LIMIT, ..Default::default() };
-        let ipv4 = Ipv4 { ttl: HOP_LIMIT, flags: Ipv4Flags::DONT_FRAGMENT, ..Default::default() };
-        let ipv6 = Ipv6 { hop_limit: HOP_LIMIT, ..Default::default() };
-        let udp = Udp { src_port: source_port::MIN, ..Default::default() };
+        let (lrh, grh, eth, vlans, ipv4, ipv6, udp) = Default::default();
         match framing {
             Framing::IbLocal => Self::IbLocal { lrh },
             Framing::IbGlobal => Self::IbGlobal { lrh, grh },

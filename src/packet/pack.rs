@@ -292,6 +292,17 @@ impl BuilderIn<'_> {
         copy_extensions(&self.extensions, extensions);
         if let Some(message_len) = segment.message_len {
             self.write_segment(segment, message_len, bth, extensions);
+        } else if self.has_default_reth {
+            self.write_dma_length(segment.opcode, payload_len as u32, extensions);
+        }
+    }
+
+    #[inline]
+    fn write_dma_length(&self, opcode: Opcode, len: u32, extensions: &mut [u8]) {
+        if let Some(at) = self.dialect.info(opcode).offset(Slot::Reth)
+            && !self.overrides.pinned.contains(Slot::Reth)
+        {
+            Reth::dma_length.store(from_mut(extensions, at.wrapping_sub(Bth::SIZE)), len);
         }
     }
 
@@ -324,11 +335,7 @@ impl BuilderIn<'_> {
             true => self.write_dialect_segment(segment, extensions),
             false => 0,
         };
-        if let Some(at) = place(opcode, Slot::Reth)
-            && !self.overrides.pinned.contains(Slot::Reth)
-        {
-            Reth::dma_length.store(from_mut(extensions, at), message_len.wrapping_sub(sent));
-        }
+        self.write_dma_length(opcode, message_len.wrapping_sub(sent), extensions);
     }
 
     /// Copies each of a segment's headers from its place in the whole message's, and moves a RETH on

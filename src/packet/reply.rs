@@ -2,11 +2,11 @@
 
 use core::mem::swap;
 
-use super::envelope::HOP_LIMIT;
 use super::{Builder, BuilderIn, Dialect, DialectRef, Envelope, Packet, from_mut};
 use crate::header::{
     Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass, Udp,
 };
+use crate::table::Table;
 use crate::{ErrorKind, Result};
 
 impl Envelope {
@@ -22,14 +22,14 @@ impl Envelope {
             swap(&mut eth.smac, &mut eth.dmac);
         }
         if let Ok(grh) = self.header_mut::<Grh>() {
-            (grh.sgid, grh.dgid, grh.hop_limit) = (grh.dgid, grh.sgid, HOP_LIMIT);
+            (grh.sgid, grh.dgid, grh.hop_limit) = (grh.dgid, grh.sgid, Grh::DEFAULT.hop_limit);
         }
         if let Ok(ip) = self.header_mut::<Ipv4>() {
-            (ip.src, ip.dst, ip.ttl) = (ip.dst, ip.src, HOP_LIMIT);
+            (ip.src, ip.dst, ip.ttl) = (ip.dst, ip.src, Ipv4::DEFAULT.ttl);
             ip.tos = unmarked(ip.tos);
         }
         if let Ok(ip) = self.header_mut::<Ipv6>() {
-            (ip.src, ip.dst, ip.hop_limit) = (ip.dst, ip.src, HOP_LIMIT);
+            (ip.src, ip.dst, ip.hop_limit) = (ip.dst, ip.src, Ipv6::DEFAULT.hop_limit);
             ip.traffic_class = unmarked(ip.traffic_class);
         }
         self

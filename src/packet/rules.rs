@@ -10,7 +10,7 @@ use crate::header::{
     Bth, Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, PacketHeader, Slot,
     SlotSet, Udp, Vlan,
 };
-use crate::table::{Accessor, Field, FieldType};
+use crate::table::{Accessor, Field, FieldType, Table};
 use crate::{ErrorKind, Result};
 
 /// Everything from the BTH through the ICRC comes in words of this size.
@@ -55,7 +55,7 @@ pub(super) trait Rules: PacketHeader {
 
 macro_rules! rules {
     ($($Header:ident {
-        $(fixed { $($field:ident = $value:expr => $problem:ident;)* })?
+        $(fixed { $($field:ident => $problem:ident;)* })?
         $(next { $next:ident })?
         $(length { $length:ident, from: $start:expr, unit: $unit:expr })?
         $(checksum { $checksum:ident = $sum:path })?
@@ -68,7 +68,7 @@ macro_rules! rules {
 
             #[inline]
             fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
-                $($(self.$field = $value;)*)?
+                $($(self.$field = Self::DEFAULT.$field;)*)?
                 $(self.$next = self.$next.after(slot, offsets);)?
             }
 
@@ -84,14 +84,14 @@ macro_rules! rules {
 
             #[inline]
             fn require_fixed(bytes: &[u8]) -> Result<()> {
-                $($(Self::$field.require(Self::$field.load(bytes), $value)?;)*)?
+                $($(Self::$field.require(Self::$field.load(bytes), Self::DEFAULT.$field)?;)*)?
                 Ok(())
             }
 
             #[inline]
             fn check_fixed(bytes: &[u8], mut report: impl FnMut(Problem)) {
                 $($(
-                    let (field, [found, expected]) = (Self::$field, [Self::$field.load(bytes), $value]);
+                    let (field, [found, expected]) = (Self::$field, [Self::$field.load(bytes), Self::DEFAULT.$field]);
                     if found != expected {
                         let expected = expected.to_bits();
                         report(Problem::in_field(ProblemKind::$problem, field, found, expected));
@@ -102,11 +102,11 @@ macro_rules! rules {
     )*};
 }
 
-// Each fixed value is followed by the problem to report if the field differs. A length counts units from a byte
-// of its own header.
+// A fixed field can have only its default, and is followed by the problem to report if it differs. A length counts
+// units from a byte of its own header.
 rules! {
     Lrh {
-        fixed { lver = 0 => Version; }
+        fixed { lver => Version; }
         next { lnh }
         length { pkt_len, from: 0, unit: WORD }
     }
@@ -118,38 +118,38 @@ rules! {
     }
     Grh {
         fixed {
-            ip_version = Grh::VERSION => Version;
-            next_header = IpProtocol::BTH => NextHeader;
+            ip_version => Version;
+            next_header => NextHeader;
         }
         length { pay_len, from: Grh::SIZE, unit: 1 }
     }
     Ipv4 {
         fixed {
-            version = Ipv4::VERSION => Version;
+            version => Version;
             // More means options, which parsing steps over and no struct can hold.
-            ihl = Ipv4::MIN_IHL => LengthTooShort;
-            protocol = ROCE_V2_PROTOCOL => NextHeader;
+            ihl => LengthTooShort;
+            protocol => NextHeader;
         }
         length { total_length, from: 0, unit: 1 }
         checksum { checksum = checksum::of_ipv4 }
     }
     Ipv6 {
         fixed {
-            version = Ipv6::VERSION => Version;
-            next_header = ROCE_V2_PROTOCOL => NextHeader;
+            version => Version;
+            next_header => NextHeader;
         }
         length { payload_length, from: Ipv6::SIZE, unit: 1 }
     }
     Udp {
-        fixed { dst_port = Udp::ROCE_V2_PORT => NextHeader; }
+        fixed { dst_port => NextHeader; }
         length { length, from: 0, unit: 1 }
     }
     Bth {
-        fixed { tver = 0 => Version; }
+        fixed { tver => Version; }
     }
 }
 
-pub(super) const ROCE_V2_PROTOCOL: IpProtocol = IpProtocol::UDP;
+pub(super) const ROCE_V2_PROTOCOL: IpProtocol = Ipv4::DEFAULT.protocol;
 
 /// Runs `$body` for each header before the BTH that has fixed fields or a length, with `$Header`
 /// its type. Given offsets, it runs for those that the packet has, with `$at` where each starts.

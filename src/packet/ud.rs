@@ -46,7 +46,7 @@ pub struct UdHeader {
 }
 
 impl UdHeader {
-    /// Headers for `payload_len` bytes, with the default P_Key and every derived field filled in.
+    /// Headers for `payload_len` bytes, with their defaults and every derived field filled in.
     /// A UDP checksum other than 0 stays, and asks [`pack_packet`](Self::pack_packet) for one.
     ///
     /// # Errors
@@ -57,7 +57,8 @@ impl UdHeader {
     #[inline(always)]
     pub fn new(envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
         let immdt = immediate.map(|immediate| ImmDt { immediate, ..Default::default() });
-        let bth = Bth { pad_count: pad_len(payload_len) as u8, ..Bth::new(opcode(immdt), 0, 0) };
+        let bth =
+            Bth { opcode: opcode(immdt), pad_count: pad_len(payload_len) as u8, ..Bth::DEFAULT };
         let (offsets, deth) = (&envelope.offsets(), Deth::default());
         let derive = EndingAt(end_after(size(*offsets, immdt), payload_len));
         check_lengths(offsets, derive.0, SlotSet::EMPTY)?;
@@ -78,13 +79,13 @@ impl UdHeader {
 
     /// Writes the headers for `payload_len` bytes to the start of `buf`, and returns their size.
     ///
-    /// Every derived field is worked out afresh, so no edit can leave one stale. The UDP checksum
-    /// would cover the payload, and is written as 0.
+    /// Every derived field is worked out afresh, so no edit can leave one stale.
     ///
     /// # Errors
     ///
     /// If the opcode is not UD, a value or a length is too wide for its field, or `buf` is short.
-    /// Nothing is written then.
+    /// A UDP checksum other than 0 is refused too, since only [`pack_packet`](Self::pack_packet) has the
+    /// payload that it covers. Nothing is written then.
     #[doc(alias = "ib_ud_header_pack")]
     #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
@@ -102,11 +103,14 @@ impl UdHeader {
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
         let derive = self.check_derived(offsets, payload_len)?;
+        if let Envelope::RoceV2Ipv4 { udp, .. } | Envelope::RoceV2Ipv6 { udp, .. } = &self.envelope
+            && udp.checksum != 0
+        {
+            let error = || Udp::checksum.invalid(ErrorKind::NeedsPayload, udp.checksum);
+            return Err(O::diagnose(|| error().at(offsets.udp())));
+        }
         let buf = require_room(buf, size(*offsets, self.immdt), &"packet")?;
         self.store(offsets, derive, &self.derived_bth(offsets, payload_len), buf);
-        if let Some(udp) = offsets.of(Slot::Udp) {
-            Udp::checksum.store(from_mut(buf, udp), 0);
-        }
         Ok(buf.len())
     }
 
@@ -114,7 +118,7 @@ impl UdHeader {
     ///
     /// # Errors
     ///
-    /// As for [`pack`](Self::pack).
+    /// If the opcode is not UD, a value or a length is too wide for its field, or `buf` is short.
     pub fn pack_packet(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
         with_const_offsets!(self.envelope.offsets(), |at| self.pack_packet_at(at, payload, buf))
     }
@@ -140,7 +144,7 @@ impl UdHeader {
     ///
     /// # Errors
     ///
-    /// As for [`pack`](Self::pack).
+    /// As for [`pack_packet`](Self::pack_packet).
     #[cfg(feature = "std")]
     pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
         let offsets = self.envelope.offsets();

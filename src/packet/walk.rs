@@ -124,7 +124,7 @@ impl Envelope {
                 {
                     header
                 } else {
-                    Default::default()
+                    Table::ZERO
                 }
             };
         }

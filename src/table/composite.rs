@@ -46,7 +46,10 @@ macro_rules! composite {
                 );
                 const ROWS: &[$crate::table::Field<'_>] = $crate::__flatten!((PARTS, ORDER, "_"));
                 &match $crate::table::Layout::new($label, Self::SIZE, ORDER, ROWS) {
-                    Ok(layout) => layout,
+                    Ok(layout) => layout.with_defaults(
+                        $crate::table::__private::nests_defaults(PARTS),
+                        |buf| Self::default().pack(buf),
+                    ),
                     Err(_) => panic!("the parts do not make a table"),
                 }
             };

@@ -28,12 +28,24 @@ use crate::{Error, ErrorKind, Result};
 /// assert_eq!(layout.explain(error).to_string(), "tag.kind: 16 (0x10) does not fit in 4 bits");
 /// # Ok::<(), ibpack::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub struct Layout<'a> {
     name: &'a str,
     size: usize,
     order: Order,
     fields: &'a [Field<'a>],
+    /// Packs the struct's `Default`, unless that is all zeros.
+    pub(super) defaults: Option<PackDefaults>,
+}
+
+pub(super) type PackDefaults = fn(&mut [u8]) -> Result<usize>;
+
+/// Tables are equal if they read bytes in the same way. Their defaults are not compared.
+impl PartialEq for Layout<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name, self.size, self.order, self.fields)
+            == (other.name, other.size, other.order, other.fields)
+    }
 }
 
 impl<'a> Layout<'a> {
@@ -62,7 +74,14 @@ impl<'a> Layout<'a> {
     /// For the macro, which reports a wrong table by itself.
     #[doc(hidden)]
     pub const fn compiled(name: &'a str, size: usize, order: Order, rows: &'a [Field<'a>]) -> Self {
-        Self { name, size, order, fields: rows }
+        Self { name, size, order, fields: rows, defaults: None }
+    }
+
+    /// For the macro: the same table with the defaults that `pack` writes, if it has any.
+    #[doc(hidden)]
+    pub const fn with_defaults(mut self, has_any: bool, pack: PackDefaults) -> Self {
+        self.defaults = if has_any { Some(pack) } else { None };
+        self
     }
 
     /// The table's name, such as `bth`.
@@ -177,6 +196,21 @@ impl<'a> Layout<'a> {
             Order::DwordLsbFirst => self.store_all(Order::DwordLsbFirst, values, buf),
         };
         if stored { Ok(self.size) } else { Err(self.abandon(values, buf)) }
+    }
+
+    /// Writes the table's defaults to the start of `buf` and returns its size. They are those of its
+    /// [`layout!`](crate::layout), and zeros for a table that was made at run time.
+    ///
+    /// # Errors
+    ///
+    /// If `buf` is short, or a default is too wide for its row.
+    pub fn pack_defaults(&self, buf: &mut [u8]) -> Result<usize> {
+        self.require(buf)?;
+        if let Some(pack) = self.defaults {
+            return pack(buf);
+        }
+        buf.iter_mut().take(self.size).for_each(|byte| *byte = 0);
+        Ok(self.size)
     }
 
     /// Each row of a packed table at the start of `bytes`, with its value.

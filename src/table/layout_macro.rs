@@ -29,7 +29,7 @@
 ///   A last word of `Hex`, `Decimal` or `Text` overrides its [`Format`](crate::table::Format).
 /// - A type can be another table or an array, whose elements share the width evenly. `[u8; N]` is one
 ///   row of bytes, unless `Hex` or `Decimal` makes it an array of integers.
-/// - `=> value` after a row is what `Default` starts it from.
+/// - `=> value` after a row is its default, in `Default` and wherever a header is left to its defaults.
 /// - `..name.lo = bit offset, width;` holds the lower bits of the integer `name`, whose own row then
 ///   holds the upper ones. `..name.hi` is the reverse.
 /// - `_` marks reserved bits. They survive unpacking and packing in a hidden field, so write
@@ -55,11 +55,12 @@ macro_rules! layout {
     )*) => {$(
         $(#[$meta])*
         #[doc = concat!("\n\n", stringify!($size), " bytes in `", stringify!($order), "` order:")]
-        #[doc = "\n| Bit | Width | Field |\n|--:|--:|---|"]
+        #[doc = "\n| Bit | Width | Field | Default, if not 0 |\n|--:|--:|---|---|"]
         $(#[doc = concat!(
             "| ", stringify!($offset), " | ", stringify!($width), " | "
             $(, "`", stringify!($field), "`")? $($(@$reserved)?, "reserved")?
-            $(, "`", stringify!($whole), "_", stringify!($part), "`")?, " |"
+            $(, "`", stringify!($whole), "_", stringify!($part), "`")?, " | "
+            $(, "`", stringify!($initial), "`")?, " |"
         )])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         #[allow(clippy::manual_non_exhaustive)]
@@ -116,6 +117,13 @@ macro_rules! layout {
                         $crate::table::Order::$order,
                         ".",
                     )),
+                )
+                .with_defaults(
+                    !<[&str]>::is_empty(&[$($(stringify!($initial),)?)*])
+                        || $crate::table::__private::nests_defaults(
+                            <$Table as $crate::table::__private::Declaration>::ROWS,
+                        ),
+                    |buf| <$Table as $crate::table::Table>::DEFAULT.pack(buf),
                 );
 
             $($(

@@ -72,7 +72,7 @@ pub mod __private {
     pub use super::complaint::complaint;
     pub use super::field_type::{Element, Misfit};
     pub use super::reserved::{HasReserved, Reserved, room, stored_len};
-    pub use super::shape::{Declaration, Declared, Flattener, Part, Shape, Source};
+    pub use super::shape::{Declaration, Declared, Flattener, Part, Shape, Source, nests_defaults};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;
 }
@@ -85,9 +85,9 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     const LAYOUT: &'static Layout<'static>;
     /// The packed size in bytes.
     const SIZE: usize = Self::LAYOUT.size();
-    /// The value with no bit set, for use in a `const`.
+    /// The value with no bit set.
     const ZERO: Self;
-    /// What [`Default`] gives, for use in a `const`.
+    /// What [`Default`] gives, for use in a `const`: the values that the rows state, and otherwise zeros.
     const DEFAULT: Self;
 
     /// Writes the table to the start of `buf` and returns its size.
@@ -129,7 +129,7 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     #[doc(hidden)]
     #[inline(always)]
     fn load(bytes: &[u8]) -> Self {
-        Self::unpack(bytes).unwrap_or_default()
+        Self::unpack(bytes).unwrap_or(Self::ZERO)
     }
 
     /// Writes checked values to a buffer known to be long enough.

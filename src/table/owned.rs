@@ -80,7 +80,10 @@ impl From<&Layout<'_>> for OwnedLayout {
         });
         Self(Arc::new(WithLayout::new(rows, |cell| {
             let name = &cell.borrow_owner().borrow_owner()[..source.name().len()];
-            Layout::compiled(name, source.size(), source.order(), cell.borrow_dependent())
+            let mut copy =
+                Layout::compiled(name, source.size(), source.order(), cell.borrow_dependent());
+            copy.defaults = source.defaults;
+            copy
         })))
     }
 }

@@ -285,6 +285,21 @@ pub(super) const fn has_parts(mut rows: &[Declared]) -> bool {
     !rows.is_empty()
 }
 
+/// Whether a table that is nested in these rows has defaults.
+pub const fn nests_defaults(mut rows: &[Declared]) -> bool {
+    while let [row, rest @ ..] = rows {
+        let mut shape = &row.shape;
+        while let Shape::Array(element, _) = shape {
+            shape = element;
+        }
+        if matches!(shape, Shape::Table(layout) if layout.defaults.is_some()) {
+            return true;
+        }
+        rows = rest;
+    }
+    false
+}
+
 /// Writes `[index]` at the end of `buf`.
 const fn subscript(mut index: usize, buf: &mut [u8; 24]) -> &str {
     let mut at = buf.len() - 1;

@@ -18,7 +18,7 @@ layout! {
         /// Only 0 is read.
         version: u8         = 13, 3;
         /// What is carried.
-        protocol: EtherType = 16, 16;
+        protocol: EtherType = 16, 16 => EtherType::BRIDGED;
     }
 
     /// GRE's optional checksum.
@@ -43,7 +43,7 @@ layout! {
     /// ERSPAN type II (draft-foschiano-erspan-03).
     pub struct Erspan2 as "erspan2": 8 bytes, Network {
         /// Always 1.
-        version: u8       = 0, 4;
+        version: u8       = 0, 4 => 1;
         /// The original frame's VLAN.
         vlan: u16         = 4, 12;
         /// The original frame's priority.
@@ -62,7 +62,7 @@ layout! {
     /// ERSPAN type III (draft-foschiano-erspan-03).
     pub struct Erspan3 as "erspan3": 12 bytes, Network {
         /// Always 2.
-        version: u8        = 0, 4;
+        version: u8        = 0, 4 => 2;
         /// The original frame's VLAN.
         vlan: u16          = 4, 12;
         /// The original frame's priority.
@@ -149,7 +149,7 @@ layout! {
         critical: bool      = 9, 1;
         _                   = 10, 6;
         /// What is carried.
-        protocol: EtherType = 16, 16;
+        protocol: EtherType = 16, 16 => EtherType::BRIDGED;
         /// The virtual network.
         vni: u32            = 32, 24, Decimal;
         _                   = 56, 8;
@@ -158,7 +158,7 @@ layout! {
     /// The segment routing header of SRv6, without its segments (RFC 8754).
     pub struct Srh as "srh": 8 bytes, Network {
         /// What follows the segments.
-        next_header: IpProtocol = 0, 8;
+        next_header: IpProtocol = 0, 8 => IpProtocol::ETHERNET;
         /// What follows these eight bytes, in units of eight.
         length: u8              = 8, 8;
         /// Always 4.

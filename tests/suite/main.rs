@@ -9,6 +9,7 @@ mod support;
 mod captures;
 #[cfg(feature = "cli")]
 mod cli;
+mod defaults;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod dialects;
 mod diff;

@@ -7,10 +7,10 @@ use crate::cli::output::Stdout;
 use crate::cli::packet_sink::PacketSink;
 use crate::conversation::Connection;
 use crate::header::Transport;
-use crate::named::envelope;
+use crate::packet::Envelope;
 
 pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
-    let mut connection = Connection::new(envelope(args.framing)?);
+    let mut connection = Connection::new(Envelope::new(args.framing));
     (connection.messages, connection.mtu) = (args.messages..=args.messages, args.mtu);
     (connection.loss, connection.repeat, connection.reorder, connection.rnr) =
         (args.loss, args.repeat, args.reorder, args.rnr);

@@ -118,7 +118,10 @@ impl<'a> Generator<'a> {
         let payload_len = u.int_in_range(0..=self.max_payload)?;
         let (envelope, bth) =
             (envelope(framing, u)?, Bth { opcode: Opcode::UD_SEND_ONLY, ..table(u)? });
-        let header = UdHeader { envelope, bth, deth: table(u)?, immdt };
+        let mut header = UdHeader { envelope, bth, deth: table(u)?, immdt };
+        if let Ok(udp) = header.envelope.header_mut::<Udp>() {
+            udp.checksum = 0;
+        }
         let mut packed = vec![0; header.size()];
         built(
             header
@@ -152,8 +155,8 @@ impl<'a> Generator<'a> {
         // The transport's fields come first, so that short inputs spend their bytes on those.
         let bth = Bth { opcode, ..table(u)? };
         let extensions = u.bytes(u.len().min(opcode.info().header_len() - Bth::SIZE))?;
-        let mut builder = built(Builder::new(&envelope(framing, u)?, bth))?.with_defaults();
-        builder.set_extension_bytes(extensions);
+        let mut builder =
+            built(Builder::new(&envelope(framing, u)?, bth))?.with_extension_bytes(extensions);
         let len = match opcode.payload() {
             PayloadRule::Exactly(len) => len.into(),
             // The payload is usually as long as the input can fill, and sometimes longer.

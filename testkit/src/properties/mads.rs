@@ -90,8 +90,9 @@ fn survives(mad: &Mad) -> Vec<&'static str> {
     if mad.as_bytes()[8] == 0xff {
         super::packets::raw_bytes(&frame);
     }
-    let shown =
-        Vec::from_iter(inspect::Sections::from(packet).iter().map(|section| section.name()));
+    let sections = inspect::Sections::from(packet).iter();
+    let tables = sections.filter_map(|section| inspect::layout(section.name()));
+    let shown = Vec::from_iter(tables.map(|table| table.name()));
     let is_attribute = |name: &&&str| ATTRIBUTES.iter().any(|attribute| attribute.0 == **name);
     assert!(shown.iter().filter(is_attribute).eq(&checked));
     shown.into_iter().filter_map(|name| Some(inspect::layout(name)?.name())).collect()
