@@ -70,7 +70,7 @@ fn plain_functions() {
         (packet::GrhArea) parse gids;
         (packet::Link) from_name;
         (packet::Packet) parse dialect framing envelope payload payload_len pad icrc vcrc trailer
-            wire_len as_bytes has_met_congestion acknowledge verify verify_in;
+            wire_len as_bytes has_met_congestion has_ecn_mark acknowledge verify verify_in;
         (packet::PacketMut) parse to_packet payload_mut as_bytes_mut repair;
         (packet::PreparedIn) headers_len packet_len pack pack_apart pack_headers;
         (packet::ProblemKind) name;

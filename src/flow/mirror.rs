@@ -28,7 +28,14 @@ struct Sighting {
     outer: u32,
     /// The low bits of the time, which keep a flow's state small enough for the processor's cache.
     micros: Option<NonZeroU32>,
-    is_marked: bool,
+    marks: Marks,
+}
+
+/// The congestion marks of a packet, in its IP header and in its BTH.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Marks {
+    pub(super) ecn: bool,
+    pub(super) fecn: bool,
 }
 
 impl Mirror {
@@ -37,14 +44,15 @@ impl Mirror {
         self.sightings.iter_mut().for_each(|sighting| sighting.micros = None);
     }
 
-    /// If the packet is a copy, this says whether its original had a congestion mark.
+    /// If the packet is a copy, this gives the marks of its original.
     #[inline]
     pub(super) fn original_of(
         &mut self,
         packet: &Packet<'_>,
         bth: &Bth,
+        marks: Marks,
         time: Option<Duration>,
-    ) -> Option<bool> {
+    ) -> Option<Marks> {
         let id = packet.header().ok().map(|ip: Ipv4| ip.id);
         // The ICRC covers the identification, which a cut packet has to give by itself.
         let sum = packet.icrc().map_or(id.unwrap_or(0).into(), u32::from_le_bytes);
@@ -58,8 +66,7 @@ impl Mirror {
                     .max(1),
             )
         });
-        let sighting =
-            Sighting { outer: outer(packet), micros, is_marked: packet.has_met_congestion() };
+        let sighting = Sighting { outer: outer(packet), micros, marks };
         if self.contents.iter().fold(false, |is_there, it| is_there | (*it == content))
             && let Some(index) = self.contents.iter().position(|it| *it == content)
         {
@@ -70,7 +77,7 @@ impl Mirror {
             });
             self.contents[index] = 0;
             if self.counts_ids || first.outer != sighting.outer || is_soon {
-                return Some(first.is_marked);
+                return Some(first.marks);
             }
         }
         self.counts_ids =

@@ -38,6 +38,7 @@ pub use compare::{Change, Comparison, Difference};
 pub use report::{Flow, Gaps, Latency, Messages, Violation, ViolationKind};
 
 use self::message::{MtuSource, Step};
+use self::mirror::Marks;
 use self::tracker::{Answer, Tracker, UNKNOWN_LENGTH};
 use crate::header::{AckClass, Aeth, Bth, Dc, NakCode, Operation, Reth, Syndrome, Transport};
 use crate::mad::{CmRep, CmReq, Mad};
@@ -147,13 +148,16 @@ impl Flows {
         tracker.add_time(time);
         // A flow's CNPs can all be alike, so that coming soon does not make one a copy.
         let trusted_time = time.filter(|_| !may_repeat && operation != Some(Operation::Cnp));
-        if let Some(was_marked) = tracker.mirror.original_of(packet, &bth, trusted_time) {
+        let marks = Marks { ecn: packet.has_ecn_mark(), fecn: bth.fecn };
+        if let Some(earlier) = tracker.mirror.original_of(packet, &bth, marks, trusted_time) {
             tracker.flow.mirror_copies += 1;
-            // The mirroring switch may have set the ECN mark between the two copies.
-            tracker.flow.ecn_marks += u64::from(!was_marked && packet.has_met_congestion());
+            // The mirroring switch may have set a mark between the two copies.
+            tracker.flow.ecn_marks += u64::from(marks.ecn && !earlier.ecn);
+            tracker.flow.fecn_marks += u64::from(marks.fecn && !earlier.fecn);
             return point(index, None, Event::Other);
         }
-        tracker.flow.ecn_marks += u64::from(packet.has_met_congestion());
+        tracker.flow.ecn_marks += u64::from(marks.ecn);
+        tracker.flow.fecn_marks += u64::from(marks.fecn);
         tracker.flow.bad_icrcs += u64::from(packet.has_wrong_icrc());
         if operation == Some(Operation::Cnp) {
             tracker.flow.cnps += 1;

@@ -57,8 +57,10 @@ pub struct Flow {
     pub fatal_nak: Option<(u64, NakCode)>,
     /// Congestion notifications.
     pub cnps: u64,
-    /// Packets that a switch has marked as having met congestion.
+    /// Packets whose IP header has ECN's mark, "congestion experienced".
     pub ecn_marks: u64,
+    /// Packets whose BTH has `fecn`, with which an InfiniBand switch marks congestion.
+    pub fecn_marks: u64,
     /// Packets whose ICRC is wrong. They are followed all the same, since a mirror can be the cause.
     pub bad_icrcs: u64,
     /// The time from the end of a request to its answer, as the capture point saw it.
@@ -99,6 +101,7 @@ impl Flow {
             fatal_nak: None,
             cnps: 0,
             ecn_marks: 0,
+            fecn_marks: 0,
             bad_icrcs: 0,
             ack_latency: None,
             violations: Vec::new(),

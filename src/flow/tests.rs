@@ -307,6 +307,13 @@ fn a_congestion_mark_counts_once_whichever_copy_has_it() {
         follow_at(&tos.map(|tos| marked(tos).to_vec(&[]).unwrap()), 1).0[0].ecn_marks
     };
     assert_eq!([[2, 2], [2, 3], [3, 2], [3, 3]].map(marks), [0, 1, 1, 1]);
+
+    let marks = |fecn: [bool; 2]| {
+        let marked = |fecn| request(Opcode::RC_SEND_ONLY, 1).set(Bth::fecn, fecn).unwrap();
+        let flow = &follow_at(&fecn.map(|fecn| marked(fecn).to_vec(&[]).unwrap()), 1).0[0];
+        [flow.fecn_marks, flow.ecn_marks]
+    };
+    assert_eq!([[false; 2], [false, true], [true; 2]].map(marks), [[0, 0], [1, 0], [1, 0]]);
 }
 
 #[test]

@@ -33,7 +33,8 @@ pub fn json(flow: &Flow) -> Value {
         "lost_past_capture": flow.lost_past_capture, "timeouts": flow.timeouts,
         "acks": flow.acks, "naks": flow.naks, "rnr_naks": flow.rnr_naks,
         "fatal_nak": flow.fatal_nak.map(|(frame, code)| json!({"frame": frame, "code": code.to_string()})),
-        "cnps": flow.cnps, "ecn_marks": flow.ecn_marks, "bad_icrcs": flow.bad_icrcs, "ack_latency_ns": latency,
+        "cnps": flow.cnps, "ecn_marks": flow.ecn_marks, "fecn_marks": flow.fecn_marks,
+        "bad_icrcs": flow.bad_icrcs, "ack_latency_ns": latency,
         "violation_count": flow.violation_count, "violations": Value::from_iter(violations),
     })
 }

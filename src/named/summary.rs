@@ -49,8 +49,11 @@ impl Display for Summary<'_> {
             write!(f, " psn {}", bth.psn)?;
             write_extensions(f, packet)?;
         }
-        if packet.has_met_congestion() {
+        if packet.has_ecn_mark() {
             f.write_str(" ECN-CE")?;
+        }
+        if packet.header().is_ok_and(|bth: Bth| bth.fecn) {
+            f.write_str(" FECN")?;
         }
         write!(f, " len {}", packet.payload().len())?;
         if let Some(whole) = packet.wire_len().filter(|&whole| whole > packet.as_bytes().len()) {

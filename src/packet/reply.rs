@@ -49,12 +49,17 @@ impl Packet<'_> {
     /// Whether a switch has marked the packet as having met congestion, by ECN or by the BTH's `fecn`.
     #[inline]
     pub fn has_met_congestion(&self) -> bool {
+        self.has_ecn_mark() || self.header().is_ok_and(|bth: Bth| bth.fecn)
+    }
+
+    /// Whether the packet's IP header has ECN's mark, "congestion experienced".
+    #[inline]
+    pub fn has_ecn_mark(&self) -> bool {
         let class = self
             .header()
             .map(|ip: Ipv4| ip.tos)
             .or_else(|_| self.header().map(|ip: Ipv6| ip.traffic_class));
         class.is_ok_and(|class| TrafficClass::ecn.load(&[class]) == Ecn::CONGESTION_EXPERIENCED)
-            || self.header().is_ok_and(|bth: Bth| bth.fecn)
     }
 
     /// An ACK or a NAK for this request, ready to be packed with no payload.

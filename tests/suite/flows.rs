@@ -219,6 +219,22 @@ fn flows_has_a_limit() {
 }
 
 #[test]
+fn fecn_is_shown_and_counted_apart_from_ecn() {
+    for (fields, shown, counted, [ecn, fecn]) in [
+        ("ib-local bth.fecn=1", "psn 0 FECN len", " 1 FECN mark", [0, 1]),
+        ("rocev2-ipv4 bth.fecn=1", "psn 0 FECN len", " 1 FECN mark", [0, 1]),
+        ("rocev2-ipv6 ipv6.traffic_class=3", "psn 0 ECN-CE len", " 1 ECN mark", [1, 0]),
+        ("rocev2-ipv4 ipv4.tos=3 bth.fecn=1", "ECN-CE FECN", "1 ECN mark, 1 FECN mark", [1, 1]),
+    ] {
+        let frame = ibpack(&format!("build {fields}"), "").ok();
+        assert!(ibpack("decode", &frame).ok().contains(shown), "{fields}");
+        assert!(ibpack("flows", &frame).ok().contains(counted), "{fields}");
+        let flow = &ibpack("flows --json", &frame).json()[0];
+        assert_eq!([&flow["ecn_marks"], &flow["fecn_marks"]], [ecn, fecn], "{fields}");
+    }
+}
+
+#[test]
 fn the_command_reports_each_flow_and_draws_it() {
     let mut frames = script("f1 m2 l3 a3 s4 s6 n5 s5 s6 a6 m7");
     // A congestion mark, and a port that a mirror has rewritten.

@@ -79,6 +79,7 @@ class Flow:
     fatal_nak: FatalNak | None
     cnps: int
     ecn_marks: int
+    fecn_marks: int
     bad_icrcs: int
     ack_latency_ns: Latency | None
     violation_count: int

@@ -93,7 +93,7 @@ pub fn trouble(flow: &Flow) -> impl Ord + use<> {
         flow.fatal_nak.is_some(),
         losses,
         flow.missing_psns,
-        flow.cnps + flow.ecn_marks,
+        flow.cnps + flow.ecn_marks + flow.fecn_marks,
     )
 }
 
@@ -113,6 +113,7 @@ fn findings(flow: &Flow) -> Vec<String> {
         (flow.missing_psns, "missing PSN", ""),
         (flow.cnps, "CNP", ""),
         (flow.ecn_marks, "ECN mark", ""),
+        (flow.fecn_marks, "FECN mark", ""),
         (flow.bad_icrcs, "bad ICRC", ""),
         (flow.mirror_copies, "mirrored duplicate", ""),
     ];
