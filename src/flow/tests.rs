@@ -250,12 +250,13 @@ fn handshakes_that_are_never_answered_are_forgotten_only_past_the_limit() {
 fn each_violation_has_the_name_that_json_gives_it() {
     use Opcode as Op;
     let first = || frame(Op::RC_SEND_FIRST, 1, 256);
+    let write = request(Op::RC_RDMA_WRITE_ONLY, 2).set(Reth::dma_length, 0).unwrap();
     for (frames, name) in [
         ([send(1), frame(Op::RC_SEND_LAST, 2, 4)], "missing_first"),
         ([first(), send(2)], "missing_last"),
         ([first(), frame(Op::RC_RDMA_WRITE_LAST, 2, 4)], "interleaved"),
         ([first(), frame(Op::RC_SEND_MIDDLE, 2, 4)], "wrong_length"),
-        ([send(1), frame(Op::RC_RDMA_WRITE_ONLY, 2, 4)], "wrong_total"),
+        ([send(1), write.to_vec(&[0; 4]).unwrap()], "wrong_total"),
     ] {
         let found = follow(&frames).violations;
         assert_eq!(Vec::from_iter(found.iter().map(|it| (it.frame, it.kind.name()))), [(2, name)]);

@@ -1,11 +1,15 @@
 use super::*;
-use crate::header::{Framing, Opcode};
+use crate::header::Opcode;
 use crate::lines::PIECE;
 use crate::packet::{Builder, Envelope};
 
 fn frame() -> Vec<u8> {
     let bth = Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7);
-    Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth).unwrap().to_vec(b"hello").unwrap()
+    let nowhere = "0.0.0.0".parse().unwrap();
+    Builder::new(&Envelope::roce_v2(nowhere, nowhere).unwrap(), bth)
+        .unwrap()
+        .to_vec(b"hello")
+        .unwrap()
 }
 
 fn spell(bytes: &[u8], before: &str, after: &str) -> String {

@@ -41,7 +41,10 @@ fn nom_takes_packets_from_a_stream() {
         streaming::table::<Bth, Error<'_>>(&zeros[..5]),
         Err(Err::Incomplete(Needed::new(7)))
     );
-    assert_eq!(complete::table::<Bth, Error<'_>>(zeros), Ok((&zeros[12..], Bth::default())));
+    assert_eq!(
+        complete::table::<Bth, Error<'_>>(zeros),
+        Ok((&zeros[12..], ibpack::table::Table::ZERO))
+    );
 }
 
 #[cfg(feature = "deku")]

@@ -245,7 +245,10 @@ fn a_reply_drops_a_congestion_mark_and_needs_no_ethernet_header() {
     let frame =
         pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_SEND_ONLY).set(Ipv4::tos, 0x6b).unwrap(), b"");
     let reply = Packet::parse(Link::Ip, &frame[14..]).unwrap().envelope().unwrap().reply();
-    assert_eq!((reply.header::<Ipv4>().unwrap().tos, reply.header()), (0x6a, Ok(Eth::default())));
+    assert_eq!(
+        (reply.header::<Ipv4>().unwrap().tos, reply.header()),
+        (0x6a, Eth::unpack(&[0; 14]))
+    );
 }
 
 #[test]

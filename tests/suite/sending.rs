@@ -48,7 +48,8 @@ fn a_requested_udp_checksum_survives_every_way_to_a_packet() {
     }
     assert_error(
         sample_in(&envelope, WRITE).prepare().unwrap().pack_headers(0, 4, &mut [0; 128]),
-        "udp.checksum: covers the payload, so it must be 0 when only the headers are packed",
+        "udp.checksum: covers the payload, so it must be 0 when only the headers are packed; \
+         `UdHeader::pack_packet` and `Prepared::pack` compute it",
     );
 }
 

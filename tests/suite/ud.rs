@@ -140,7 +140,7 @@ fn a_failed_pack_writes_nothing() {
             (Some("src_qp"), 71)
         );
     }
-    assert_error(not_ud.pack(0, &mut buf), "bth.opcode: 0x00 is not a UD opcode");
+    assert_error(not_ud.pack(0, &mut buf), "bth.opcode: 0x04 is not a UD opcode");
     assert_error(
         good.pack_verbatim(&mut buf[..73]),
         "deth: needs 8 bytes from byte 66, but there are only 7",
