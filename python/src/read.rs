@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ibpack::capture::{self, Options};
-use ibpack::survey::FrameCounts;
 use ibpack::packet::Link;
+use ibpack::survey::FrameCounts;
 use ibpack::text::Start;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};

@@ -2,7 +2,7 @@
 
 use ibpack::named::{descriptor, names};
 use ibpack::schema::{self, Schema};
-use ibpack::table::Layout;
+use ibpack::table::{Layout, Order};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -144,10 +144,13 @@ pub fn tables(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
 pub fn load_layouts(
     py: Python<'_>,
     files: Vec<(String, Bound<'_, PyBytes>)>,
+    bit_order: Option<&str>,
 ) -> PyResult<(Vec<Table>, Vec<String>)> {
+    let order = bit_order.map(str::parse::<Order>).transpose();
+    let order = order.map_err(|cause| error(format!("bit_order: {cause}")))?;
     let files = Vec::from_iter(files.iter().map(|(name, content)| (name, content.as_bytes())));
     let load = || {
-        let (mut schema, mut notes) = (Schema::default(), Vec::new());
+        let (mut schema, mut notes) = (Schema::default().bit_order(order), Vec::new());
         for (name, content) in files {
             notes.extend(schema.load(name, content)?);
         }
@@ -155,5 +158,8 @@ pub fn load_layouts(
             schema.names().map(|name| schema.layout(name).map(Layout::to_static).map(Table));
         Ok::<_, schema::Error>((tables.collect::<Result<_, _>>()?, notes))
     };
-    py.detach(load).map_err(error)
+    py.detach(load).map_err(|cause| match cause.kind() {
+        schema::ErrorKind::NoBitOrder => error(format!("{cause}, so give it as bit_order")),
+        _ => error(cause),
+    })
 }

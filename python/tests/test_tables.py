@@ -55,7 +55,7 @@ def test_a_table_from_rows():
         ([("a", 8), ("a", 8)], "row `a` needs a name of its own"),
         ([("a", -8)], "mine.a"),
         ([("a", 8.0)], "row 1 is not"),
-        ([("a", 1 << 70)], "`size` must be"),
+        ([("a", 1 << 70)], "`size`"),
     ],
 )
 def test_wrong_rows_are_named(rows, message):
@@ -69,6 +69,16 @@ def test_tables_from_a_c_header():
     with pytest.warns(UserWarning, match="its name is taken"):
         ibpack.load_tables(header.replace(b"bell", b"bth"))
     assert ibpack.load_tables(DATA / "tables/acme.jsonl")
+
+
+def test_a_header_of_pseudo_bits_needs_its_order() -> None:
+    header = b"struct bell_pb { pseudo_bit_t queue[12]; pseudo_bit_t reserved[52]; };"
+    bell = ibpack.load_tables(header, bit_order="little-endian")["bell_pb"]
+    assert bell.pack(queue=0x123) == struct.pack("<Q", 0x123)
+    with fails("bell_pb", "bit_order"):
+        ibpack.load_tables(header)
+    with fails("bit_order", "little-endian"):
+        ibpack.load_tables(header, bit_order="little")
 
 
 @pytest.mark.parametrize(

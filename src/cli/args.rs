@@ -93,6 +93,9 @@ pub struct TableFiles {
     /// More layouts, from JSON Lines or a C header. May be repeated
     #[arg(long, value_name = "FILE")]
     pub tables: Vec<PathBuf>,
+    /// The order of a pseudo_bit_t header that gives none: network, little-endian or dword-lsb-first
+    #[arg(long, value_name = "ORDER", requires = "tables")]
+    pub bit_order: Option<crate::table::Order>,
 }
 
 #[derive(Args)]
@@ -383,7 +386,7 @@ pub struct Unpack {
 pub struct Pack {
     /// A name from `ibpack layouts`
     pub layout: String,
-    /// The fields that are not zero
+    /// The fields that differ from the table's defaults
     #[arg(value_name = "FIELD=VALUE")]
     pub assignments: Vec<String>,
     #[command(flatten)]

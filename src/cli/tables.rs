@@ -1,6 +1,6 @@
 //! The tables and the dialect that the options give, and the names that they bring.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use crate::cli::args::{DialectOptions, TableFiles};
 use crate::cli::terminal;
@@ -8,7 +8,7 @@ use crate::header::Opcode;
 use crate::inspect::FieldName;
 use crate::named::{dialect, names, value};
 use crate::packet::Dialect;
-use crate::schema::Schema;
+use crate::schema::{ErrorKind, Schema};
 use crate::table::Layout;
 
 pub struct Tables {
@@ -18,9 +18,13 @@ pub struct Tables {
 
 impl Tables {
     pub fn load(files: &TableFiles) -> Result<Self> {
-        let mut schema = Schema::default();
+        let mut schema = Schema::default().bit_order(files.bit_order);
         for path in &files.tables {
-            schema.open(path)?.iter().for_each(terminal::note);
+            let notes = schema.open(path).map_err(|error| match error.kind() {
+                ErrorKind::NoBitOrder => anyhow!("{error}, so give it with --bit-order"),
+                _ => error.into(),
+            });
+            notes?.iter().for_each(terminal::note);
         }
         Ok(Self { schema, dialect: Dialect::STANDARD })
     }

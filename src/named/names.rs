@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::inspect::{self, FieldName, Ignore};
 use crate::packet::{Dialect, Link};
-use crate::schema::Schema;
+use crate::schema::{ErrorKind, Schema};
 use crate::table::Layout;
 
 const LEAST_SIMILARITY: f64 = 0.55;
@@ -110,7 +110,10 @@ pub fn layout(schema: &Schema, name: &str) -> Result<&'static Layout<'static>> {
     schema.layout(if name == "vlan2" { "vlan" } else { name }).map(Layout::to_static).map_err(
         |error| {
             let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
-            if schema.has(name) { error.into() } else { unknown("layout", name, known) }
+            match error.kind() {
+                ErrorKind::NoSuchTable => unknown("layout", name, known),
+                _ => error.into(),
+            }
         },
     )
 }

@@ -1,11 +1,11 @@
 //! The rules that a table must keep, applied at compile time and at run time alike.
 
-use super::{Field, Layout, same};
+use super::{Field, Order, same};
 use crate::{Error, ErrorKind, Result};
 
 /// Requires rows that tile the table in order and suit their types.
-pub(crate) const fn check_places(layout: &Layout<'_>) -> Result<()> {
-    let (rows, alignment) = (layout.fields(), layout.order().alignment() as u64);
+pub(crate) const fn check_places(size: usize, order: Order, rows: &[Field<'_>]) -> Result<()> {
+    let alignment = order.alignment() as u64;
     let mut end = 0;
     let mut index = 0;
     while index < rows.len() {
@@ -32,7 +32,7 @@ pub(crate) const fn check_places(layout: &Layout<'_>) -> Result<()> {
         end += width;
         index += 1;
     }
-    let total = (layout.size() as u64).saturating_mul(8);
+    let total = (size as u64).saturating_mul(8);
     let (kind, expected) = if end != total || end > u32::MAX as u64 {
         (ErrorKind::WrongTotal, total)
     } else if end % alignment != 0 {
@@ -45,8 +45,8 @@ pub(crate) const fn check_places(layout: &Layout<'_>) -> Result<()> {
 
 /// Requires names that differ from one another and from those of reserved rows. Those that were
 /// `generated` for arrays and nested tables cannot clash, and comparing them all would take long.
-pub(super) const fn check_names(layout: &Layout<'_>, generated: bool) -> Result<()> {
-    let (rows, mut index) = (layout.fields(), 0);
+pub(super) const fn check_names(rows: &[Field<'_>], generated: bool) -> Result<()> {
+    let mut index = 0;
     while index < rows.len() {
         if let Some(name) = rows[index].name()
             && !(generated && is_nested(name))
@@ -89,16 +89,14 @@ const fn is_among(name: &str, mut rows: &[Field<'_>]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Order;
     use super::*;
 
     #[test]
     fn only_generated_names_of_nested_rows_are_spared_the_comparison() {
         for (name, is_spared) in [("key", false), ("head.key", true), ("key[0]", true)] {
             let rows = [Field::new(name, 0, 4), Field::new(name, 4, 4)];
-            let layout = Layout::compiled("twice", 1, Order::Network, &rows);
-            assert_eq!(check_names(&layout, true).is_ok(), is_spared, "{name}");
-            assert_eq!(check_names(&layout, false).unwrap_err().row(), Some(1));
+            assert_eq!(check_names(&rows, true).is_ok(), is_spared, "{name}");
+            assert_eq!(check_names(&rows, false).unwrap_err().row(), Some(1));
         }
     }
 }

@@ -73,7 +73,8 @@ pub const fn complaint(layout: &Layout<'_>, declared: &[Declared]) -> Option<Com
         }
         rows = rest;
     }
-    let error = match (check_places(layout), check_names(layout, true)) {
+    let places = check_places(layout.size(), layout.order(), layout.fields());
+    let error = match (places, check_names(layout.fields(), true)) {
         (Err(error), _) | (_, Err(error)) => error,
         _ => return None,
     };

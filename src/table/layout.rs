@@ -61,12 +61,11 @@ impl<'a> Layout<'a> {
         order: Order,
         fields: &'a [Field<'a>],
     ) -> Result<Self> {
-        let layout = Self::compiled(name, size, order, fields);
-        if let Err(error) = check_places(&layout) {
+        if let Err(error) = check_places(size, order, fields) {
             return Err(error);
         }
-        match check_names(&layout, false) {
-            Ok(()) => Ok(layout),
+        match check_names(fields, false) {
+            Ok(()) => Ok(Self::compiled(name, size, order, fields)),
             Err(error) => Err(error),
         }
     }

@@ -107,6 +107,103 @@ fn a_struct_of_pseudo_bits_gives_the_built_in_table() {
     );
 }
 
+const BELL: &str = "struct bell_pb {
+    pseudo_bit_t len[11]; pseudo_bit_t _unused_0[4]; pseudo_bit_t addr[37]; pseudo_bit_t lane[3];
+    pseudo_bit_t Reserved[9]; pseudo_bit_t key[64];
+};\n";
+
+#[test]
+fn pseudo_bits_have_the_order_that_is_stated_or_given_and_no_other() {
+    let order = |text: &str, given: Option<Order>| {
+        let mut schema = Schema::default().bit_order(given);
+        schema.load("x.h", text.as_bytes()).map_err(|error| error.kind())?;
+        let name = schema.names().last().unwrap();
+        Ok(schema.layout(name).unwrap().order())
+    };
+    let little = "#define PSEUDOBIT_LITTLE_ENDIAN\n";
+    let big = "  # define PSEUDOBIT_BIG_ENDIAN 1\r\n";
+    let mellanox = BELL.replace("_pb", "_st");
+    let outer = "struct outer { struct bell_pb bell; };";
+    let unknown = Err(schema::ErrorKind::NoBitOrder);
+    for (text, given, expected) in [
+        (format!("{little}{BELL}"), None, Ok(Order::LittleEndian)),
+        (format!("{BELL}{outer}\n{little}"), None, Ok(Order::LittleEndian)),
+        (format!("{little}{mellanox}"), None, Ok(Order::LittleEndian)),
+        (format!("{big}{BELL}"), Some(Order::LittleEndian), Ok(Order::Network)),
+        (format!("#if 0\n{big}#endif\n{little}{BELL}"), None, Ok(Order::LittleEndian)),
+        (format!("{BELL}{outer}"), Some(Order::LittleEndian), Ok(Order::LittleEndian)),
+        (mellanox.clone(), None, Ok(Order::DwordLsbFirst)),
+        (mellanox.clone(), Some(Order::Network), Ok(Order::Network)),
+        (format!("{BELL}{outer}"), None, unknown),
+        (format!("// {little}{BELL}"), None, unknown),
+        (format!("#ifdef PSEUDOBIT_LITTLE_ENDIAN\n#endif\n{BELL}"), None, unknown),
+        (format!("#if X\n{big}#else\n{little}#endif\n{BELL}"), None, unknown),
+    ] {
+        assert_eq!(order(&text, given), expected, "{text}");
+    }
+
+    let (mut schema, notes) = load("x.h", &format!("{mellanox}{BELL}")).unwrap();
+    assert!(notes[0].contains("`bell_pb` is left out: the header does not give the bit order"));
+    assert_eq!(schema.layout("bell_pb").unwrap_err().kind(), schema::ErrorKind::NoBitOrder);
+    schema.load("a.h", format!("{little}{}", BELL.replace("bell", "a")).as_bytes()).unwrap();
+    assert!(schema.load("b.h", BELL.replace("bell", "b").as_bytes()).is_err());
+}
+
+#[test]
+fn the_command_line_asks_for_a_bit_order() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("x.h"), BELL).unwrap();
+    let pack = |option: &str| {
+        ibpack_in(folder.path(), &format!("pack bell_pb len=0x123 --tables x.h {option}"), "")
+    };
+    pack("").fails_with("x.h: line 1: `bell_pb`: the header does not give the bit order");
+    pack("").fails_with("--bit-order");
+    pack("--bit-order little").fails_with("little-endian");
+    for (order, start) in
+        [("little-endian", "23010000"), ("network", "24600000"), ("dword-lsb-first", "00000123")]
+    {
+        assert_eq!(&pack(&format!("--bit-order {order}")).ok()[..8], start);
+    }
+}
+
+/// iPXE keeps such a struct in 64-bit words of the device's byte order. A field's offset counts from the
+/// bottom of a little-endian word, and from the top of a big-endian one.
+#[test]
+#[ignore = "needs a C compiler"]
+fn pseudo_bits_are_where_c_puts_them_in_either_byte_order() {
+    let program = r#"
+        static unsigned long long words[2];
+        static void put(unsigned offset, unsigned width, unsigned long long value) {
+            words[offset / 64] |= value << (IS_BIG ? 64 - offset % 64 - width : offset % 64);
+        }
+        #define PUT(name, value) put(__builtin_offsetof(struct bell_pb, name), sizeof((struct bell_pb){0}.name), value)
+        int main(void) {
+            PUT(len, 0x523); PUT(addr, 0x123456789a); PUT(lane, 5); PUT(key, 0x0102030405060708);
+            for (int at = 0; at < 16; at++)
+                __builtin_printf("%02llx", words[at / 8] >> 8 * (IS_BIG ? 7 - at % 8 : at % 8) & 255);
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    for (name, is_big) in [("LITTLE", 0), ("BIG", 1)] {
+        let start = format!("#define PSEUDOBIT_{name}_ENDIAN\n#define IS_BIG {is_big}\n");
+        let source = format!("{start}typedef unsigned char pseudo_bit_t;\n{BELL}{program}");
+        fs::write(folder.path().join("x.c"), source).unwrap();
+        let compiler = Command::new("cc").args(["x.c", "-o", "x"]).current_dir(&folder).status();
+        assert!(compiler.unwrap().success());
+        let expected = Command::new(folder.path().join("x")).output().unwrap().stdout;
+        let pack = "pack bell_pb len=0x523 addr=0x123456789a lane=5 key=0x0102030405060708";
+        let ours = ibpack_in(folder.path(), &format!("{pack} --tables x.c"), "").ok();
+        assert_eq!(ours.as_bytes(), expected, "{name}");
+    }
+}
+
+#[test]
+fn json_of_version_1_may_have_null_for_what_is_optional() {
+    let row = r#"{"name":"a","offset":0,"width":8,"format":null,"codes":null}"#;
+    let text =
+        format!(r#"{{"name":"t","size":1,"order":"network","fields":[{row}],"reserved":null}}"#);
+    assert_eq!(rows(load("t.json", &text).unwrap().0.layout("t").unwrap()), "a@0+8");
+}
+
 #[test]
 fn structs_that_multiply_are_refused() {
     let doubling =
@@ -137,23 +234,30 @@ fn a_wrong_json_table_names_its_row() {
         (with(row("b", 7, 8)), "table `t`: row `b` overlaps the row before it (7 against 8)"),
         (with(row("b", 30, 8)), "table `t`: row `b` ends at bit 38, and the table has 32 bits"),
         (with(row("a", 8, 8)), "table `t`: row `a` needs a name of its own"),
-        (with(row("b", -1, 8)), "table `t`: row `b`: `offset` must be a whole number"),
-        (with(row("b", 8, 0)), "table `t`: row `b`: `width` must be a whole number from 1"),
+        (with(row("b", -1, 8)), "table `t`: row `b`: `offset`: invalid value: integer `-1`"),
+        (with(row("b", 8, 0)), "table `t`: row `b`: `width` must be at least 1"),
         (with(row("", 8, 8)), "table `t`: row 2: its name is empty"),
         (with(row(r"\u001b[2J", 8, 8)), r"table `t`: row `?[2J`: a name cannot hold '\u{1b}'"),
         (
             with(row("b", 8, 8).replace('}', r#","format":"mac"}"#)),
             "table `t`: row `b` has a width that does not suit",
         ),
-        (table("t", "").replace("network", "big"), "table `t`: `order` must be one of network, "),
+        (
+            table("t", "").replace("network", "big"),
+            "table `t`: `order`: unknown variant `big`, expected one of `network`, ",
+        ),
         (
             with(row("b", 8, 8).replace('}', r#","fromat":"hex"}"#)),
-            "table `t`: row `b`: `fromat` is none of the keys",
+            "table `t`: row `b`: `fromat`: unknown field",
         ),
         (
             with(row("b", 8, 8).replace('}', r#","codes":[["A",256]]}"#)),
             "table `t`: row `b`: each of `codes` must",
         ),
+        (with(r#"{"name":"b","offset":8}"#.into()), "table `t`: row `b`: missing field `width`"),
+        (with("7".into()), "table `t`: row 2: invalid type: integer `7`, expected a row"),
+        (table("t", "").replace(":4", ":0"), "table `t`: `size` must be at least 1"),
+        (table("t", "").replace(":4", ":4000000000"), "table `t`: a table is limited to 1 MiB"),
         (table("", ""), "its name is empty"),
         (table("bth", ""), "table `bth`: a built-in table or a part of a packet has this name"),
         (table("trailer", ""), "table `trailer`: a built-in table or a part"),

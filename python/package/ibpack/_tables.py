@@ -14,13 +14,14 @@ from ._types import Error, Source, WrongTypeError
 _MOST_READ = 64 << 20
 
 
-def load_tables(*sources: Source) -> dict[str, Table]:
+def load_tables(*sources: Source, bit_order: str | None = None) -> dict[str, Table]:
     """The tables in JSON files or in C headers such as mlx5_ifc.h, by their names.
 
     Each source is a path, a file object or the content as bytes. A header can use the structs of those before
-    it. A struct that is left out or renamed gives a warning that says why.
+    it. A struct that is left out or renamed gives a warning that says why. `bit_order` is that of a header of
+    `pseudo_bit_t` that gives none: "network", "little-endian" or "dword-lsb-first".
     """
-    found, notes = load_layouts([_content(source) for source in sources])
+    found, notes = load_layouts([_content(source) for source in sources], bit_order)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return {table.name: table for table in found}
@@ -39,7 +40,7 @@ def _content(source: Source) -> tuple[str, bytes]:
 
 
 def restore_table(text: str) -> Table:
-    return load_layouts([("", text.encode())])[0][0]
+    return load_layouts([("", text.encode())], None)[0][0]
 
 
 def rows_as_json(name: str, rows: Iterable[Any], size: int | None, order: str) -> str:

@@ -1,27 +1,30 @@
 //! Reads the C headers in which vendors describe their formats with one array element for each bit.
 
+mod preprocessor;
 mod syntax;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use self::syntax::{Body, Kind, Member, Stop};
-use super::owned::{LARGEST_TABLE, LONGEST_NAME, MOST_FIELDS, OwnedField, OwnedTable};
+use crate::schema::error::{Error, ErrorKind};
+use crate::schema::model::{LONGEST_NAME, Row, Table, check_limits};
 use crate::table::Order;
 
 const PSEUDO_BIT: &str = "pseudo_bit_t";
 const BYTES: [&str; 5] = ["u8", "__u8", "uint8_t", "u_int8_t", "char"];
+const NO_ORDER: &str = "the header does not give the bit order of `pseudo_bit_t`";
 /// The most fields in all the structs together. Linux's `mlx5_ifc.h` has a thirtieth of it.
 const MOST_IN_ALL: usize = 1 << 19;
 
 /// A struct or a union of bits.
 #[derive(Debug)]
-pub(super) struct Found {
+pub(in crate::schema) struct Found {
     /// The table's name, which is the tag without what its style adds.
-    pub(super) name: String,
-    pub(super) line: usize,
+    pub(in crate::schema) name: String,
+    pub(in crate::schema) line: usize,
     /// Whether it is a union that can be read, though not as a table.
-    pub(super) is_union: bool,
-    pub(super) table: Result<OwnedTable, String>,
+    pub(in crate::schema) is_union: bool,
+    pub(in crate::schema) table: Result<Table, Error>,
 }
 
 /// The bits of a struct, which need not be whole bytes until it is used as a table.
@@ -29,44 +32,64 @@ pub(super) struct Found {
 struct Bits {
     width: u64,
     /// A field without a name stands for the whole of the member.
-    fields: Vec<OwnedField>,
+    fields: Vec<Row>,
+}
+
+/// What stands for a bit in a struct, and how those bits are numbered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Style {
+    /// `u8`, in network order.
+    Bytes,
+    /// `pseudo_bit_t`, whose order depends on the macros that go with the header.
+    Pseudo(Option<Order>),
+}
+
+impl Style {
+    const fn order(self) -> Option<Order> {
+        match self {
+            Self::Bytes => Some(Order::Network),
+            Self::Pseudo(order) => order,
+        }
+    }
 }
 
 /// The structs so far by their tags, or `None` for one that could not be read.
 #[derive(Debug, Default)]
-pub(super) struct Structs {
-    by_tag: HashMap<String, Option<(Order, Bits)>>,
+pub(in crate::schema) struct Structs {
+    by_tag: HashMap<String, Option<(Style, Bits)>>,
     /// All the fields that have been made, which bounds the time and the memory.
     made: usize,
 }
 
 impl Structs {
-    /// Finds every struct of bits in a header, and steps over all else.
-    pub(super) fn read(&mut self, text: &str) -> Vec<Found> {
+    /// Finds every struct of bits in a header, and steps over all else. `given` is the order of
+    /// `pseudo_bit_t` if the header states none.
+    pub(in crate::schema) fn read(
+        &mut self,
+        text: &str,
+        given: Option<Order>,
+    ) -> Result<Vec<Found>, Error> {
         let ends = text.match_indices(if text.contains('\n') { '\n' } else { '\r' });
         let line_ends: Vec<_> = ends.map(|(at, _)| at).collect();
         let line = |rest: &str| line_ends.partition_point(|&end| end < text.len() - rest.len()) + 1;
-        let (mut rest, mut found) = (text, Vec::new());
+        let stated = text.contains("PSEUDOBIT_").then(|| preprocessor::stated_order(text));
+        let pseudo_order = stated.flatten().or(given);
+        let mut rest = text;
+        let mut found = Vec::new();
         let mut tags = HashSet::new();
         while let Ok((start, _)) = syntax::space(rest)
-            && let Ok((after_token, token)) = syntax::token(start)
+            && let Some((after_token, _)) = preprocessor::live_token(start)
         {
             rest = after_token;
-            if directive(token) == (Some("if"), Some("0")) {
-                rest = after_dead_code(rest);
-            }
             let Ok((inside, (is_union, tag))) = syntax::heading(start) else { continue };
             let parsed = syntax::members(inside, 0);
             let alias = parsed.as_ref().ok().and_then(|(after, _)| typedef_name(after));
-            let Some((tag, order)) =
-                tag.or(alias).and_then(|tag| Some((tag, self.style(tag, inside)?)))
-            else {
-                continue;
-            };
+            let Some(tag) = tag.or(alias) else { continue };
+            let Some(style) = self.style(tag, inside, pseudo_order) else { continue };
             let bits = match parsed {
                 Ok((after, members)) => {
                     rest = after;
-                    self.body(&Body { is_union, members }, tag, order)
+                    self.body(&Body { is_union, members }, tag, style)
                 }
                 Err(nom::Err::Error(Stop(at)) | nom::Err::Failure(Stop(at))) => {
                     Err(unreadable(at, line))
@@ -77,23 +100,28 @@ impl Structs {
             let bits = if tags.insert(tag) { bits } else { Err("it is defined twice".into()) };
             // A member whose type is a union is one row, which can be unpacked as any of its structs.
             let as_member = |bits: &Bits| {
-                (order, if is_union { Bits::whole(bits.width) } else { bits.clone() })
+                (style, if is_union { Bits::whole(bits.width) } else { bits.clone() })
             };
             for name in [Some(tag), alias].into_iter().flatten() {
                 self.by_tag.insert(name.into(), bits.as_ref().ok().map(as_member));
             }
-            let (name, is_union) = (table_name(tag).to_owned(), is_union && bits.is_ok());
-            let table = bits.and_then(|bits| match is_union {
-                true => Err("it is a union, so ask for the struct of one of its members".into()),
-                false => table(&name, order, bits),
-            });
+            let name = table_name(tag).to_owned();
+            let is_union = is_union && bits.is_ok();
+            let table = match (bits, style.order()) {
+                (Err(cause), _) => Err(Error::invalid(cause)),
+                _ if is_union => Err(Error::invalid(
+                    "it is a union, so ask for the struct of one of its members",
+                )),
+                (Ok(bits), Some(order)) => table(&name, order, bits).map_err(Error::invalid),
+                (Ok(_), None) => Err(Error::new(ErrorKind::NoBitOrder, NO_ORDER)),
+            };
             found.push(Found { name, line: line(start), is_union, table });
         }
-        found
+        require_any(&found).map(|()| found)
     }
 
-    /// The bit order of a struct, if it is in one of the two styles.
-    fn style(&self, tag: &str, inside: &str) -> Option<Order> {
+    /// The style of a struct, if it is one of bits.
+    fn style(&self, tag: &str, inside: &str, pseudo_order: Option<Order>) -> Option<Style> {
         // The type of the first member shows the style, and is among the first few words.
         let tokens =
             std::iter::successors(syntax::next_token(inside), |(rest, _)| syntax::next_token(rest));
@@ -105,23 +133,27 @@ impl Structs {
         let of_member =
             words.iter().take(2).find_map(|word| Some(self.by_tag.get(*word)?.as_ref()?.0));
         if words.contains(&PSEUDO_BIT) || nests("_st") {
-            Some(Order::DwordLsbFirst)
+            let inherited = if let Some(Style::Pseudo(order)) = of_member { order } else { None };
+            let by_name = tag.ends_with("_st").then_some(Order::DwordLsbFirst);
+            Some(Style::Pseudo(pseudo_order.or(inherited).or(by_name)))
         } else if tag.starts_with("mlx5_ifc_")
             || (tag.ends_with("_bits") && has_bytes)
             || nests("_bits")
         {
-            Some(Order::Network)
+            Some(Style::Bytes)
+        } else if let Some(Style::Pseudo(inherited)) = of_member {
+            Some(Style::Pseudo(pseudo_order.or(inherited)))
         } else {
             of_member
         }
     }
 
-    fn body(&mut self, body: &Body<'_>, tag: &str, order: Order) -> Result<Bits, String> {
+    fn body(&mut self, body: &Body<'_>, tag: &str, style: Style) -> Result<Bits, String> {
         let mut all = Bits::default();
         for Member { kind, names } in &body.members {
             let inner = match kind {
-                Kind::Inline(inner) => Some(self.body(inner, tag, order)?),
-                Kind::Named(name) => self.named(name, tag, order)?,
+                Kind::Inline(inner) => Some(self.body(inner, tag, style)?),
+                Kind::Named(name) => self.named(name, tag, style)?,
             };
             let is_union = matches!(kind, Kind::Inline(Body { is_union: true, .. }));
             if let (Some(inner), []) = (&inner, &names[..]) {
@@ -141,17 +173,25 @@ impl Structs {
     }
 
     /// The bits of a member's type, or `None` if the type is a single bit.
-    fn named(&mut self, name: &str, within: &str, order: Order) -> Result<Option<Bits>, String> {
-        if if order == Order::Network { BYTES.contains(&name) } else { name == PSEUDO_BIT } {
+    fn named(&mut self, name: &str, within: &str, style: Style) -> Result<Option<Bits>, String> {
+        let is_bit = if style == Style::Bytes { BYTES.contains(&name) } else { name == PSEUDO_BIT };
+        if is_bit {
             return Ok(None);
         }
+        // A struct whose order is not known goes with any other of `pseudo_bit_t`.
+        let goes_with = |its: Style| match (its, style) {
+            (Style::Pseudo(None), Style::Pseudo(_)) | (Style::Pseudo(_), Style::Pseudo(None)) => {
+                true
+            }
+            _ => its == style,
+        };
         match self.by_tag.get(name) {
             _ if name == within => Err("it contains itself".into()),
-            Some(Some((its, bits))) if *its == order => {
+            Some(Some((its, bits))) if goes_with(*its) => {
                 self.spend(bits.fields.len())?;
                 Ok(self.by_tag[name].clone().map(|(_, bits)| bits))
             }
-            Some(Some(_)) => Err(format!("it holds `{name}`, which has the other bit order")),
+            Some(Some(_)) => Err(format!("it holds `{name}`, which has another bit order")),
             Some(None) => Err(format!("it holds `{name}`, which cannot be read")),
             None => Err(format!("it holds `{name}`, which no header so far defines as bits")),
         }
@@ -181,7 +221,7 @@ impl Structs {
                 if name.len() > LONGEST_NAME {
                     return Err(format!("a field's name is limited to {LONGEST_NAME} bytes"));
                 }
-                fields.push(OwnedField::new(
+                fields.push(Row::new(
                     name,
                     (index * element.width) as u32 + field.offset,
                     field.width,
@@ -193,16 +233,16 @@ impl Structs {
 
     fn spend(&mut self, fields: usize) -> Result<(), String> {
         self.made += fields;
-        match self.made > MOST_IN_ALL {
-            true => Err(format!("all the structs together are limited to {MOST_IN_ALL} fields")),
-            false => Ok(()),
+        if self.made > MOST_IN_ALL {
+            return Err(format!("all the structs together are limited to {MOST_IN_ALL} fields"));
         }
+        Ok(())
     }
 }
 
 impl Bits {
     fn whole(width: u64) -> Self {
-        Self { width, fields: vec![OwnedField::new(String::new(), 0, width as u32)] }
+        Self { width, fields: vec![Row::new(String::new(), 0, width as u32)] }
     }
 
     /// A table's rows cannot overlap, so of a union's members only the first with any fields shows.
@@ -210,55 +250,38 @@ impl Bits {
         let start = if is_union { 0 } else { self.width };
         self.width = self.width.max(start + member.width);
         if !is_union || self.fields.is_empty() {
-            let moved =
-                |field: OwnedField| OwnedField { offset: field.offset + start as u32, ..field };
-            self.fields.extend(member.fields.into_iter().map(moved));
+            self.fields.extend(member.fields.into_iter().map(|field| field.moved(start as u32)));
         }
         check_limits(self.width, self.fields.len() as u64)
     }
 }
 
-fn check_limits(width: u64, fields: u64) -> Result<(), String> {
-    match (width > u64::from(LARGEST_TABLE) * 8, fields > MOST_FIELDS as u64) {
-        (true, _) => Err(format!("a table is limited to {} MiB", LARGEST_TABLE >> 20)),
-        (_, true) => Err(format!("a table is limited to {MOST_FIELDS} fields")),
+/// Refuses a header that has no struct of bits, or gives no table for want of an order.
+fn require_any(found: &[Found]) -> Result<(), Error> {
+    if found.is_empty() {
+        return Err(Error::invalid(
+            "this is not JSON, and has no struct of `u8` or `pseudo_bit_t` bits",
+        ));
+    }
+    let lacks_order =
+        |it: &&Found| it.table.as_ref().is_err_and(|it| it.kind() == ErrorKind::NoBitOrder);
+    match found.iter().find(lacks_order) {
+        Some(Found { line, name, .. }) if found.iter().all(|it| it.table.is_err()) => {
+            Err(Error::new(ErrorKind::NoBitOrder, format!("line {line}: `{name}`: {NO_ORDER}")))
+        }
         _ => Ok(()),
     }
 }
 
-fn table(name: &str, order: Order, bits: Bits) -> Result<OwnedTable, String> {
-    super::owned::check_name(name)?;
-    if bits.width == 0 {
+fn table(name: &str, order: Order, Bits { width, fields }: Bits) -> Result<Table, String> {
+    if width == 0 {
         return Err("it has no bits of a fixed number".into());
-    } else if !bits.width.is_multiple_of(8) {
-        return Err(format!("its {} bits are not whole bytes", bits.width));
+    } else if !width.is_multiple_of(8) {
+        return Err(format!("its {width} bits are not whole bytes"));
     }
-    let (size, breaks) = ((bits.width / 8) as u32, BTreeSet::new());
-    let table = OwnedTable { name: name.into(), size, order, fields: bits.fields, breaks };
-    table.check().map(|()| table)
-}
-
-/// What follows the `#else` or the `#endif` of an `#if 0`.
-fn after_dead_code(mut rest: &str) -> &str {
-    let mut depth = 0_usize;
-    while let Some((after, token)) = syntax::next_token(rest) {
-        rest = after;
-        match directive(token) {
-            (Some("if" | "ifdef" | "ifndef"), _) => depth += 1,
-            (Some("endif" | "else" | "elif"), _) if depth == 0 => break,
-            (Some("endif"), _) => depth -= 1,
-            _ => {}
-        }
-    }
-    rest
-}
-
-/// The first two words of a preprocessor line.
-fn directive(token: &str) -> (Option<&str>, Option<&str>) {
-    let line = token.strip_prefix('#').unwrap_or_default();
-    let mut words =
-        line.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    (words.next(), words.next())
+    let size = (width / 8) as u32;
+    Table { name: name.into(), size, order, fields, reserved: BTreeSet::new(), tail: None }
+        .checked()
 }
 
 fn table_name(tag: &str) -> &str {
@@ -275,7 +298,8 @@ fn typedef_name(after: &str) -> Option<&str> {
 /// `reserved_lkey` is a field, and `reserved_at_40` and `reserved3` are none.
 fn is_reserved(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    let Some(rest) = name.strip_prefix("reserved").or(name.strip_prefix("rsvd")) else {
+    let Some(rest) = ["reserved", "rsvd", "_unused"].iter().find_map(|it| name.strip_prefix(it))
+    else {
         return false;
     };
     let number = rest.strip_prefix('_').unwrap_or(rest);

@@ -1,0 +1,4 @@
+//! Reads tables from other languages.
+
+pub(super) mod c;
+pub(super) mod json;
