@@ -5,21 +5,38 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import ibpack
-from support import ROOT
+from support import DATA, ROOT
+
+RELEASES = DATA / "releases"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def upgraded(page: Path) -> str:
+    """The text of a page, with the changes that breaks.txt lists for it."""
+    text = page.read_text()
+    for entry in (RELEASES / "breaks.txt").read_text().split("\n\n"):
+        if RELEASES / entry.strip().partition("\n")[0] == page:
+            old, new = ("\n".join(re.findall(f"^[{mark}] (.*)", entry, re.MULTILINE)) for mark in "-+")
+            text = text.replace(old, new)
+    return text
+
+
+PAGES = [ROOT / "README.md", ROOT / "docs/python.md"]
+PAGES += [page for page in sorted(RELEASES.rglob("*.md")) if "```python" in page.read_text()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
+    blocks, names = re.findall(r"```python\n(.*?)```", upgraded(page), re.DOTALL), {}
     assert blocks
     for block in blocks:
         if block.startswith(">>>"):
-            example = doctest.DocTestParser().get_doctest(block, names, page, page, 0)
+            example = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed == 0
             names = example.globs
         elif "def test_" in block:
