@@ -13,6 +13,7 @@ mod defaults;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod dialects;
 mod diff;
+mod examples;
 mod field_reports;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod flows;
