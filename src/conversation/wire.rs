@@ -143,6 +143,8 @@ impl<'a> Wire<'a> {
             primary_remote_lid: lrh.dlid,
             primary_local_gid: local_gid,
             primary_remote_gid: remote_gid,
+            // Not the default, since a seed has to give the same bytes in every release.
+            primary_hop_limit: 0,
             ..Default::default()
         };
         let (local_qpn, starting_psn) = (connection.responder_qp, self.first_psn);
