@@ -17,7 +17,7 @@ const MIXED: &str =
 
 pub(super) type Found = VecDeque<Result<Finding, Error>>;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Dump {
     /// Rows without one count only if they make an error CQE.
     pub(super) heading: Option<Heading>,
@@ -53,23 +53,8 @@ pub(super) fn error_ending_with(row: &[u8; ROW]) -> Option<[u8; Cqe64::SIZE]> {
 
 impl Dump {
     pub(super) fn new(line: u64, heading: Option<Heading>) -> Self {
-        Self {
-            size: heading.as_ref().map_or(Some(Cqe64::SIZE), |heading| heading.size),
-            heading,
-            said: None,
-            last_line: line,
-            is_mixed: false,
-            is_tagged: false,
-            line,
-            bytes: Vec::new(),
-            has_offsets: false,
-            next_offset: 0,
-            gap: None,
-            damage: None,
-            suspect: None,
-            was_interrupted: false,
-            was_given: false,
-        }
+        let size = heading.as_ref().map_or(Some(Cqe64::SIZE), |heading| heading.size);
+        Self { size, heading, line, last_line: line, ..Self::default() }
     }
 
     pub(super) fn kind(&self) -> Kind {

@@ -74,91 +74,53 @@ const fn rare(name: &'static str, verbs_text: &'static str) -> Status {
     Status { name, verbs_text, explanation: None }
 }
 
-const fn known(name: &'static str, verbs_text: &'static str, explanation: &'static str) -> Status {
+const fn usual(name: &'static str, verbs_text: &'static str, explanation: &'static str) -> Status {
     Status { name, verbs_text, explanation: Some(explanation) }
 }
 
 /// Each `ibv_wc_status`, by number. The causes are those for which Linux's soft RoCE gives it.
+#[rustfmt::skip]
 pub(super) static STATUSES: [Status; 24] = [
     rare("success", "success"),
-    known(
-        "loc_len_err",
-        "local length error",
-        "A message did not fit: it is longer than the receive buffer that was posted for it, or \
-         longer than the queue may send.",
-    ),
-    known(
-        "loc_qp_op_err",
-        "local QP operation error",
-        "The adapter found the work request itself invalid, for example because its operation or \
-         its segments do not suit the queue.",
-    ),
+    usual("loc_len_err", "local length error",
+        "A message did not fit: it is longer than the receive buffer that was posted for it, or longer \
+         than the queue may send."),
+    usual("loc_qp_op_err", "local QP operation error",
+        "The adapter found the work request itself invalid, for example because its operation or its \
+         segments do not suit the queue."),
     rare("loc_eec_op_err", "local EE context operation error"),
-    known(
-        "loc_prot_err",
-        "local protection error",
-        "A local buffer is not covered by its key. Check the lkey, the address and length, the \
-         access rights, and that the memory is still registered.",
-    ),
-    known(
-        "wr_flush_err",
-        "Work Request Flushed Error",
-        "The queue was already in the error state, so the request was cancelled. The cause is an \
-         earlier error, or the queue being shut down.",
-    ),
-    known(
-        "mw_bind_err",
-        "memory management operation error",
-        "Binding a memory window, or registering or invalidating a key, failed. Check the key's \
-         state, range and rights.",
-    ),
-    known(
-        "bad_resp_err",
-        "bad response error",
-        "The peer answered with a packet whose opcode does not fit the request.",
-    ),
-    known(
-        "loc_access_err",
-        "local access error",
-        "An incoming RDMA write with immediate data named memory here that it may not use.",
-    ),
-    known(
-        "rem_inv_req_err",
-        "remote invalid request error",
-        "The peer refused the request as invalid. Its queue may not allow this operation, the \
-         message may be too long for its buffer, or the two ends may differ in MTU.",
-    ),
-    known(
-        "rem_access_err",
-        "remote access error",
-        "The peer refused access to its memory. Check the rkey, the address and length, the access \
-         rights, and that the peer still has the memory registered.",
-    ),
-    known(
-        "rem_op_err",
-        "remote operation error",
-        "The peer could not carry out the request, usually because the receive buffer that it \
-         posted is invalid. Its own log should hold the cause.",
-    ),
-    known(
-        "retry_exc_err",
-        "transport retry counter exceeded",
-        "The peer did not answer, however often the request was resent. It or its queue is gone, \
-         the address is wrong, or the path drops packets.",
-    ),
-    known(
-        "rnr_retry_exc_err",
-        "RNR retry counter exceeded",
-        "The peer had no receive buffer posted, however often the request was resent. It posts \
-         too few buffers, or posts them too late.",
-    ),
+    usual("loc_prot_err", "local protection error",
+        "A local buffer is not covered by its key. Check the lkey, the address and length, the access \
+         rights, and that the memory is still registered."),
+    usual("wr_flush_err", "Work Request Flushed Error",
+        "The queue was already in the error state, so the request was cancelled. The cause is an earlier \
+         error, or the queue being shut down."),
+    usual("mw_bind_err", "memory management operation error",
+        "Binding a memory window, or registering or invalidating a key, failed. Check the key's state, \
+         range and rights."),
+    usual("bad_resp_err", "bad response error",
+        "The peer answered with a packet whose opcode does not fit the request."),
+    usual("loc_access_err", "local access error",
+        "An incoming RDMA write with immediate data named memory here that it may not use."),
+    usual("rem_inv_req_err", "remote invalid request error",
+        "The peer refused the request as invalid. Its queue may not allow this operation, the message may \
+         be too long for its buffer, or the two ends may differ in MTU."),
+    usual("rem_access_err", "remote access error",
+        "The peer refused access to its memory. Check the rkey, the address and length, the access rights, \
+         and that the peer still has the memory registered."),
+    usual("rem_op_err", "remote operation error",
+        "The peer could not carry out the request, usually because the receive buffer that it posted is \
+         invalid. Its own log should hold the cause."),
+    usual("retry_exc_err", "transport retry counter exceeded",
+        "The peer did not answer, however often the request was resent. It or its queue is gone, the \
+         address is wrong, or the path drops packets."),
+    usual("rnr_retry_exc_err", "RNR retry counter exceeded",
+        "The peer had no receive buffer posted, however often the request was resent. It posts too few \
+         buffers, or posts them too late."),
     rare("loc_rdd_viol_err", "local RDD violation error"),
     rare("rem_inv_rd_req_err", "remote invalid RD request"),
-    known(
-        "rem_abort_err",
-        "aborted error",
-        "The peer gave up the operation before it was complete.",
-    ),
+    usual("rem_abort_err", "aborted error",
+        "The peer gave up the operation before it was complete."),
     rare("inv_eecn_err", "invalid EE context number"),
     rare("inv_eec_state_err", "invalid EE context state"),
     rare("fatal_err", "fatal error"),

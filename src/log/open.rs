@@ -70,11 +70,10 @@ impl OpenDumps {
 
     pub(super) fn add(&mut self, row: &Row) {
         if row.len < ROW {
-            return self
-                .open
-                .last_mut()
-                .into_iter()
-                .for_each(|dump| dump.add(row, &mut self.found));
+            if let Some(dump) = self.open.last_mut() {
+                dump.add(row, &mut self.found);
+            }
+            return;
         }
         let has_tag = |dump: &Dump| {
             !row.tag.is_empty()

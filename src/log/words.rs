@@ -6,45 +6,25 @@ use super::failure::{Failure, STATUSES, Status};
 use crate::nic::mlx5::{CqeSyndrome, ErrCqe};
 
 /// Many things have a status. With one of these, or with a vendor's code, it is that of `ibv_wc`.
+#[rustfmt::skip]
 pub(super) const EVIDENCE: [&str; 12] = [
-    "rpcrdma:",
-    "svcrdma:",
-    "work request returned",
-    "qp_num",
-    "wr_id",
-    "_wc_",
-    "wc_status",
-    "wc status",
-    "wc.status",
-    "wc->status",
-    "work completion",
-    "cq completion",
+    "qp_num", "wr_id", "_wc_", "wc_status", "wc status", "wc.status", "wc->status",
+    "work completion", "cq completion", "work request returned", "rpcrdma:", "svcrdma:",
 ];
 
 /// These start a report whose numbers may follow on the next line. Jobs, disks and other makers' drivers
 /// use them too, so by themselves they vouch only for a status that is given in words.
+#[rustfmt::skip]
 pub(super) const OPENERS: [&str; 11] = [
-    "for cqe",
-    "status number",
-    "completion from peer",
-    "completion status",
-    "got completion",
-    "bad completion",
-    "completion with error",
-    "] with error on",
-    "wc error",
-    "error cqe",
-    "cqe error",
+    "for cqe", "status number", "completion from peer", "completion status", "got completion",
+    "bad completion", "completion with error", "] with error on", "wc error", "error cqe", "cqe error",
 ];
 
 /// The forms of those openers that are evidence: Linux's NVMe and mlx5_ib, NCCL and UCX write them.
+#[rustfmt::skip]
 const SURE_OPENERS: [&str; 6] = [
-    "for cqe 0x",
-    "wc error",
-    "completion from peer",
-    "got completion with error",
-    "send completion with error",
-    "receive completion with error",
+    "for cqe 0x", "wc error", "completion from peer", "got completion with error",
+    "send completion with error", "receive completion with error",
 ];
 
 /// Two statuses end with these words, and need no evidence beside them.

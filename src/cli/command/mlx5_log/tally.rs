@@ -56,10 +56,10 @@ impl Tally {
         if !self.errors.is_empty() && self.errors.iter().all(|it| it.failure.is_flush()) {
             lines.push("No cause was found. Look for an asynchronous event, in dmesg, and in the peer's log.".into());
         }
-        let unlisted = plural(self.unlisted, "more report");
-        lines.extend(
-            (self.unlisted > 0).then(|| format!("There are too many sorts to list {unlisted}.")),
-        );
+        if self.unlisted > 0 {
+            let unlisted = plural(self.unlisted, "more report");
+            lines.push(format!("There are too many sorts to list {unlisted}."));
+        }
         lines
     }
 }
