@@ -9,13 +9,14 @@ use crate::packet::Packet;
 use crate::survey::plural;
 use crate::table::{Field, Layout, Value};
 
-/// A capture whose frames are all cut would otherwise get a note for each.
+/// Of each sort. A capture whose frames are all cut would otherwise get a note for each.
 const MOST_NOTES: u64 = 20;
 
 #[derive(Default)]
 pub struct Reassembly {
     transfers: Transfers,
-    errors: u64,
+    lost_tables: u64,
+    useless_packets: u64,
 }
 
 /// A whole table, whose records are known to be whole too.
@@ -39,20 +40,23 @@ impl Reassembly {
 
     pub fn finish(mut self, out: &Stdout) {
         std::mem::take(&mut self.transfers).finish().for_each(|error| self.note(out, "", &error));
-        if self.errors > MOST_NOTES {
-            out.note(format_args!(
-                "and {} in management datagrams",
-                plural(self.errors - MOST_NOTES, "more error")
-            ));
+        let unsaid =
+            [self.lost_tables, self.useless_packets].map(|it| it.saturating_sub(MOST_NOTES));
+        if unsaid != [0, 0] {
+            let more = plural(unsaid.iter().sum(), "more error");
+            out.note(format_args!("and {more} in management datagrams"));
         }
     }
 
     fn note(&mut self, out: &Stdout, place: impl std::fmt::Display, error: &TransferError) {
-        if error.is_fatal() {
+        let count = if error.is_fatal() {
             out.raise(Status::Found);
-        }
-        self.errors += 1;
-        if self.errors <= MOST_NOTES {
+            &mut self.lost_tables
+        } else {
+            &mut self.useless_packets
+        };
+        *count += 1;
+        if *count <= MOST_NOTES {
             out.note(format_args!("{place}{error}"));
         }
     }

@@ -1,6 +1,6 @@
 //! The segments of a send WQE.
 
-use crate::header::{Gid, Mac};
+use crate::header::{Gid, Grh, Mac};
 use crate::nic::{HasTail, Tail, Tailed};
 use crate::{Result, codes, flags, layout, lso};
 
@@ -130,7 +130,7 @@ layout! {
         rmac: Mac       = 160, 48;
         /// Traffic class.
         tclass: u8      = 208, 8;
-        hop_limit: u8   = 216, 8 => 64;
+        hop_limit: u8   = 216, 8 => Grh::DEFAULT.hop_limit;
         _               = 224, 1;
         /// Whether to send a GRH.
         grh: bool       = 225, 1;

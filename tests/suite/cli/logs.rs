@@ -164,11 +164,22 @@ fn guesses_are_named_and_a_receive_takes_its_queue_from_the_heading() {
     );
     assert!(run("", "wqe-xrc-write.log").stderr.contains("give --queue xrc"));
     assert_eq!(run("--queue xrc", "wqe-xrc-write.log").stderr, "");
+    assert_eq!(run("", "wqe-xrc-write.log").ok(), run("--queue xrc", "wqe-xrc-write.log").ok());
     let umr = run("", "umr-wqe-not-decoded.log");
     assert!(
         umr.stderr.contains("MTTs or KLMs") && umr.text().contains("not decoded, from byte 176")
     );
     assert_eq!(umr.text().matches("mlx5.mtt.ptag").count(), 6);
+}
+
+#[test]
+fn an_rc_write_without_a_key_is_not_taken_for_xrc() {
+    for data in ["00000040 00001234 00007f00 00002000", "80000008 11111111 22222222 00000000"] {
+        let rows =
+            ["00000708 00abcd03 00000008 00000000", "00000000 00000000 00000000 00000000", data];
+        let run = ibpack("mlx5-log --json", log("dump wqe at 0x1000", &rows.map(String::from)));
+        assert_eq!(run.json()[1]["layout"], "mlx5.wqe_raddr_seg", "{data}");
+    }
 }
 
 #[test]

@@ -207,7 +207,7 @@ fn a_damaged_transfer_is_named_and_fails_unless_it_is_made_good() {
         (vec![a(), edit(&b(), 17, "35"), c()], "segment 2 has attribute 0x0035", false),
         (vec![b(), c()], "segment 1 is missing", false),
         (vec![a(), b()], "segment 3 is missing", false),
-        (vec![cut(&a()), cut(&b()), cut(&c())], "segment 1 is missing", false),
+        (vec![cut(&a()); 30], "segment 1 is missing", false),
         (
             vec![edit(&a(), 32, "f0000000"), b(), c()],
             "claims 4026531840 bytes, and the limit is 64 MiB",

@@ -10,7 +10,10 @@ use crate::cli::args::Mlx5Log;
 use crate::cli::command::unpack::write_one;
 use crate::cli::output::Stdout;
 use crate::log::{Finding, Kind};
-use crate::nic::mlx5::{AccessMode, Segment, Segments, SendOpcode, SendQueue, WqeCtrlSeg};
+use crate::nic::mlx5::{
+    AccessMode, Segment, Segments, SendOpcode, SendQueue, WqeCtrlSeg, WqeInlineSeg, WqeRaddrSeg,
+    WqeXrcSeg,
+};
 use crate::table::Value;
 
 pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
@@ -29,11 +32,15 @@ pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
             write_one(out, WqeCtrlSeg::LAYOUT, ctrl, args.json, INDENT)?;
             return write_opaque(out, WqeCtrlSeg::SIZE, rest, args.json);
         }
-        (None, ..) => {
+        (None, ..) if has_xrc_shape(bytes) => {
             note(
                 out,
-                "the queue's type is a guess: this WQE was read as RC or UC. If it is XRC, give --queue xrc",
+                "this WQE has the shape of XRC and was read as that. To say so, give --queue xrc",
             );
+            SendQueue::Xrc
+        }
+        (None, ..) => {
+            note(out, "the queue's type is a guess: RC or UC. If it is XRC, give --queue xrc");
             SendQueue::Connected
         }
     };
@@ -63,6 +70,19 @@ pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
     // The kernel dumps whole blocks of 64 bytes, which can hold more than the WQE.
     let rest = Some(&bytes[at..]).filter(|rest| !Value::Bytes(rest).is_zero());
     write_opaque(out, at, rest.unwrap_or_default(), args.json)
+}
+
+/// Whether the remote memory is named one segment later than on RC, after a segment with a number alone.
+fn has_xrc_shape(wqe: &[u8]) -> bool {
+    let mut segments = Segments::new(wqe, SendQueue::Xrc).into_iter().flatten().skip(1);
+    let Some(Ok(Segment::Xrc(xrc))) = segments.next() else { return false };
+    let Some(Ok(Segment::Raddr(remote))) = segments.next() else { return false };
+    // On RC this would be the local data, whose address fills the reserved bits unless it is inline.
+    let is_inline = WqeInlineSeg::inline.load(&remote.raddr.to_be_bytes());
+    xrc == WqeXrcSeg { xrc_srqn: xrc.xrc_srqn, ..Default::default() }
+        && remote == WqeRaddrSeg { raddr: remote.raddr, rkey: remote.rkey, ..Default::default() }
+        && remote.rkey != 0
+        && !is_inline
 }
 
 fn write_opaque(out: &mut Stdout, offset: usize, bytes: &[u8], json: bool) -> Result<()> {
