@@ -34,6 +34,8 @@
 //! | `cli` | The `ibpack` program |
 #![cfg_attr(not(feature = "std"), no_std)]
 #![forbid(unsafe_code)]
+// The codec does not know which tools are built, so without them all, some of what it lends them is unused.
+#![cfg_attr(not(all(feature = "cli", feature = "arbitrary")), allow(dead_code, unused_imports))]
 
 // A module imports only from those above it.
 mod error;

@@ -8,8 +8,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent / "src"
 MODULES = ["error.rs", "lso.rs", "table", "header", "checksum", "packet", "tunnel", "mad", "nic", "inspect"]
-NEEDS_STD = ["mad/transfer", "packet/address", "table/intern", "table/owned", "header/dialect/owned"]
-SERVES_MACROS = ["array", "bits", "codes", "complaint", "composite", "layout_macro", "reserved", "shape", "writer"]
+NEEDS_STD = ["mad/transfer", "packet/read/address", "table/intern", "table/owned", "header/dialect/owned"]
+SERVES_MACROS = ["array", "bits", "codes", "complaint", "composite", "declaration", "layout_macro", "reserved", "writer"]
 NEEDS_A_FEATURE = {("OwnedDialect", "dialect")}
 MACRO_HELPERS = {("Misfit", "in_table"), ("", "write_code"), ("", "write_flags")}
 OUTSIDE = {SOURCE / f"{name}.rs" for name in NEEDS_STD + [f"table/{name}" for name in SERVES_MACROS]}

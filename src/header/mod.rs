@@ -24,6 +24,7 @@ mod infiniband;
 mod internet;
 mod mtu;
 mod opcode;
+mod opcode_info;
 pub(crate) mod part;
 mod slot;
 mod station;
@@ -50,5 +51,5 @@ pub use transport::{
 
 pub(crate) use dialect::Extension;
 pub(crate) use internet::{Ecn, TrafficClass};
-pub(crate) use opcode::OpcodeInfo;
+pub(crate) use opcode_info::OpcodeInfo;
 pub(crate) use slot::{Slot, SlotSet};

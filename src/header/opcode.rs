@@ -1,7 +1,5 @@
 //! The opcodes, and what each puts after the BTH.
 
-use super::dialect::Dialect;
-use super::{PacketHeader, Slot, SlotSet};
 use crate::codes;
 
 codes! {
@@ -62,16 +60,108 @@ pub enum Operation {
     Cnp,
 }
 
-/// A packet's place in its message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Position {
-    First,
-    Middle,
-    Last,
-    Only,
-}
+/// Hands `$then!` the opcodes. Each row gives the operation, the place in a message, the payload and the
+/// extension headers.
+macro_rules! all_opcodes {
+    ($then:ident) => {
+        $then! {
+            RC_SEND_FIRST                     = 0x00, Send,              First,  Any,         [];
+            RC_SEND_MIDDLE                    = 0x01, Send,              Middle, Any,         [];
+            RC_SEND_LAST                      = 0x02, Send,              Last,   Any,         [];
+            RC_SEND_LAST_WITH_IMMEDIATE       = 0x03, Send,              Last,   Any,         [ImmDt];
+            RC_SEND_ONLY                      = 0x04, Send,              Only,   Any,         [];
+            RC_SEND_ONLY_WITH_IMMEDIATE       = 0x05, Send,              Only,   Any,         [ImmDt];
+            RC_RDMA_WRITE_FIRST               = 0x06, RdmaWrite,         First,  Any,         [Reth];
+            RC_RDMA_WRITE_MIDDLE              = 0x07, RdmaWrite,         Middle, Any,         [];
+            RC_RDMA_WRITE_LAST                = 0x08, RdmaWrite,         Last,   Any,         [];
+            RC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x09, RdmaWrite,         Last,   Any,         [ImmDt];
+            RC_RDMA_WRITE_ONLY                = 0x0a, RdmaWrite,         Only,   Any,         [Reth];
+            RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x0b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
+            RC_RDMA_READ_REQUEST              = 0x0c, RdmaReadRequest,   Only,   Exactly(0),  [Reth];
+            RC_RDMA_READ_RESPONSE_FIRST       = 0x0d, RdmaReadResponse,  First,  Any,         [Aeth];
+            RC_RDMA_READ_RESPONSE_MIDDLE      = 0x0e, RdmaReadResponse,  Middle, Any,         [];
+            RC_RDMA_READ_RESPONSE_LAST        = 0x0f, RdmaReadResponse,  Last,   Any,         [Aeth];
+            RC_RDMA_READ_RESPONSE_ONLY        = 0x10, RdmaReadResponse,  Only,   Any,         [Aeth];
+            RC_ACKNOWLEDGE                    = 0x11, Acknowledge,       Only,   Exactly(0),  [Aeth];
+            RC_ATOMIC_ACKNOWLEDGE             = 0x12, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
+            RC_COMPARE_SWAP                   = 0x13, CompareSwap,       Only,   Exactly(0),  [AtomicEth];
+            RC_FETCH_ADD                      = 0x14, FetchAdd,          Only,   Exactly(0),  [AtomicEth];
+            RC_SEND_LAST_WITH_INVALIDATE      = 0x16, Send,              Last,   Any,         [Ieth];
+            RC_SEND_ONLY_WITH_INVALIDATE      = 0x17, Send,              Only,   Any,         [Ieth];
+            RC_FLUSH                          = 0x1c, Flush,             Only,   Exactly(0),  [Feth, Reth];
+            RC_ATOMIC_WRITE                   = 0x1d, AtomicWrite,       Only,   Exactly(8),  [Reth];
 
-macro_rules! opcodes {
+            UC_SEND_FIRST                     = 0x20, Send,              First,  Any,         [];
+            UC_SEND_MIDDLE                    = 0x21, Send,              Middle, Any,         [];
+            UC_SEND_LAST                      = 0x22, Send,              Last,   Any,         [];
+            UC_SEND_LAST_WITH_IMMEDIATE       = 0x23, Send,              Last,   Any,         [ImmDt];
+            UC_SEND_ONLY                      = 0x24, Send,              Only,   Any,         [];
+            UC_SEND_ONLY_WITH_IMMEDIATE       = 0x25, Send,              Only,   Any,         [ImmDt];
+            UC_RDMA_WRITE_FIRST               = 0x26, RdmaWrite,         First,  Any,         [Reth];
+            UC_RDMA_WRITE_MIDDLE              = 0x27, RdmaWrite,         Middle, Any,         [];
+            UC_RDMA_WRITE_LAST                = 0x28, RdmaWrite,         Last,   Any,         [];
+            UC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x29, RdmaWrite,         Last,   Any,         [ImmDt];
+            UC_RDMA_WRITE_ONLY                = 0x2a, RdmaWrite,         Only,   Any,         [Reth];
+            UC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x2b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
+
+            RD_SEND_FIRST                     = 0x40, Send,              First,  Any,         [Rdeth, Deth];
+            RD_SEND_MIDDLE                    = 0x41, Send,              Middle, Any,         [Rdeth, Deth];
+            RD_SEND_LAST                      = 0x42, Send,              Last,   Any,         [Rdeth, Deth];
+            RD_SEND_LAST_WITH_IMMEDIATE       = 0x43, Send,              Last,   Any,         [Rdeth, Deth, ImmDt];
+            RD_SEND_ONLY                      = 0x44, Send,              Only,   Any,         [Rdeth, Deth];
+            RD_SEND_ONLY_WITH_IMMEDIATE       = 0x45, Send,              Only,   Any,         [Rdeth, Deth, ImmDt];
+            RD_RDMA_WRITE_FIRST               = 0x46, RdmaWrite,         First,  Any,         [Rdeth, Deth, Reth];
+            RD_RDMA_WRITE_MIDDLE              = 0x47, RdmaWrite,         Middle, Any,         [Rdeth, Deth];
+            RD_RDMA_WRITE_LAST                = 0x48, RdmaWrite,         Last,   Any,         [Rdeth, Deth];
+            RD_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x49, RdmaWrite,         Last,   Any,         [Rdeth, Deth, ImmDt];
+            RD_RDMA_WRITE_ONLY                = 0x4a, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth];
+            RD_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x4b, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth, ImmDt];
+            RD_RDMA_READ_REQUEST              = 0x4c, RdmaReadRequest,   Only,   Exactly(0),  [Rdeth, Deth, Reth];
+            RD_RDMA_READ_RESPONSE_FIRST       = 0x4d, RdmaReadResponse,  First,  Any,         [Rdeth, Aeth];
+            RD_RDMA_READ_RESPONSE_MIDDLE      = 0x4e, RdmaReadResponse,  Middle, Any,         [Rdeth];
+            RD_RDMA_READ_RESPONSE_LAST        = 0x4f, RdmaReadResponse,  Last,   Any,         [Rdeth, Aeth];
+            RD_RDMA_READ_RESPONSE_ONLY        = 0x50, RdmaReadResponse,  Only,   Any,         [Rdeth, Aeth];
+            RD_ACKNOWLEDGE                    = 0x51, Acknowledge,       Only,   Exactly(0),  [Rdeth, Aeth];
+            RD_ATOMIC_ACKNOWLEDGE             = 0x52, AtomicAcknowledge, Only,   Exactly(0),  [Rdeth, Aeth, AtomicAckEth];
+            RD_COMPARE_SWAP                   = 0x53, CompareSwap,       Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
+            RD_FETCH_ADD                      = 0x54, FetchAdd,          Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
+            RD_RESYNC                         = 0x55, Resync,            Only,   Exactly(0),  [Rdeth, Deth];
+
+            UD_SEND_ONLY                      = 0x64, Send,              Only,   Any,         [Deth];
+            UD_SEND_ONLY_WITH_IMMEDIATE       = 0x65, Send,              Only,   Any,         [Deth, ImmDt];
+
+            CNP_IB                            = 0x80, Cnp,               Only,   Exactly(0),  [];
+            CNP_ROCEV2                        = 0x81, Cnp,               Only,   Exactly(16), [];
+
+            XRC_SEND_FIRST                    = 0xa0, Send,              First,  Any,         [XrcEth];
+            XRC_SEND_MIDDLE                   = 0xa1, Send,              Middle, Any,         [XrcEth];
+            XRC_SEND_LAST                     = 0xa2, Send,              Last,   Any,         [XrcEth];
+            XRC_SEND_LAST_WITH_IMMEDIATE      = 0xa3, Send,              Last,   Any,         [XrcEth, ImmDt];
+            XRC_SEND_ONLY                     = 0xa4, Send,              Only,   Any,         [XrcEth];
+            XRC_SEND_ONLY_WITH_IMMEDIATE      = 0xa5, Send,              Only,   Any,         [XrcEth, ImmDt];
+            XRC_RDMA_WRITE_FIRST              = 0xa6, RdmaWrite,         First,  Any,         [XrcEth, Reth];
+            XRC_RDMA_WRITE_MIDDLE             = 0xa7, RdmaWrite,         Middle, Any,         [XrcEth];
+            XRC_RDMA_WRITE_LAST               = 0xa8, RdmaWrite,         Last,   Any,         [XrcEth];
+            XRC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0xa9, RdmaWrite,         Last,   Any,         [XrcEth, ImmDt];
+            XRC_RDMA_WRITE_ONLY               = 0xaa, RdmaWrite,         Only,   Any,         [XrcEth, Reth];
+            XRC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0xab, RdmaWrite,         Only,   Any,         [XrcEth, Reth, ImmDt];
+            XRC_RDMA_READ_REQUEST             = 0xac, RdmaReadRequest,   Only,   Exactly(0),  [XrcEth, Reth];
+            XRC_RDMA_READ_RESPONSE_FIRST      = 0xad, RdmaReadResponse,  First,  Any,         [Aeth];
+            XRC_RDMA_READ_RESPONSE_MIDDLE     = 0xae, RdmaReadResponse,  Middle, Any,         [];
+            XRC_RDMA_READ_RESPONSE_LAST       = 0xaf, RdmaReadResponse,  Last,   Any,         [Aeth];
+            XRC_RDMA_READ_RESPONSE_ONLY       = 0xb0, RdmaReadResponse,  Only,   Any,         [Aeth];
+            XRC_ACKNOWLEDGE                   = 0xb1, Acknowledge,       Only,   Exactly(0),  [Aeth];
+            XRC_ATOMIC_ACKNOWLEDGE            = 0xb2, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
+            XRC_COMPARE_SWAP                  = 0xb3, CompareSwap,       Only,   Exactly(0),  [XrcEth, AtomicEth];
+            XRC_FETCH_ADD                     = 0xb4, FetchAdd,          Only,   Exactly(0),  [XrcEth, AtomicEth];
+            XRC_SEND_LAST_WITH_INVALIDATE     = 0xb6, Send,              Last,   Any,         [XrcEth, Ieth];
+            XRC_SEND_ONLY_WITH_INVALIDATE     = 0xb7, Send,              Only,   Any,         [XrcEth, Ieth];
+        }
+    };
+}
+pub(super) use all_opcodes;
+
+macro_rules! opcode_constants {
     ($(
         $NAME:ident = $code:literal, $operation:ident, $position:ident,
         $rule:ident $(($len:literal))?, [$($Header:ident),*];
@@ -86,335 +176,6 @@ macro_rules! opcodes {
                 )*
             }
         }
-
-        pub(super) const STANDARD_OPCODES: [OpcodeInfo; 256] = {
-            let (mut table, mut code) = ([OpcodeInfo::UNKNOWN; 256], 0);
-            while code < FIRST_MANUFACTURER_SPECIFIC {
-                table[code as usize].is_reserved = true;
-                code += 1;
-            }
-            $(table[$code] = OpcodeInfo::new(
-                Some(Operation::$operation),
-                Position::$position,
-                PayloadRule::$rule $(($len))?,
-                &[$(Slot::$Header),*],
-            );)*
-            table
-        };
     };
 }
-
-// Each row gives the operation, the place in a message, the payload and the extension headers.
-opcodes! {
-    RC_SEND_FIRST                     = 0x00, Send,              First,  Any,         [];
-    RC_SEND_MIDDLE                    = 0x01, Send,              Middle, Any,         [];
-    RC_SEND_LAST                      = 0x02, Send,              Last,   Any,         [];
-    RC_SEND_LAST_WITH_IMMEDIATE       = 0x03, Send,              Last,   Any,         [ImmDt];
-    RC_SEND_ONLY                      = 0x04, Send,              Only,   Any,         [];
-    RC_SEND_ONLY_WITH_IMMEDIATE       = 0x05, Send,              Only,   Any,         [ImmDt];
-    RC_RDMA_WRITE_FIRST               = 0x06, RdmaWrite,         First,  Any,         [Reth];
-    RC_RDMA_WRITE_MIDDLE              = 0x07, RdmaWrite,         Middle, Any,         [];
-    RC_RDMA_WRITE_LAST                = 0x08, RdmaWrite,         Last,   Any,         [];
-    RC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x09, RdmaWrite,         Last,   Any,         [ImmDt];
-    RC_RDMA_WRITE_ONLY                = 0x0a, RdmaWrite,         Only,   Any,         [Reth];
-    RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x0b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
-    RC_RDMA_READ_REQUEST              = 0x0c, RdmaReadRequest,   Only,   Exactly(0),  [Reth];
-    RC_RDMA_READ_RESPONSE_FIRST       = 0x0d, RdmaReadResponse,  First,  Any,         [Aeth];
-    RC_RDMA_READ_RESPONSE_MIDDLE      = 0x0e, RdmaReadResponse,  Middle, Any,         [];
-    RC_RDMA_READ_RESPONSE_LAST        = 0x0f, RdmaReadResponse,  Last,   Any,         [Aeth];
-    RC_RDMA_READ_RESPONSE_ONLY        = 0x10, RdmaReadResponse,  Only,   Any,         [Aeth];
-    RC_ACKNOWLEDGE                    = 0x11, Acknowledge,       Only,   Exactly(0),  [Aeth];
-    RC_ATOMIC_ACKNOWLEDGE             = 0x12, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
-    RC_COMPARE_SWAP                   = 0x13, CompareSwap,       Only,   Exactly(0),  [AtomicEth];
-    RC_FETCH_ADD                      = 0x14, FetchAdd,          Only,   Exactly(0),  [AtomicEth];
-    RC_SEND_LAST_WITH_INVALIDATE      = 0x16, Send,              Last,   Any,         [Ieth];
-    RC_SEND_ONLY_WITH_INVALIDATE      = 0x17, Send,              Only,   Any,         [Ieth];
-    RC_FLUSH                          = 0x1c, Flush,             Only,   Exactly(0),  [Feth, Reth];
-    RC_ATOMIC_WRITE                   = 0x1d, AtomicWrite,       Only,   Exactly(8),  [Reth];
-
-    UC_SEND_FIRST                     = 0x20, Send,              First,  Any,         [];
-    UC_SEND_MIDDLE                    = 0x21, Send,              Middle, Any,         [];
-    UC_SEND_LAST                      = 0x22, Send,              Last,   Any,         [];
-    UC_SEND_LAST_WITH_IMMEDIATE       = 0x23, Send,              Last,   Any,         [ImmDt];
-    UC_SEND_ONLY                      = 0x24, Send,              Only,   Any,         [];
-    UC_SEND_ONLY_WITH_IMMEDIATE       = 0x25, Send,              Only,   Any,         [ImmDt];
-    UC_RDMA_WRITE_FIRST               = 0x26, RdmaWrite,         First,  Any,         [Reth];
-    UC_RDMA_WRITE_MIDDLE              = 0x27, RdmaWrite,         Middle, Any,         [];
-    UC_RDMA_WRITE_LAST                = 0x28, RdmaWrite,         Last,   Any,         [];
-    UC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x29, RdmaWrite,         Last,   Any,         [ImmDt];
-    UC_RDMA_WRITE_ONLY                = 0x2a, RdmaWrite,         Only,   Any,         [Reth];
-    UC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x2b, RdmaWrite,         Only,   Any,         [Reth, ImmDt];
-
-    RD_SEND_FIRST                     = 0x40, Send,              First,  Any,         [Rdeth, Deth];
-    RD_SEND_MIDDLE                    = 0x41, Send,              Middle, Any,         [Rdeth, Deth];
-    RD_SEND_LAST                      = 0x42, Send,              Last,   Any,         [Rdeth, Deth];
-    RD_SEND_LAST_WITH_IMMEDIATE       = 0x43, Send,              Last,   Any,         [Rdeth, Deth, ImmDt];
-    RD_SEND_ONLY                      = 0x44, Send,              Only,   Any,         [Rdeth, Deth];
-    RD_SEND_ONLY_WITH_IMMEDIATE       = 0x45, Send,              Only,   Any,         [Rdeth, Deth, ImmDt];
-    RD_RDMA_WRITE_FIRST               = 0x46, RdmaWrite,         First,  Any,         [Rdeth, Deth, Reth];
-    RD_RDMA_WRITE_MIDDLE              = 0x47, RdmaWrite,         Middle, Any,         [Rdeth, Deth];
-    RD_RDMA_WRITE_LAST                = 0x48, RdmaWrite,         Last,   Any,         [Rdeth, Deth];
-    RD_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0x49, RdmaWrite,         Last,   Any,         [Rdeth, Deth, ImmDt];
-    RD_RDMA_WRITE_ONLY                = 0x4a, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth];
-    RD_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0x4b, RdmaWrite,         Only,   Any,         [Rdeth, Deth, Reth, ImmDt];
-    RD_RDMA_READ_REQUEST              = 0x4c, RdmaReadRequest,   Only,   Exactly(0),  [Rdeth, Deth, Reth];
-    RD_RDMA_READ_RESPONSE_FIRST       = 0x4d, RdmaReadResponse,  First,  Any,         [Rdeth, Aeth];
-    RD_RDMA_READ_RESPONSE_MIDDLE      = 0x4e, RdmaReadResponse,  Middle, Any,         [Rdeth];
-    RD_RDMA_READ_RESPONSE_LAST        = 0x4f, RdmaReadResponse,  Last,   Any,         [Rdeth, Aeth];
-    RD_RDMA_READ_RESPONSE_ONLY        = 0x50, RdmaReadResponse,  Only,   Any,         [Rdeth, Aeth];
-    RD_ACKNOWLEDGE                    = 0x51, Acknowledge,       Only,   Exactly(0),  [Rdeth, Aeth];
-    RD_ATOMIC_ACKNOWLEDGE             = 0x52, AtomicAcknowledge, Only,   Exactly(0),  [Rdeth, Aeth, AtomicAckEth];
-    RD_COMPARE_SWAP                   = 0x53, CompareSwap,       Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
-    RD_FETCH_ADD                      = 0x54, FetchAdd,          Only,   Exactly(0),  [Rdeth, Deth, AtomicEth];
-    RD_RESYNC                         = 0x55, Resync,            Only,   Exactly(0),  [Rdeth, Deth];
-
-    UD_SEND_ONLY                      = 0x64, Send,              Only,   Any,         [Deth];
-    UD_SEND_ONLY_WITH_IMMEDIATE       = 0x65, Send,              Only,   Any,         [Deth, ImmDt];
-
-    CNP_IB                            = 0x80, Cnp,               Only,   Exactly(0),  [];
-    CNP_ROCEV2                        = 0x81, Cnp,               Only,   Exactly(16), [];
-
-    XRC_SEND_FIRST                    = 0xa0, Send,              First,  Any,         [XrcEth];
-    XRC_SEND_MIDDLE                   = 0xa1, Send,              Middle, Any,         [XrcEth];
-    XRC_SEND_LAST                     = 0xa2, Send,              Last,   Any,         [XrcEth];
-    XRC_SEND_LAST_WITH_IMMEDIATE      = 0xa3, Send,              Last,   Any,         [XrcEth, ImmDt];
-    XRC_SEND_ONLY                     = 0xa4, Send,              Only,   Any,         [XrcEth];
-    XRC_SEND_ONLY_WITH_IMMEDIATE      = 0xa5, Send,              Only,   Any,         [XrcEth, ImmDt];
-    XRC_RDMA_WRITE_FIRST              = 0xa6, RdmaWrite,         First,  Any,         [XrcEth, Reth];
-    XRC_RDMA_WRITE_MIDDLE             = 0xa7, RdmaWrite,         Middle, Any,         [XrcEth];
-    XRC_RDMA_WRITE_LAST               = 0xa8, RdmaWrite,         Last,   Any,         [XrcEth];
-    XRC_RDMA_WRITE_LAST_WITH_IMMEDIATE = 0xa9, RdmaWrite,         Last,   Any,         [XrcEth, ImmDt];
-    XRC_RDMA_WRITE_ONLY               = 0xaa, RdmaWrite,         Only,   Any,         [XrcEth, Reth];
-    XRC_RDMA_WRITE_ONLY_WITH_IMMEDIATE = 0xab, RdmaWrite,         Only,   Any,         [XrcEth, Reth, ImmDt];
-    XRC_RDMA_READ_REQUEST             = 0xac, RdmaReadRequest,   Only,   Exactly(0),  [XrcEth, Reth];
-    XRC_RDMA_READ_RESPONSE_FIRST      = 0xad, RdmaReadResponse,  First,  Any,         [Aeth];
-    XRC_RDMA_READ_RESPONSE_MIDDLE     = 0xae, RdmaReadResponse,  Middle, Any,         [];
-    XRC_RDMA_READ_RESPONSE_LAST       = 0xaf, RdmaReadResponse,  Last,   Any,         [Aeth];
-    XRC_RDMA_READ_RESPONSE_ONLY       = 0xb0, RdmaReadResponse,  Only,   Any,         [Aeth];
-    XRC_ACKNOWLEDGE                   = 0xb1, Acknowledge,       Only,   Exactly(0),  [Aeth];
-    XRC_ATOMIC_ACKNOWLEDGE            = 0xb2, AtomicAcknowledge, Only,   Exactly(0),  [Aeth, AtomicAckEth];
-    XRC_COMPARE_SWAP                  = 0xb3, CompareSwap,       Only,   Exactly(0),  [XrcEth, AtomicEth];
-    XRC_FETCH_ADD                     = 0xb4, FetchAdd,          Only,   Exactly(0),  [XrcEth, AtomicEth];
-    XRC_SEND_LAST_WITH_INVALIDATE     = 0xb6, Send,              Last,   Any,         [XrcEth, Ieth];
-    XRC_SEND_ONLY_WITH_INVALIDATE     = 0xb7, Send,              Only,   Any,         [XrcEth, Ieth];
-}
-
-/// One row of the opcode table.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(32))]
-pub(crate) struct OpcodeInfo {
-    /// Where each extension header starts, counted from the BTH, or 0 if it is absent.
-    offsets: [u8; Slot::EXTENSIONS.len()],
-    /// The same headers as a set.
-    pub(crate) extensions: SlotSet,
-    header_len: u8,
-    payload: PayloadRule,
-    /// `None` if the opcode is reserved or a manufacturer's.
-    operation: Option<Operation>,
-    position: Position,
-    is_reserved: bool,
-    /// Whether a dialect has given the opcode its headers.
-    is_redefined: bool,
-}
-
-impl OpcodeInfo {
-    const UNKNOWN: Self = Self::new(None, Position::Only, PayloadRule::Any, &[]);
-
-    const fn new(
-        operation: Option<Operation>,
-        position: Position,
-        payload: PayloadRule,
-        mut headers: &[Slot],
-    ) -> Self {
-        let mut info = Self {
-            offsets: [0; Slot::EXTENSIONS.len()],
-            extensions: SlotSet::EMPTY,
-            header_len: Slot::Bth.size() as u8,
-            payload,
-            operation,
-            position,
-            is_reserved: false,
-            is_redefined: false,
-        };
-        while let [header, rest @ ..] = headers {
-            (info, headers) = (info.followed_by(*header, header.size(), 0), rest);
-        }
-        assert!(info.header_len() <= Slot::Bth.size() + Dialect::MAX_EXTENSION_BYTES);
-        info
-    }
-
-    /// The same opcode with no extension headers yet.
-    pub(super) const fn redefined(&self) -> Self {
-        let Self { payload, operation, position, .. } = *self;
-        Self { payload, operation, position, is_redefined: true, ..Self::UNKNOWN }
-    }
-
-    /// The same opcode with one more extension header, which is the one at `index`.
-    pub(super) const fn followed_by(mut self, slot: Slot, size: usize, index: usize) -> Self {
-        if let Some(index) = slot.extension_index()
-            && index < self.offsets.len()
-        {
-            self.offsets[index] = self.header_len;
-        }
-        let extensions = self.extensions.with(SlotSet::of(slot, index));
-        Self { extensions, header_len: self.header_len.wrapping_add(size as u8), ..self }
-    }
-
-    #[inline]
-    pub(crate) const fn is_reserved(&self) -> bool {
-        self.is_reserved
-    }
-
-    #[inline]
-    pub(crate) const fn is_redefined(&self) -> bool {
-        self.is_redefined
-    }
-
-    #[inline]
-    pub(crate) const fn payload(&self) -> PayloadRule {
-        self.payload
-    }
-
-    /// The bytes from the start of the BTH to the payload.
-    #[inline]
-    pub(crate) const fn header_len(&self) -> usize {
-        self.header_len as usize
-    }
-
-    /// Where an extension header starts, counted from the BTH.
-    #[inline]
-    pub(crate) const fn offset(&self, slot: Slot) -> Option<usize> {
-        match slot.extension_index() {
-            Some(index) if index < self.offsets.len() && self.offsets[index] != 0 => {
-                Some(self.offsets[index] as usize)
-            }
-            _ => None,
-        }
-    }
-
-    #[inline]
-    const fn has(&self, slot: Slot) -> bool {
-        self.extensions.contains(slot)
-    }
-}
-
-const OPERATION_BITS: u32 = 5;
-const FIRST_MANUFACTURER_SPECIFIC: u8 = 0xc0;
-
-impl Opcode {
-    /// Every opcode that has a name, in order.
-    pub fn defined() -> impl Iterator<Item = Self> + Clone {
-        (0..=u8::MAX).map(Self).filter(|opcode| opcode.operation().is_some())
-    }
-
-    /// The service that the opcode belongs to.
-    #[inline]
-    pub const fn transport(self) -> Transport {
-        Transport(self.0 >> OPERATION_BITS)
-    }
-
-    /// What the opcode's message does, or `None` if the opcode is reserved or a manufacturer's.
-    ///
-    /// ```
-    /// use ibpack::header::{Opcode, Operation};
-    ///
-    /// assert_eq!(Opcode::UC_RDMA_WRITE_MIDDLE.operation(), Some(Operation::RdmaWrite));
-    /// ```
-    #[inline]
-    pub fn operation(self) -> Option<Operation> {
-        self.info().operation
-    }
-
-    /// Whether no packet may have this opcode. Those from 0xc0 up belong to manufacturers: they
-    /// have no name and are not reserved, and all that follows their BTH counts as payload.
-    #[inline]
-    pub fn is_reserved(self) -> bool {
-        self.info().is_reserved
-    }
-
-    /// Whether a responder sends this: a READ response or an acknowledgement.
-    #[inline]
-    pub fn is_response(self) -> bool {
-        use Operation::{Acknowledge, AtomicAcknowledge, RdmaReadResponse};
-        matches!(self.operation(), Some(RdmaReadResponse | Acknowledge | AtomicAcknowledge))
-    }
-
-    /// Whether no packet of the same message comes before: the opcode is not a MIDDLE or a LAST.
-    #[inline]
-    pub fn starts_message(self) -> bool {
-        matches!(self.info().position, Position::First | Position::Only)
-    }
-
-    /// Whether no packet of the same message follows: the opcode is not a FIRST or a MIDDLE.
-    #[inline]
-    pub fn ends_message(self) -> bool {
-        matches!(self.info().position, Position::Last | Position::Only)
-    }
-
-    /// Whether the opcode puts the extension header `H` after the BTH.
-    #[inline]
-    pub fn has<H: PacketHeader>(self) -> bool {
-        self.info().has(H::SLOT)
-    }
-
-    /// How much payload the opcode allows.
-    #[inline]
-    pub fn payload(self) -> PayloadRule {
-        self.info().payload
-    }
-
-    #[inline]
-    pub(crate) const fn info(self) -> &'static OpcodeInfo {
-        Dialect::STANDARD.info(self)
-    }
-
-    /// The FIRST, MIDDLE and LAST opcodes of a longer message, if this is its ONLY opcode.
-    #[inline]
-    pub(crate) fn split(self) -> Option<[Self; 3]> {
-        static SPLITS: [Option<[Opcode; 3]>; 256] = {
-            let (mut splits, mut code) = ([None; 256], 0);
-            while code < splits.len() {
-                let only = Opcode(code as u8);
-                if let Some(first) = only.sibling(Position::First)
-                    && let Some(middle) = only.sibling(Position::Middle)
-                    && let Some(last) = only.sibling(Position::Last)
-                {
-                    splits[code] = Some([first, middle, last]);
-                }
-                code += 1;
-            }
-            splits
-        };
-        SPLITS[usize::from(self.0)]
-    }
-
-    /// The opcode for `position` in a longer message that does what this ONLY opcode does.
-    const fn sibling(self, position: Position) -> Option<Self> {
-        let own = self.info();
-        let (Some(operation), Position::Only) = (own.operation, own.position) else { return None };
-        let mut low_bits = 0;
-        while low_bits < 1 << OPERATION_BITS {
-            let other = self.transport().opcode(Self(low_bits));
-            let info = other.info();
-            // An immediate or a key to invalidate goes on the last packet, and picks its opcode.
-            let ends_alike = info.has(Slot::ImmDt) == own.has(Slot::ImmDt)
-                && info.has(Slot::Ieth) == own.has(Slot::Ieth);
-            if matches!(info.operation, Some(its) if its as u8 == operation as u8)
-                && info.position as u8 == position as u8
-                && (ends_alike || !matches!(position, Position::Last))
-            {
-                return Some(other);
-            }
-            low_bits += 1;
-        }
-        None
-    }
-}
-
-impl Transport {
-    /// The opcode that means in this transport what `other` means in its own. It may be reserved.
-    #[inline]
-    pub(crate) const fn opcode(self, other: Opcode) -> Opcode {
-        Opcode(self.0 << OPERATION_BITS | other.0 & !(u8::MAX << OPERATION_BITS))
-    }
-}
+all_opcodes!(opcode_constants);

@@ -1,8 +1,11 @@
 //! The places that a header can have in a packet.
 
-use super::dialect::Dialect;
 use super::*;
 use crate::table::{Layout, Order, Table};
+
+/// The most bytes of extension headers that one opcode can have, and the most tables that they can be in.
+pub(super) const MAX_EXTENSION_BYTES: usize = 64;
+pub(super) const MAX_EXTENSIONS: usize = 8;
 
 /// A header that a [`Packet`](crate::packet::Packet) can hold. [`Vlan`] stands for the outer tag.
 ///
@@ -12,6 +15,8 @@ pub trait PacketHeader: Table {
     #[doc(hidden)]
     const SLOT: Slot = Slot::Own;
 }
+
+impl PacketHeader for Dc {}
 
 macro_rules! slots {
     ($($Slot:ident $(: $Twin:ident)?),*) => {
@@ -85,7 +90,7 @@ impl Slot {
 pub(crate) struct SlotSet(u32);
 
 const _: () = assert!(
-    Slot::ALL.len() + Dialect::MAX_EXTENSIONS <= u32::BITS as usize,
+    Slot::ALL.len() + MAX_EXTENSIONS <= u32::BITS as usize,
     "each slot needs a bit, and so does each table of a dialect"
 );
 

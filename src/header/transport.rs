@@ -155,5 +155,3 @@ layout! {
         _           = 32, 128;
     }
 }
-
-impl super::PacketHeader for Dc {}

@@ -18,12 +18,10 @@ mod ignore;
 mod name;
 mod sections;
 
-#[cfg(feature = "cli")]
 pub(crate) use catalogue::mad_layouts;
 pub use catalogue::{layout, layouts, tail};
 pub use diff::Diff;
-#[cfg(feature = "flow")]
 pub(crate) use diff::write_lines;
 pub use ignore::{Ignore, UnknownName};
-pub use name::{FieldName, FieldNameIn};
-pub use sections::{FieldValue, Section, Sections, fields};
+pub use name::{FieldName, FieldNameIn, FieldValue};
+pub use sections::{Section, Sections, fields};

@@ -1,15 +1,14 @@
-//! The full names of a packet's fields.
+//! The full names of a packet's fields, and their values.
 
 use core::fmt;
+use core::ops::Range;
 
 use super::catalogue::{mad_layouts, outer_layouts};
-use super::{FieldValue, Sections};
 use crate::header::Slot;
 use crate::header::part::OUTER;
 use crate::mad::Mad;
 use crate::packet::{Dialect, DialectRef, Packet};
-use crate::table::{Field, Layout};
-use crate::tunnel::Inner;
+use crate::table::{Field, Layout, Value};
 
 /// A section's name, and which of its like it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,13 +140,11 @@ impl<'d> FieldNameIn<'d> {
     }
 
     /// The header, unless it is an outer one, a dialect's own or part of a management datagram.
-    #[cfg(feature = "cli")]
     pub(crate) fn slot(&self) -> Option<Slot> {
         self.slot.or_else(|| self.label.slot())
     }
 
     /// The name of the table in the packet, with any index and any `outer.`.
-    #[cfg(feature = "cli")]
     pub(crate) const fn label(&self) -> Label<'d> {
         self.label
     }
@@ -175,19 +172,6 @@ impl<'d> FieldNameIn<'d> {
         self.read(packet.as_bytes().get(at..)?, at)
     }
 
-    /// The same for a frame, where the field can be an outer one. Offsets count from the frame's start.
-    pub fn find_in_frame<'a>(&self, inner: &Inner<'a>) -> Option<FieldValue<'a>>
-    where
-        'd: 'a,
-    {
-        if self.label.is_outer {
-            let section = Sections::from(*inner).find(self.label)?;
-            return self.read(section.bytes(), section.offset());
-        }
-        let found = self.find(&inner.packet())?;
-        Some(FieldValue { table_offset: inner.offset().wrapping_add(found.table_offset), ..found })
-    }
-
     fn offset_after_bth(&self, packet: &Packet<'_>) -> Option<usize> {
         let is_it = |layout: &Layout<'_>| self.label == Label::first(layout.name());
         if let Some((_, at)) = packet.extensions().find(|(it, _)| is_it(it.layout)) {
@@ -211,5 +195,52 @@ impl<'d> FieldNameIn<'d> {
 impl fmt::Display for FieldNameIn<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.label, self.field)
+    }
+}
+
+/// One field of a packet: its name, value and position. It displays as `bth.psn = 7`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FieldValue<'a> {
+    pub(super) name: FieldNameIn<'a>,
+    pub(super) value: Value<'a>,
+    pub(super) table_offset: usize,
+}
+
+impl<'a> FieldValue<'a> {
+    /// The full name.
+    pub const fn name(&self) -> FieldNameIn<'a> {
+        self.name
+    }
+
+    /// The row, which gives the bit offset within the header, and the width.
+    pub const fn field(&self) -> &'a Field<'a> {
+        self.name.field()
+    }
+
+    /// The value.
+    pub const fn value(&self) -> Value<'a> {
+        self.value
+    }
+
+    /// Where the field's header starts in the frame.
+    pub const fn table_offset(&self) -> usize {
+        self.table_offset
+    }
+
+    /// The bytes of the frame that hold any bit of the field.
+    pub const fn span(&self) -> Range<usize> {
+        let span = self.name.layout().span(self.field());
+        self.table_offset.wrapping_add(span.start)..self.table_offset.wrapping_add(span.end)
+    }
+
+    /// Whether a dump shows the field: it has a name, or is reserved and not zero.
+    pub fn is_notable(&self) -> bool {
+        self.field().name().is_some() || !self.value.is_zero()
+    }
+}
+
+impl fmt::Display for FieldValue<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {}", self.name, self.field().display(self.value))
     }
 }

@@ -1,16 +1,14 @@
 //! Cuts a packet or a descriptor into named runs of bytes, and those into fields.
 
 use core::fmt;
-use core::ops::Range;
 
-use super::FieldNameIn;
 use super::catalogue::PIECE_NAMES;
-use super::name::Label;
+use super::name::{FieldNameIn, FieldValue, Label};
 use crate::header::Slot;
 use crate::header::part::*;
 use crate::mad::Mad;
 use crate::packet::{Link, Packet};
-use crate::table::{Field, Layout, Value};
+use crate::table::Layout;
 use crate::tunnel::Inner;
 
 /// A named run of bytes: a table, or something without fields.
@@ -69,53 +67,6 @@ impl<'a> Section<'a> {
 impl fmt::Display for Section<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.label.fmt(f)
-    }
-}
-
-/// One field of a packet: its name, value and position. It displays as `bth.psn = 7`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FieldValue<'a> {
-    pub(super) name: FieldNameIn<'a>,
-    pub(super) value: Value<'a>,
-    pub(super) table_offset: usize,
-}
-
-impl<'a> FieldValue<'a> {
-    /// The full name.
-    pub const fn name(&self) -> FieldNameIn<'a> {
-        self.name
-    }
-
-    /// The row, which gives the bit offset within the header, and the width.
-    pub const fn field(&self) -> &'a Field<'a> {
-        self.name.field()
-    }
-
-    /// The value.
-    pub const fn value(&self) -> Value<'a> {
-        self.value
-    }
-
-    /// Where the field's header starts in the frame.
-    pub const fn table_offset(&self) -> usize {
-        self.table_offset
-    }
-
-    /// The bytes of the frame that hold any bit of the field.
-    pub const fn span(&self) -> Range<usize> {
-        let span = self.name.layout().span(self.field());
-        self.table_offset.wrapping_add(span.start)..self.table_offset.wrapping_add(span.end)
-    }
-
-    /// Whether a dump shows the field: it has a name, or is reserved and not zero.
-    pub fn is_notable(&self) -> bool {
-        self.field().name().is_some() || !self.value.is_zero()
-    }
-}
-
-impl fmt::Display for FieldValue<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {}", self.name, self.field().display(self.value))
     }
 }
 
@@ -281,4 +232,19 @@ impl<'a> From<Inner<'a>> for Sections<'a> {
 /// Reserved rows are included.
 pub fn fields<'a>(packet: &Packet<'a>) -> impl Iterator<Item = FieldValue<'a>> + use<'a> {
     Sections::from(*packet).iter().flat_map(|section| section.fields())
+}
+
+impl<'d> FieldNameIn<'d> {
+    /// Like [`find`](Self::find) for a frame, where the field can be an outer one. Offsets count from the frame's start.
+    pub fn find_in_frame<'a>(&self, inner: &Inner<'a>) -> Option<FieldValue<'a>>
+    where
+        'd: 'a,
+    {
+        if self.label.is_outer {
+            let section = Sections::from(*inner).find(self.label)?;
+            return self.read(section.bytes(), section.offset());
+        }
+        let found = self.find(&inner.packet())?;
+        Some(FieldValue { table_offset: inner.offset().wrapping_add(found.table_offset), ..found })
+    }
 }

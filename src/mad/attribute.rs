@@ -1,9 +1,11 @@
-//! Which table each class and attribute id stands for.
+//! Which table each class and attribute id stands for, and how one goes into a datagram and out again.
 
+use super::datagram::RECORD_UNIT;
+use super::headers::data_offset;
 use super::*;
-use crate::Result;
 use crate::packet::{Envelope, Packet};
 use crate::table::{Layout, Table};
+use crate::{Error, ErrorKind, Result};
 
 /// A table that is the data of a management datagram.
 ///
@@ -39,6 +41,94 @@ pub trait Attribute: Table {
     }
 }
 
+impl Mad {
+    /// A datagram that carries `attribute` in its usual class, with the versions filled in.
+    ///
+    /// # Errors
+    ///
+    /// If a value is too wide for its field.
+    pub fn new<A: Attribute>(method: Method, transaction_id: u64, attribute: &A) -> Result<Self> {
+        Self::in_class(A::CLASS, method, transaction_id, attribute)
+    }
+
+    /// Like [`new`](Self::new), for a directed route or another class's `ClassPortInfo`.
+    ///
+    /// # Errors
+    ///
+    /// If the class has no such attribute, or a value is too wide for its field.
+    pub fn in_class<A: Attribute>(
+        class: Class,
+        method: Method,
+        transaction_id: u64,
+        attribute: &A,
+    ) -> Result<Self> {
+        require_class::<A>(class)?;
+        let mut mad = Self::blank(class, method, transaction_id, A::ID)?;
+        attribute.pack(mad.data_mut()).map_err(|error| error.at(data_offset(class)))?;
+        Ok(mad)
+    }
+
+    /// The headers that a class needs, before an attribute of zeros.
+    pub(crate) fn blank(
+        class: Class,
+        method: Method,
+        transaction_id: u64,
+        id: u16,
+    ) -> Result<Self> {
+        let mut mad = Self([0; Self::SIZE]);
+        if SmpDr::is_in(class) {
+            SmpDr::default().pack(&mut mad.0)?;
+        }
+        mad.set_header(MadHeader {
+            mgmt_class: class,
+            class_version: class.version(),
+            method,
+            transaction_id,
+            attribute_id: id,
+            ..Default::default()
+        })?;
+        if let Some(layout) = layout_of(class, id).filter(|_| SaHeader::is_in(class)) {
+            let size =
+                layout.size().saturating_add(if id == Notice::ID { NoticeIssuer::SIZE } else { 0 });
+            let stride = SaHeader::attribute_offset.fit(size.div_ceil(RECORD_UNIT))?;
+            mad.set(SaHeader::attribute_offset, stride)?;
+        }
+        Ok(mad)
+    }
+
+    /// The attribute, or the first of several records.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram has another class or attribute id, or holds no record.
+    pub fn attribute<A: Attribute>(&self) -> Result<A> {
+        self.records()?.next().ok_or(Error::short(A::LAYOUT.name_ref(), 0, A::SIZE))
+    }
+
+    /// Every whole record in this one datagram.
+    ///
+    /// Only a table response has more than one. An RMPP segment after the first has none, since
+    /// records run across segments: see `Transfers`.
+    /// If `attribute_offset` is 0 or too small, only the first is read.
+    ///
+    /// # Errors
+    ///
+    /// If the datagram has another class or attribute id.
+    pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A> + use<A>> {
+        require_class::<A>(self.class())?;
+        MadHeader::attribute_id.require(MadHeader::attribute_id.load(&self.0), A::ID)?;
+        let mad = *self;
+        Ok(self.record_offsets(A::SIZE).map(move |at| A::load(mad.from(at))))
+    }
+}
+
+pub(super) fn require_class<A: Attribute>(class: Class) -> Result<()> {
+    if belongs(A::CLASS, A::ID, class) {
+        return Ok(());
+    }
+    Err(MadHeader::mgmt_class.error(ErrorKind::WrongValue, class.0.into(), A::CLASS.0.into()))
+}
+
 /// Whether an attribute of the class `home` can be sent in `class`.
 pub(super) fn belongs(home: Class, id: u16, class: Class) -> bool {
     if matches!(id, ClassPortInfo::ID | Notice::ID | InformInfo::ID) {
@@ -57,7 +147,6 @@ pub(super) fn layout_of(class: Class, id: u16) -> Option<&'static Layout<'static
 }
 
 /// The usual class and the id of the attribute that has this table.
-#[cfg(feature = "cli")]
 pub(crate) fn home_of(layout: &Layout<'_>) -> Option<(Class, u16)> {
     if layout == NoticeIssuer::LAYOUT {
         return Some((Class::SUBNET_ADMINISTRATION, Notice::ID));

@@ -1,25 +1,23 @@
 //! One whole management datagram.
 
-use super::attribute::{belongs, layout_of};
 use super::headers::{PERMISSIVE_LID, data_offset};
 use super::{
-    Attribute, CcHeader, Class, ClassHeader, CmReq, CmSidrReq, MadHeader, Method, Notice,
-    NoticeIssuer, RdmaCm, RmppFlags, RmppHeader, RmppType, SaHeader, Smp, SmpDr,
+    Class, ClassHeader, MadHeader, Method, RmppFlags, RmppHeader, RmppType, SaHeader, SmpDr,
 };
 use crate::header::{Bth, Deth, Lrh, Slot, Transport};
 use crate::packet::{Envelope, Packet, UdHeader};
-use crate::table::{Accessor, FieldType, Layout, Table};
+use crate::table::{Accessor, FieldType, Table};
 use crate::{Error, ErrorKind, Result};
 
 const GENERAL_SERVICES_QP: u32 = 1;
 const SUBNET_MANAGEMENT_VL: u8 = 15;
 /// The unit of `sa.attribute_offset`.
-const RECORD_UNIT: usize = 8;
+pub(super) const RECORD_UNIT: usize = 8;
 
 /// The 256 bytes of a management datagram, of any class, known or not.
 #[doc(alias = "ib_mad")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mad([u8; Self::SIZE]);
+pub struct Mad(pub(super) [u8; Self::SIZE]);
 
 impl Mad {
     /// The size in bytes.
@@ -27,60 +25,6 @@ impl Mad {
     /// The Q_Key of QP 1.
     #[doc(alias = "IB_QP1_QKEY")]
     pub const Q_KEY: u32 = 0x8001_0000;
-
-    /// A datagram that carries `attribute` in its usual class, with the versions filled in.
-    ///
-    /// # Errors
-    ///
-    /// If a value is too wide for its field.
-    pub fn new<A: Attribute>(method: Method, transaction_id: u64, attribute: &A) -> Result<Self> {
-        Self::in_class(A::CLASS, method, transaction_id, attribute)
-    }
-
-    /// Like [`new`](Self::new), for a directed route or another class's `ClassPortInfo`.
-    ///
-    /// # Errors
-    ///
-    /// If the class has no such attribute, or a value is too wide for its field.
-    pub fn in_class<A: Attribute>(
-        class: Class,
-        method: Method,
-        transaction_id: u64,
-        attribute: &A,
-    ) -> Result<Self> {
-        require_class::<A>(class)?;
-        let mut mad = Self::blank(class, method, transaction_id, A::ID)?;
-        attribute.pack(mad.data_mut()).map_err(|error| error.at(data_offset(class)))?;
-        Ok(mad)
-    }
-
-    /// The headers that a class needs, before an attribute of zeros.
-    pub(crate) fn blank(
-        class: Class,
-        method: Method,
-        transaction_id: u64,
-        id: u16,
-    ) -> Result<Self> {
-        let mut mad = Self([0; Self::SIZE]);
-        if SmpDr::is_in(class) {
-            SmpDr::default().pack(&mut mad.0)?;
-        }
-        mad.set_header(MadHeader {
-            mgmt_class: class,
-            class_version: class.version(),
-            method,
-            transaction_id,
-            attribute_id: id,
-            ..Default::default()
-        })?;
-        if let Some(layout) = layout_of(class, id).filter(|_| SaHeader::is_in(class)) {
-            let size =
-                layout.size().saturating_add(if id == Notice::ID { NoticeIssuer::SIZE } else { 0 });
-            let stride = SaHeader::attribute_offset.fit(size.div_ceil(RECORD_UNIT))?;
-            mad.set(SaHeader::attribute_offset, stride)?;
-        }
-        Ok(mad)
-    }
 
     /// The datagram at the start of `bytes`.
     ///
@@ -198,104 +142,15 @@ impl Mad {
         self.0.get_mut(range).unwrap_or_default()
     }
 
-    /// The attribute, or the first of several records.
-    ///
-    /// # Errors
-    ///
-    /// If the datagram has another class or attribute id, or holds no record.
-    pub fn attribute<A: Attribute>(&self) -> Result<A> {
-        self.records()?.next().ok_or(Error::short(A::LAYOUT.name_ref(), 0, A::SIZE))
-    }
-
-    /// Every whole record in this one datagram.
-    ///
-    /// Only a table response has more than one. An RMPP segment after the first has none, since
-    /// records run across segments: see `Transfers`.
-    /// If `attribute_offset` is 0 or too small, only the first is read.
-    ///
-    /// # Errors
-    ///
-    /// If the datagram has another class or attribute id.
-    pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A> + use<A>> {
-        require_class::<A>(self.class())?;
-        MadHeader::attribute_id.require(MadHeader::attribute_id.load(&self.0), A::ID)?;
-        let mad = *self;
-        Ok(self.record_offsets(A::SIZE).map(move |at| A::load(mad.from(at))))
-    }
-
-    /// Every table in the datagram, with its index among its like and its offset. They can overlap.
-    pub(crate) fn tables(
-        &self,
-    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
-        let headers = [
-            self.place::<MadHeader>(),
-            self.place::<RmppHeader>(),
-            self.place::<SaHeader>(),
-            self.place::<Smp>(),
-            self.place::<SmpDr>(),
-            self.place::<CcHeader>(),
-        ];
-        let mad = *self;
-        let layout = layout_of(self.class(), MadHeader::attribute_id.load(&self.0));
-        let records = layout.into_iter().flat_map(move |layout| {
-            mad.record_offsets(layout.size())
-                .zip(0..Self::SIZE)
-                .map(move |(at, index)| (layout, index, at))
-        });
-        let addresses = self.rdma_cm_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
-        headers
-            .into_iter()
-            .flatten()
-            .chain(records)
-            .chain(addresses.into_iter().chain(self.notice_tables()))
-    }
-
-    /// The details of a trap, and then the part of a notice that only some classes have.
-    fn notice_tables(
-        &self,
-    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
-        let (class, notice) = (self.class(), self.attribute::<Notice>().ok());
-        let at = data_offset(class);
-        // Each class numbers its own traps, and the administrator passes on the subnet's.
-        let details = notice.filter(|_| class.is_subnet() || SaHeader::is_in(class));
-        let details_at = at + Notice::LAYOUT.span(Notice::data_details.field()).start;
-        let details =
-            details.and_then(|it| it.details_layout()).map(|layout| (layout, 0, details_at));
-        let issuer = notice
-            .filter(|_| !class.is_subnet())
-            .map(|_| (NoticeIssuer::LAYOUT, 0, at + Notice::SIZE));
-        details.into_iter().chain(issuer)
-    }
-
-    /// The bytes from one of the [`tables`](Self::tables) on. Any request has a place for RDMA-CM's header.
-    #[cfg(feature = "cli")]
-    pub(crate) fn table_mut(&mut self, layout: &Layout<'_>, index: usize) -> Option<&mut [u8]> {
-        let addresses = self.private_data_offset().map(|at| (RdmaCm::LAYOUT, 0, at));
-        let (.., at) = self.tables().chain(addresses).find(|it| (it.0, it.1) == (layout, index))?;
-        self.0.get_mut(at..)
-    }
-
-    fn rdma_cm_offset(&self) -> Option<usize> {
-        let in_req = self.attribute::<CmReq>().ok().and_then(|request| request.rdma_cm());
-        let in_sidr = self.attribute::<CmSidrReq>().ok().and_then(|request| request.rdma_cm());
-        in_req.or(in_sidr).and(self.private_data_offset())
-    }
-
-    fn private_data_offset(&self) -> Option<usize> {
-        let private_data = match (self.class(), MadHeader::attribute_id.load(&self.0)) {
-            (Class::CM, CmReq::ID) => CmReq::private_data.field(),
-            (Class::CM, CmSidrReq::ID) => CmSidrReq::private_data.field(),
-            _ => return None,
-        };
-        Some(data_offset(Class::CM) + private_data.offset() as usize / 8)
-    }
-
     /// The bytes from one record to the next, as the SA header gives them.
     pub(crate) fn record_stride(&self) -> usize {
         self.header().map_or(0, |sa: SaHeader| usize::from(sa.attribute_offset) * RECORD_UNIT)
     }
 
-    fn record_offsets(&self, size: usize) -> impl Iterator<Item = usize> + Clone + use<> {
+    pub(super) fn record_offsets(
+        &self,
+        size: usize,
+    ) -> impl Iterator<Item = usize> + Clone + use<> {
         let data = self.data_range();
         let rmpp = self.header::<RmppHeader>().ok();
         let rmpp = rmpp.filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE));
@@ -331,7 +186,7 @@ impl Mad {
         }
     }
 
-    fn from(&self, at: usize) -> &[u8] {
+    pub(super) fn from(&self, at: usize) -> &[u8] {
         self.0.get(at..).unwrap_or_default()
     }
 
@@ -340,15 +195,4 @@ impl Mad {
         let absent = || MadHeader::mgmt_class.invalid(ErrorKind::Unsupported, class);
         H::is_in(class).then_some(H::OFFSET).ok_or_else(absent)
     }
-
-    fn place<H: ClassHeader>(&self) -> Option<(&'static Layout<'static>, usize, usize)> {
-        H::is_in(self.class()).then_some((H::LAYOUT, 0, H::OFFSET))
-    }
-}
-
-pub(super) fn require_class<A: Attribute>(class: Class) -> Result<()> {
-    if belongs(A::CLASS, A::ID, class) {
-        return Ok(());
-    }
-    Err(MadHeader::mgmt_class.error(ErrorKind::WrongValue, class.0.into(), A::CLASS.0.into()))
 }

@@ -114,7 +114,6 @@ layout! {
     }
 }
 
-#[cfg(feature = "cli")]
 impl RmppHeader {
     /// The header of a transfer that is one segment, with `len` bytes after this header.
     pub(crate) fn alone(len: usize) -> Self {
@@ -149,7 +148,6 @@ macro_rules! class_headers {
             }
         })*
 
-        #[cfg(feature = "cli")]
         pub(crate) fn is_header(layout: &crate::table::Layout<'_>) -> bool {
             [$(<$Header>::LAYOUT),*].contains(&layout)
         }

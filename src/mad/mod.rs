@@ -23,6 +23,7 @@ mod cm;
 mod cm_codes;
 mod codes;
 mod congestion;
+mod contents;
 mod datagram;
 mod headers;
 mod notice;
@@ -73,5 +74,4 @@ pub use sweep::{
 #[cfg(feature = "std")]
 pub use transfer::{Transfer, TransferError, Transfers};
 
-#[cfg(feature = "cli")]
-pub(crate) use {attribute::home_of, headers::is_header, notice::TRAPS, records::component_mask};
+pub(crate) use {attribute::home_of, headers::is_header, notice::TRAPS, query::component_mask};

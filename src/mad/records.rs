@@ -1,6 +1,5 @@
-//! The records of subnet administration, and their component masks.
+//! The records of subnet administration.
 
-use super::query::component_masks;
 use super::{NodeDescription, NodeInfo, PortInfo};
 use crate::header::{Gid, Mtu};
 use crate::{codes, flags, layout};
@@ -161,55 +160,5 @@ layout! {
         to_port: u8   = 24, 8;
         to_lid: u16   = 32, 16;
         _             = 48, 16;
-    }
-}
-
-// Reserved rows take bits too, so these cannot be had by counting fields.
-component_masks! {
-    PathRecord {
-        service_id = 0..=1, dgid = 2, sgid = 3, dlid = 4, slid = 5, raw_traffic = 6,
-        flow_label = 8, hop_limit = 9, traffic_class = 10, reversible = 11, num_paths = 12,
-        p_key = 13, qos_class = 14, sl = 15, mtu_selector = 16, mtu = 17, rate_selector = 18,
-        rate = 19, packet_life_selector = 20, packet_life = 21, preference = 22,
-    }
-    McMemberRecord {
-        mgid = 0, port_gid = 1, q_key = 2, mlid = 3, mtu_selector = 4, mtu = 5, traffic_class = 6,
-        p_key = 7, rate_selector = 8, rate = 9, packet_life_selector = 10, packet_life = 11,
-        sl = 12, flow_label = 13, hop_limit = 14, scope = 15, join_state = 16, proxy_join = 17,
-    }
-    ServiceRecord {
-        service_id = 0, service_gid = 1, service_p_key = 2, service_lease = 4,
-        service_key = 5, service_name = 6, service_data = 7..=36,
-    }
-    GuidInfoRecord {
-        lid = 0, block_num = 1, guids = 4..=11,
-    }
-    LinkRecord {
-        from_lid = 0, from_port = 1, to_port = 2, to_lid = 3,
-    }
-    NodeRecord {
-        lid = 0, node_description = 14,
-    } + node_info: NodeInfo {
-        base_version = 2, class_version = 3, node_type = 4, num_ports = 5, system_image_guid = 6,
-        node_guid = 7, port_guid = 8, partition_cap = 9, device_id = 10, revision = 11,
-        local_port_num = 12, vendor_id = 13,
-    }
-    PortInfoRecord {
-        endport_lid = 0, port_num = 1, options = 2,
-    } + port_info: PortInfo {
-        m_key = 3, gid_prefix = 4, lid = 5, master_sm_lid = 6, capability_mask = 7, diag_code = 8,
-        m_key_lease_period = 9, local_port_num = 10, link_width_enabled = 11,
-        link_width_supported = 12, link_width_active = 13, link_speed_supported = 14,
-        port_state = 15, port_physical_state = 16, link_down_default_state = 17,
-        m_key_protect_bits = 18, lmc = 20, link_speed_active = 21, link_speed_enabled = 22,
-        neighbor_mtu = 23, master_sm_sl = 24, vl_cap = 25, init_type = 26, vl_high_limit = 27,
-        vl_arb_high_cap = 28, vl_arb_low_cap = 29, init_type_reply = 30, mtu_cap = 31,
-        vl_stall_count = 32, hoq_life = 33, operational_vls = 34, partition_enforcement_in = 35,
-        partition_enforcement_out = 36, filter_raw_in = 37, filter_raw_out = 38,
-        m_key_violations = 39, p_key_violations = 40, q_key_violations = 41, guid_cap = 42,
-        client_reregister = 43, mcast_p_key_trap_suppression = 44, subnet_timeout = 45,
-        resp_time_value = 47, local_phy_errors = 48, overrun_errors = 49, max_credit_hint = 50,
-        link_round_trip_latency = 52, capability_mask2 = 53, link_speed_ext_active = 54,
-        link_speed_ext_supported = 55, link_speed_ext_enabled = 57,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::datagram::require_class;
+use super::attribute::require_class;
 use super::headers::data_offset;
 use super::{Attribute, ClassHeader, Mad, MadHeader, RmppFlags, RmppHeader, RmppType, SaHeader};
 use crate::ErrorKind;
@@ -279,7 +279,6 @@ impl Transfer {
     }
 
     /// The table of the records, if the transfer is the administrator's and there is one.
-    #[cfg(feature = "cli")]
     pub(crate) fn layout(&self) -> Option<&'static Layout<'static>> {
         let (class, id) = (self.first.class(), MadHeader::attribute_id.load(self.first.as_bytes()));
         super::attribute::layout_of(class, id).filter(|_| SaHeader::is_in(class))

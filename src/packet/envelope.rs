@@ -5,7 +5,6 @@ use core::net::IpAddr;
 
 use super::offsets::{HeaderOffsets, link_size};
 use super::rules::{Chained, Rules, usual_tag_type};
-use super::walk::for_each_header;
 use crate::header::{Eth, Framing, Gid, Grh, Ipv4, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan};
 use crate::table::FieldType;
 use crate::{Error, ErrorKind, Result};
@@ -45,6 +44,38 @@ pub enum Envelope {
     /// See [`Framing::RoceV2Ipv6`].
     RoceV2Ipv6 { eth: Eth, vlans: Vlans, ipv6: Ipv6, udp: Udp },
 }
+
+/// Runs `$body` on each header of an envelope whose slot passes `$guard`, in wire order. It is a
+/// macro because the headers' types differ.
+macro_rules! for_each_header {
+    ($envelope:expr, |$slot:ident, $header:ident| $guard:expr => $body:expr) => {{
+        use $crate::packet::Envelope::{IbGlobal, IbLocal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
+        use $crate::packet::Vlans::{One, Two};
+        for_each_header!(@each $envelope, $slot, $guard, $body,
+            Lrh: IbLocal { lrh: $header } | IbGlobal { lrh: $header, .. },
+            Eth: RoceV1 { eth: $header, .. }
+                | RoceV2Ipv4 { eth: $header, .. }
+                | RoceV2Ipv6 { eth: $header, .. },
+            Vlan: RoceV1 { vlans: One($header) | Two($header, _), .. }
+                | RoceV2Ipv4 { vlans: One($header) | Two($header, _), .. }
+                | RoceV2Ipv6 { vlans: One($header) | Two($header, _), .. },
+            Vlan2: RoceV1 { vlans: Two(_, $header), .. }
+                | RoceV2Ipv4 { vlans: Two(_, $header), .. }
+                | RoceV2Ipv6 { vlans: Two(_, $header), .. },
+            Grh: IbGlobal { grh: $header, .. } | RoceV1 { grh: $header, .. },
+            Ipv4: RoceV2Ipv4 { ipv4: $header, .. },
+            Ipv6: RoceV2Ipv6 { ipv6: $header, .. },
+            Udp: RoceV2Ipv4 { udp: $header, .. } | RoceV2Ipv6 { udp: $header, .. }
+        );
+    }};
+    (@each $envelope:expr, $slot:ident, $guard:expr, $body:expr, $($Slot:ident: $pattern:pat),*) => {$(
+        let $slot = $crate::header::Slot::$Slot;
+        if $guard && let $pattern = $envelope {
+            $body
+        }
+    )*};
+}
+pub(super) use for_each_header;
 
 impl Envelope {
     /// An untagged envelope in which every header has its [defaults](crate::header).

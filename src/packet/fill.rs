@@ -2,7 +2,7 @@
 
 use super::const_offsets::Offsets;
 use super::rules::{ROCE_V2_PROTOCOL, Rules, for_each_ruled_header};
-use super::{from, from_mut, put};
+use super::slices::{from, from_mut, put};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE, never_zero};
 use crate::header::{Ipv4, PacketHeader, Slot, SlotSet, Udp};
 

@@ -1,6 +1,5 @@
 //! Where the headers of a packet start.
 
-use super::rules::end_after;
 use crate::Error;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Bth, Eth, Framing, Ipv4, Ipv6, Lrh, Opcode, OpcodeInfo, Rwh, Slot, Udp, Vlan};
@@ -238,4 +237,22 @@ impl HeaderOffsets {
             .unwrap_or((Slot::Bth, self.bth()));
         Error::short(slot.name(), len.saturating_sub(at), slot.size()).at(at)
     }
+}
+
+/// Everything from the BTH through the ICRC comes in words of this size.
+pub(crate) const WORD: usize = 4;
+
+/// The bytes that fill a payload out to whole words.
+#[inline]
+pub(super) const fn pad_len(payload_len: usize) -> usize {
+    payload_len.wrapping_neg() % WORD
+}
+
+/// The end of a packet whose payload starts at `headers_end`. No length field can express the end
+/// for a payload above `isize::MAX` bytes, so that is as far as this counts.
+#[inline]
+pub(super) const fn end_after(headers_end: usize, payload_len: usize) -> usize {
+    const MOST: usize = isize::MAX.cast_unsigned();
+    let payload_len = if payload_len < MOST { payload_len } else { MOST };
+    ((payload_len + WORD - 1) & !(WORD - 1)).wrapping_add(headers_end).wrapping_add(ICRC_SIZE)
 }

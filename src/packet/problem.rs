@@ -2,7 +2,6 @@
 
 use core::fmt;
 
-use super::explain::Mistake;
 use crate::header::Ipv6;
 use crate::table::{Accessor, FieldType, Table};
 
@@ -175,3 +174,31 @@ impl fmt::Display for Problem {
 }
 
 impl core::error::Error for Problem {}
+
+/// A usual way to get the ICRC wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Mistake {
+    ByteSwapped,
+    NotInverted,
+    ByteSwappedAndNotInverted,
+    NotMasked,
+    NoLrhOfOnes,
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::ByteSwapped => "it is the right ICRC, byte-swapped",
+            Self::NotInverted => "it is the right ICRC, not inverted at the end",
+            Self::ByteSwappedAndNotInverted => {
+                "it is the right ICRC, byte-swapped and not inverted at the end"
+            }
+            Self::NotMasked => {
+                "it was computed without the masks on the fields that change in transit"
+            }
+            Self::NoLrhOfOnes => {
+                "it was computed without the eight bytes of ones that stand for the LRH"
+            }
+        })
+    }
+}

@@ -3,33 +3,16 @@
 //! Every length runs to the same *end*: the byte after the ICRC.
 
 use super::const_offsets::Offsets;
-use super::offsets::HeaderOffsets;
-use super::{Problem, ProblemKind, from};
-use crate::checksum::{self, ICRC_SIZE};
+use super::offsets::{HeaderOffsets, WORD};
+use super::problem::{Problem, ProblemKind};
+use super::slices::from;
+use crate::checksum;
 use crate::header::{
     Bth, Eth, EtherType, Framing, Grh, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, PacketHeader, Slot,
     SlotSet, Udp, Vlan,
 };
 use crate::table::{Accessor, Field, FieldType, Table};
 use crate::{ErrorKind, Result};
-
-/// Everything from the BTH through the ICRC comes in words of this size.
-pub(crate) const WORD: usize = 4;
-
-/// The bytes that fill a payload out to whole words.
-#[inline]
-pub(super) const fn pad_len(payload_len: usize) -> usize {
-    payload_len.wrapping_neg() % WORD
-}
-
-/// The end of a packet whose payload starts at `headers_end`. No length field can express the end
-/// for a payload above `isize::MAX` bytes, so that is as far as this counts.
-#[inline]
-pub(super) const fn end_after(headers_end: usize, payload_len: usize) -> usize {
-    const MOST: usize = isize::MAX.cast_unsigned();
-    let payload_len = if payload_len < MOST { payload_len } else { MOST };
-    ((payload_len + WORD - 1) & !(WORD - 1)).wrapping_add(headers_end).wrapping_add(ICRC_SIZE)
-}
 
 /// The fields of one header that follow from the rest of the packet.
 pub(super) trait Rules: PacketHeader {
@@ -381,3 +364,6 @@ impl Derive for EndingAt {
         header.sum();
     }
 }
+
+/// The most bytes in one message.
+pub(super) const MAX_MESSAGE: usize = 1 << 31;

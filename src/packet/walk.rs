@@ -1,44 +1,13 @@
 //! Moves an envelope's headers between their structs and the wire.
 
 use super::const_offsets::Offsets;
+use super::envelope::{Envelope, Vlans, for_each_header};
 use super::offsets::HeaderOffsets;
 use super::rules::Derive;
-use super::{Envelope, Vlans, from, from_mut};
+use super::slices::{from, from_mut};
 use crate::header::{Framing, Ipv4, Lrh, Opcode, Slot};
 use crate::table::Table;
 use crate::{Error, ErrorKind, Result};
-
-/// Runs `$body` on each header of an envelope whose slot passes `$guard`, in wire order. It is a
-/// macro because the headers' types differ.
-macro_rules! for_each_header {
-    ($envelope:expr, |$slot:ident, $header:ident| $guard:expr => $body:expr) => {{
-        use $crate::packet::Envelope::{IbGlobal, IbLocal, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
-        use $crate::packet::Vlans::{One, Two};
-        for_each_header!(@each $envelope, $slot, $guard, $body,
-            Lrh: IbLocal { lrh: $header } | IbGlobal { lrh: $header, .. },
-            Eth: RoceV1 { eth: $header, .. }
-                | RoceV2Ipv4 { eth: $header, .. }
-                | RoceV2Ipv6 { eth: $header, .. },
-            Vlan: RoceV1 { vlans: One($header) | Two($header, _), .. }
-                | RoceV2Ipv4 { vlans: One($header) | Two($header, _), .. }
-                | RoceV2Ipv6 { vlans: One($header) | Two($header, _), .. },
-            Vlan2: RoceV1 { vlans: Two(_, $header), .. }
-                | RoceV2Ipv4 { vlans: Two(_, $header), .. }
-                | RoceV2Ipv6 { vlans: Two(_, $header), .. },
-            Grh: IbGlobal { grh: $header, .. } | RoceV1 { grh: $header, .. },
-            Ipv4: RoceV2Ipv4 { ipv4: $header, .. },
-            Ipv6: RoceV2Ipv6 { ipv6: $header, .. },
-            Udp: RoceV2Ipv4 { udp: $header, .. } | RoceV2Ipv6 { udp: $header, .. }
-        );
-    }};
-    (@each $envelope:expr, $slot:ident, $guard:expr, $body:expr, $($Slot:ident: $pattern:pat),*) => {$(
-        let $slot = $crate::header::Slot::$Slot;
-        if $guard && let $pattern = $envelope {
-            $body
-        }
-    )*};
-}
-pub(super) use for_each_header;
 
 impl Envelope {
     /// A copy with its fields derived. It is built afresh, because the compiler cannot keep an enum

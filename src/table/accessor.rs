@@ -4,8 +4,8 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::bits::{Place, max_value};
-use super::field_type::Misfit;
-use super::shape::{Declared, Part, Shape};
+use super::declaration::{Declared, Part};
+use super::field_type::{Misfit, Shape};
 use super::writer::Writer;
 use super::{Field, FieldType, Table};
 use crate::{Error, ErrorKind, Result};

@@ -1,8 +1,7 @@
 //! Arrays as the types of rows.
 
 use super::bits::Place;
-use super::field_type::{Element, Misfit};
-use super::shape::Shape;
+use super::field_type::{Element, Misfit, Shape};
 use super::writer::Writer;
 use super::{FieldType, Format};
 

@@ -2,8 +2,6 @@
 
 use core::ops::Range;
 
-use super::Table;
-
 /// How a table numbers its bits. Rows keep the numbering of the document that they come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -261,16 +259,16 @@ impl Place {
         self.width
     }
 
-    /// Reads a nested table.
+    /// The bytes from a nested table on.
     #[inline(always)]
-    pub fn load_table<H: Table>(&self, bytes: &[u8]) -> H {
-        H::load(bytes.get(self.byte()..).unwrap_or_default())
+    pub fn nested<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        bytes.get(self.byte()..).unwrap_or_default()
     }
 
-    /// Replaces a nested table.
+    /// The same bytes, to change.
     #[inline(always)]
-    pub fn replace_table(&self, buf: &mut [u8], table: &impl Table) {
-        table.store(buf.get_mut(self.byte()..).unwrap_or_default());
+    pub fn nested_mut<'a>(&self, buf: &'a mut [u8]) -> &'a mut [u8] {
+        buf.get_mut(self.byte()..).unwrap_or_default()
     }
 
     /// The first byte of a row of bytes.
@@ -329,6 +327,18 @@ impl Place {
             (_, order) => order.decode(chunk(bytes, at)),
         }
     }
+}
+
+/// Marks a branch as the unusual one, so that the usual path is laid out straight.
+#[cold]
+#[inline]
+pub(crate) const fn rarely() {}
+
+/// The number that the low `width` bits stand for in two's complement.
+#[inline(always)]
+pub(super) const fn sign_extend(bits: u64, width: u32) -> i64 {
+    let spare = u64::BITS.wrapping_sub(width);
+    bits.wrapping_shl(spare).cast_signed().wrapping_shr(spare)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! The rules that a table must keep, applied at compile time and at run time alike.
 
-use super::{Field, Order, same};
+use super::{Field, Order};
 use crate::{Error, ErrorKind, Result};
 
 /// Requires rows that tile the table in order and suit their types.
@@ -85,6 +85,19 @@ const fn is_among(name: &str, mut rows: &[Field<'_>]) -> bool {
         rows = rest;
     }
     !rows.is_empty()
+}
+
+/// Whether two names are equal, for use in constants.
+pub(crate) const fn same(a: &str, b: &str) -> bool {
+    let (a, b, mut at) = (a.as_bytes(), b.as_bytes(), a.len());
+    if at != b.len() {
+        return false;
+    }
+    // Names are compared from their ends, since names in one table tend to share their beginnings.
+    while at > 0 && a[at - 1] == b[at - 1] {
+        at -= 1;
+    }
+    at == 0
 }
 
 #[cfg(test)]

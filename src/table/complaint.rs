@@ -1,7 +1,8 @@
 //! What the compiler says of a wrong table.
 
 use super::check::{check_names, check_places};
-use super::shape::{Declared, Shape, has_parts};
+use super::declaration::{Declared, has_parts};
+use super::field_type::Shape;
 use super::{Field, Format, Layout, Order};
 use crate::ErrorKind;
 
@@ -138,7 +139,7 @@ const fn wrong_parts(row: &Declared, partner: &Declared, all: &[Declared]) -> Op
 
 #[cfg(all(test, feature = "std"))]
 mod tests {
-    use super::super::shape::Part;
+    use super::super::declaration::Part;
     use super::*;
     use crate::header::{Deth, Mac};
 

@@ -2,7 +2,7 @@
 //! hidden field, and the names of its rows are joined by `_`.
 
 use super::Layout;
-use super::shape::Declared;
+use super::declaration::Declared;
 
 /// The rows for parts that follow one another.
 pub(crate) const fn in_turn<const N: usize>(

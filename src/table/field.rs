@@ -2,9 +2,7 @@
 
 use core::fmt;
 
-use super::FieldType;
-use super::bits::{Order, Window, max_value};
-use super::field_type::sign_extend;
+use super::bits::{Order, Window, max_value, sign_extend};
 
 /// What a row holds, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +45,7 @@ impl Format {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field<'a> {
     pub(super) name: &'a str,
-    codes: &'a [(u64, &'a str)],
+    pub(super) codes: &'a [(u64, &'a str)],
     pub(super) max: u64,
     /// Integers below this fit. It is 0 for a row of bytes, so one comparison checks both.
     pub(super) bound: u64,
@@ -69,17 +67,18 @@ impl<'a> Field<'a> {
         Self::build(name, offset, width, format, type_bits)
     }
 
-    /// A row that holds a `T`, such as an address or a [`codes!`](crate::codes) type.
-    pub const fn of<T: FieldType>(name: &'a str, offset: u32, width: u32) -> Self {
-        Self { codes: T::CODES, ..Self::build(name, offset, width, T::FORMAT, T::BITS) }
-    }
-
     /// A row of reserved bits. One that is wider than 64 bits must be whole bytes.
     pub const fn reserved(offset: u32, width: u32) -> Self {
         Self { reserved: true, ..Self::new("", offset, width) }
     }
 
-    const fn build(name: &'a str, offset: u32, width: u32, format: Format, type_bits: u32) -> Self {
+    pub(super) const fn build(
+        name: &'a str,
+        offset: u32,
+        width: u32,
+        format: Format,
+        type_bits: u32,
+    ) -> Self {
         let format = match format {
             Format::Decimal if width > 16 => Format::Hex,
             other => other,
@@ -105,7 +104,6 @@ impl<'a> Field<'a> {
     }
 
     /// The same row with the format and the codes that a file gives it.
-    #[cfg(feature = "schema")]
     pub(crate) const fn described(self, format: Format, codes: &'a [(u64, &'a str)]) -> Self {
         let type_bits = match format {
             Format::Mac => 48,
@@ -180,10 +178,6 @@ impl<'a> Field<'a> {
     /// The named values of a code, or the named bits of a set of flags.
     pub fn codes(&self) -> impl Iterator<Item = (u64, &'a str)> + use<'a> {
         self.codes.iter().copied()
-    }
-
-    pub(super) const fn code_table(&self) -> &'a [(u64, &'a str)] {
-        self.codes
     }
 
     /// Whether the row displays as `name`.

@@ -2,10 +2,9 @@
 
 use core::net::{Ipv4Addr, Ipv6Addr};
 
-use super::bits::{Order, Place, max_value};
-use super::shape::Shape;
+use super::bits::{Order, Place, max_value, sign_extend};
 use super::writer::Writer;
-use super::{Field, Format, Table};
+use super::{Field, Format, Layout, Table};
 use crate::ErrorKind;
 
 /// A type that a row of [`layout!`](crate::layout) can have.
@@ -82,6 +81,26 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     fn append_elements_to(self, width: u32, writer: &mut Writer<'_>) {
         self.append_to(width, writer);
     }
+}
+
+impl<'a> Field<'a> {
+    /// A row that holds a `T`, such as an address or a [`codes!`](crate::codes) type.
+    pub const fn of<T: FieldType>(name: &'a str, offset: u32, width: u32) -> Self {
+        let mut row = Self::build(name, offset, width, T::FORMAT, T::BITS);
+        row.codes = T::CODES;
+        row
+    }
+}
+
+/// What a type that a row can have is made of.
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    /// An integer or a string of bytes. The row has the type's own width.
+    Single(Field<'static>),
+    /// A table within a table.
+    Table(&'static Layout<'static>),
+    /// This many elements, which share the row's width evenly.
+    Array(&'static Shape, usize),
 }
 
 /// A type whose arrays have a row for each element. An array of `u8` is one row of bytes instead.
@@ -198,13 +217,6 @@ macro_rules! signed_types {
     )*};
 }
 signed_types!(i8, i16, i32, i64);
-
-/// The number that the low `width` bits stand for in two's complement.
-#[inline(always)]
-pub(super) const fn sign_extend(bits: u64, width: u32) -> i64 {
-    let spare = u64::BITS.wrapping_sub(width);
-    bits.wrapping_shl(spare).cast_signed().wrapping_shr(spare)
-}
 
 /// Above 64 bits, the low 64 and the rest are read and written apart.
 impl FieldType for u128 {

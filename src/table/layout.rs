@@ -6,7 +6,7 @@ use core::ops::Range;
 use super::bits::Order;
 use super::check::{check_names, check_places};
 use super::writer::Writer;
-use super::{Field, Value, rarely};
+use super::{Field, Value, display_with, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// A table's name, size, bit order and rows.
@@ -226,10 +226,24 @@ impl<'a> Layout<'a> {
         Ok(self.fields.iter().map(move |field| (field, load(order, field, bytes))))
     }
 
+    /// Shows a packed table as one `table.field = value` line a row. Reserved rows appear only if
+    /// they are not zero.
+    ///
+    /// # Errors
+    ///
+    /// If `bytes` is shorter than the table.
+    pub fn dump<'b>(&self, bytes: &'b [u8]) -> Result<impl fmt::Display + use<'a, 'b>> {
+        let (table, values) = (self.name(), self.values(bytes)?);
+        Ok(display_with(move |f| {
+            let mut rows = values.clone().filter(|(row, v)| row.name().is_some() || !v.is_zero());
+            rows.try_for_each(|(row, value)| writeln!(f, "{table}.{row} = {}", row.display(value)))
+        }))
+    }
+
     /// The message for an error from this layout, with the names of the table and the row.
     pub fn explain(&self, error: Error) -> impl fmt::Display + use<'a> {
         let (name, field) = (self.name, error.row().and_then(|row| self.fields.get(row)));
-        super::display_with(move |f| {
+        display_with(move |f| {
             match field {
                 Some(field) => write!(f, "{name}.{field}: "),
                 None => write!(f, "{name}: "),

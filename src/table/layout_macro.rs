@@ -271,7 +271,7 @@ macro_rules! __nestable {
 
             #[inline(always)]
             fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
-                place.load_table(bytes)
+                <Self as $crate::table::Table>::load(place.nested(bytes))
             }
 
             #[inline(always)]
@@ -281,12 +281,14 @@ macro_rules! __nestable {
 
             #[inline(always)]
             fn replace_at(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
-                place.replace_table(buf, &self);
+                $crate::table::Table::store(&self, place.nested_mut(buf));
             }
 
             #[inline(always)]
             fn append_to(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
-                writer.table(&self);
+                if let ::core::option::Option::Some(target) = writer.take($Table::SIZE) {
+                    $crate::table::Table::store(&self, target);
+                }
             }
         }
     };

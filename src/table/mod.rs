@@ -29,8 +29,10 @@ mod array;
 mod bits;
 mod check;
 mod codes;
+mod compiled;
 mod complaint;
 mod composite;
+mod declaration;
 mod diagram;
 mod field;
 mod field_type;
@@ -41,7 +43,6 @@ mod layout_macro;
 #[cfg(feature = "owned")]
 mod owned;
 mod reserved;
-mod shape;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -49,6 +50,7 @@ mod writer;
 
 pub use accessor::Accessor;
 pub use bits::Order;
+pub use compiled::Table;
 pub use field::{Field, Format};
 pub use field_type::FieldType;
 pub use layout::Layout;
@@ -56,94 +58,20 @@ pub use layout::Layout;
 pub use owned::OwnedLayout;
 pub use value::Value;
 
-#[cfg(feature = "schema")]
-pub(crate) use check::{check_places, is_free};
+pub(crate) use bits::rarely;
+pub(crate) use check::{check_places, is_free, same};
 pub(crate) use composite::{composite, in_turn};
 pub(crate) use field_type::byte_string_type;
-pub(crate) use shape::same;
 pub(crate) use value::display_with;
-
-use crate::{Error, Result};
 
 /// What the macros expand to. Outside the compatibility promise.
 #[doc(hidden)]
 pub mod __private {
     pub use super::bits::Place;
     pub use super::complaint::complaint;
-    pub use super::field_type::{Element, Misfit};
+    pub use super::declaration::{Declaration, Declared, Flattener, Part, Source, nests_defaults};
+    pub use super::field_type::{Element, Misfit, Shape};
     pub use super::reserved::{HasReserved, Reserved, room, stored_len};
-    pub use super::shape::{Declaration, Declared, Flattener, Part, Shape, Source, nests_defaults};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;
 }
-
-/// A struct made by [`layout!`](crate::layout), for code that works with any table.
-///
-/// Only the macro implements this trait.
-pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
-    /// The table's rows.
-    const LAYOUT: &'static Layout<'static>;
-    /// The packed size in bytes.
-    const SIZE: usize = Self::LAYOUT.size();
-    /// The value with no bit set.
-    const ZERO: Self;
-    /// What [`Default`] gives, for use in a `const`: the values that the rows state, and otherwise zeros.
-    const DEFAULT: Self;
-
-    /// Writes the table to the start of `buf` and returns its size.
-    ///
-    /// # Errors
-    ///
-    /// If `buf` is short or a value is too wide for its field. Nothing is written then.
-    #[doc(alias = "ib_pack")]
-    #[inline(always)]
-    fn pack(&self, buf: &mut [u8]) -> Result<usize> {
-        Self::require(buf)?;
-        self.check()?;
-        self.store(buf);
-        Ok(Self::SIZE)
-    }
-
-    /// Reads the table from the start of `bytes`, reserved bits included.
-    ///
-    /// # Errors
-    ///
-    /// If `bytes` is short.
-    #[doc(alias = "ib_unpack")]
-    fn unpack(bytes: &[u8]) -> Result<Self>;
-
-    #[doc(hidden)]
-    #[inline(always)]
-    fn require(bytes: &[u8]) -> Result<()> {
-        if bytes.len() < Self::SIZE {
-            return Err(short_buffer(Self::LAYOUT, bytes.len()));
-        }
-        Ok(())
-    }
-
-    /// Finds the first value that is too wide.
-    #[doc(hidden)]
-    fn check(&self) -> Result<()>;
-
-    /// Reads from bytes known to be enough.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn load(bytes: &[u8]) -> Self {
-        Self::unpack(bytes).unwrap_or(Self::ZERO)
-    }
-
-    /// Writes checked values to a buffer known to be long enough.
-    #[doc(hidden)]
-    fn store(&self, buf: &mut [u8]);
-}
-
-#[cold]
-#[inline]
-fn short_buffer(layout: &'static Layout<'static>, found: usize) -> Error {
-    Error::short(layout.name_ref(), found, layout.size())
-}
-
-/// Marks a branch as the unusual one, so that the usual path is laid out straight.
-#[cold]
-#[inline]
-pub(crate) const fn rarely() {}

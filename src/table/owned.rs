@@ -73,7 +73,7 @@ impl From<&Layout<'_>> for OwnedLayout {
             let mut names = &cell.borrow_owner()[source.name().len()..];
             let mut codes = cell.borrow_dependent().as_slice();
             let rows = source.fields().iter().map(|row| {
-                let own_codes = codes.split_off(..row.code_table().len()).unwrap_or_default();
+                let own_codes = codes.split_off(..row.codes.len()).unwrap_or_default();
                 row.borrowing(take(&mut names, row.name), own_codes)
             });
             rows.collect()

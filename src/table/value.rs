@@ -3,9 +3,8 @@
 use core::fmt::{self, Write};
 use core::net::{Ipv4Addr, Ipv6Addr};
 
-use super::field_type::sign_extend;
-use super::{Field, Format, Layout};
-use crate::Result;
+use super::bits::sign_extend;
+use super::{Field, Format};
 
 /// The value of any row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,7 +49,7 @@ impl<'a> Field<'a> {
     /// Shows a value of this row for people: codes by name, addresses as usual, and text with its
     /// control characters escaped.
     pub fn display<'b>(&self, value: Value<'b>) -> impl fmt::Display + use<'a, 'b> {
-        let (format, codes, width) = (self.format(), self.code_table(), self.width());
+        let (format, codes, width) = (self.format(), self.codes, self.width());
         display_with(move |f| match (format, value) {
             (Format::Decimal, Value::Int(int)) | (Format::Hex, Value::Int(int @ 0..=9)) => {
                 write!(f, "{int}")
@@ -72,22 +71,6 @@ impl<'a> Field<'a> {
             },
             _ => write!(f, "{value}"),
         })
-    }
-}
-
-impl<'a> Layout<'a> {
-    /// Shows a packed table as one `table.field = value` line a row. Reserved rows appear only if
-    /// they are not zero.
-    ///
-    /// # Errors
-    ///
-    /// If `bytes` is shorter than the table.
-    pub fn dump<'b>(&self, bytes: &'b [u8]) -> Result<impl fmt::Display + use<'a, 'b>> {
-        let (table, values) = (self.name(), self.values(bytes)?);
-        Ok(display_with(move |f| {
-            let mut rows = values.clone().filter(|(row, v)| row.name().is_some() || !v.is_zero());
-            rows.try_for_each(|(row, value)| writeln!(f, "{table}.{row} = {}", row.display(value)))
-        }))
     }
 }
 

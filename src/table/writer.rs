@@ -3,8 +3,7 @@
 //! For a compiled table every width is a constant, so all the bookkeeping here folds away and
 //! leaves only shifts and stores.
 
-use super::bits::Order;
-use super::{Table, rarely};
+use super::bits::{Order, rarely};
 
 /// A cursor over a buffer that is long enough for the table.
 #[derive(Debug)]
@@ -58,13 +57,11 @@ impl<'a> Writer<'a> {
         self.store(bytes);
     }
 
-    /// Appends a nested table.
+    /// Gives the next `len` bytes, for a nested table to fill.
     #[inline(always)]
-    pub fn table<H: Table>(&mut self, table: &H) {
+    pub fn take(&mut self, len: usize) -> Option<&'a mut [u8]> {
         self.flush();
-        if let Some(target) = self.rest.split_off_mut(..H::SIZE) {
-            table.store(target);
-        }
+        self.rest.split_off_mut(..len)
     }
 
     #[inline(always)]
@@ -85,8 +82,7 @@ impl<'a> Writer<'a> {
         if let Ok(ipv4) = <[u8; 4]>::try_from(bytes) {
             return self.array(ipv4);
         }
-        self.flush();
-        if let Some(target) = self.rest.split_off_mut(..bytes.len()) {
+        if let Some(target) = self.take(bytes.len()) {
             target.copy_from_slice(bytes);
         }
     }

@@ -14,7 +14,6 @@ const VXLAN_PORT: u16 = 4789;
 const LINUX_VXLAN_PORT: u16 = 8472;
 const VXLAN_GPE_PORT: u16 = 4790;
 const GENEVE_PORT: u16 = 6081;
-#[cfg_attr(not(feature = "capture"), allow(dead_code))]
 pub(crate) const UDP_PORTS: [u16; 4] = [VXLAN_PORT, LINUX_VXLAN_PORT, VXLAN_GPE_PORT, GENEVE_PORT];
 const MPLS_PORT: u16 = 6635;
 const PAUSE_OPCODE: u16 = 0x0001;

@@ -2,8 +2,8 @@
 
 use core::fmt;
 
-use crate::header::opcode::{OpcodeInfo, STANDARD_OPCODES};
-use crate::header::{Dc, Opcode, Slot, Transport, Udp, part};
+use crate::header::opcode_info::{OpcodeInfo, STANDARD_OPCODES};
+use crate::header::{Dc, Opcode, Slot, Transport, Udp, part, slot};
 use crate::table::{Layout, same};
 use crate::{Error, ErrorKind, Result};
 
@@ -67,9 +67,9 @@ impl Dialect {
     pub const DC: &'static Self = &DC;
 
     /// The most bytes of extension headers that one opcode can have.
-    pub const MAX_EXTENSION_BYTES: usize = 64;
+    pub const MAX_EXTENSION_BYTES: usize = slot::MAX_EXTENSION_BYTES;
     /// The most tables that those can be in.
-    pub const MAX_EXTENSIONS: usize = 8;
+    pub const MAX_EXTENSIONS: usize = slot::MAX_EXTENSIONS;
 
     const fn plain(is_dc: bool) -> Self {
         let (mut opcodes, mut code) = (STANDARD_OPCODES, 0);

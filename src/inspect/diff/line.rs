@@ -23,7 +23,7 @@ pub(crate) enum Line<'a> {
     Wrong(Problem),
 }
 
-#[cfg(feature = "flow")]
+#[cfg(feature = "std")]
 impl Line<'_> {
     /// The name, and the whole value of each side that has one.
     pub(crate) fn as_text(&self) -> (String, [Option<String>; 2]) {

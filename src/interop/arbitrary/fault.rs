@@ -1,9 +1,8 @@
 //! Packets with one thing wrong, and everything else right.
 
-use arbitrary::{Result, Unstructured};
+use arbitrary::{Arbitrary, Result, Unstructured};
 
-use super::generator::Draft;
-use super::{Frame, Generator, built};
+use super::generator::{Draft, Frame, Generator, built};
 use crate::header::{Bth, Framing, Grh, Lrh, Opcode, PacketHeader, PayloadRule, Slot, Udp};
 use crate::packet::{Builder, Packet, Verdict};
 use crate::table::Accessor;
@@ -148,5 +147,11 @@ fn lie(draft: &Draft, packet: &Packet<'_>, amount: u16) -> crate::Result<Builder
         Framing::RoceV2Ipv4 | Framing::RoceV2Ipv6 => {
             change(draft, packet, Udp::length, |len| len ^ amount)
         }
+    }
+}
+
+impl Arbitrary<'_> for FaultyFrame {
+    fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
+        Generator::new().faulty_frame(u)
     }
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::panic::RefUnwindSafe;
 
-use arbitrary::{Result, Unstructured};
+use arbitrary::{Arbitrary, Result, Unstructured};
 
-use super::{built, table};
+use super::table;
 use crate::header::{Bth, Framing, Ipv4, Ipv4Flags, Opcode, PayloadRule, Reth, Udp};
 use crate::packet::{Builder, Envelope, Link, UdHeader, Vlans};
 
@@ -211,4 +211,21 @@ fn envelope(framing: Framing, u: &mut Unstructured<'_>) -> Result<Envelope> {
             Envelope::RoceV2Ipv6 { udp: udp(u)?, ipv6: table(u)?, eth: table(u)?, vlans }
         }
     })
+}
+
+impl Arbitrary<'_> for UdHeader {
+    fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
+        Generator::new().ud_header(u)
+    }
+}
+
+impl Arbitrary<'_> for Frame {
+    fn arbitrary(u: &mut Unstructured<'_>) -> Result<Self> {
+        Generator::new().frame(u)
+    }
+}
+
+/// Only a generator's own settings, such as an enormous payload, can make building fail.
+pub(super) fn built<T>(result: crate::Result<T>) -> Result<T> {
+    result.map_err(|_| arbitrary::Error::IncorrectFormat)
 }

@@ -1,8 +1,9 @@
 //! What no right sender sends, whatever the state of its connection.
 
-use super::segment::MAX_MESSAGE;
-use super::{Packet, Problem, ProblemKind as Kind};
 use crate::header::{Bth, Mtu, Operation, Reth, Transport};
+use crate::packet::problem::{Problem, ProblemKind as Kind};
+use crate::packet::read::parse::Packet;
+use crate::packet::rules::MAX_MESSAGE;
 
 /// Queue pair 0 is subnet management's, and 1 that of the general services.
 const SUBNET_MANAGEMENT_QP: u32 = 0;

@@ -1,40 +1,13 @@
 //! Works out what a sender or the network did to a packet that is wrong.
 
-use core::fmt;
-
-use super::fill::{compute_icrc, fill_lengths, no_pieces};
-use super::rules::{Rules, WORD, for_each_ruled_header};
-use super::{Packet, Problem, ProblemKind, from, put};
 use crate::checksum::{self, ICRC_SIZE, icrc_difference};
 use crate::header::{Bth, Slot, SlotSet, Udp};
-
-/// A usual way to get the ICRC wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Mistake {
-    ByteSwapped,
-    NotInverted,
-    ByteSwappedAndNotInverted,
-    NotMasked,
-    NoLrhOfOnes,
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::ByteSwapped => "it is the right ICRC, byte-swapped",
-            Self::NotInverted => "it is the right ICRC, not inverted at the end",
-            Self::ByteSwappedAndNotInverted => {
-                "it is the right ICRC, byte-swapped and not inverted at the end"
-            }
-            Self::NotMasked => {
-                "it was computed without the masks on the fields that change in transit"
-            }
-            Self::NoLrhOfOnes => {
-                "it was computed without the eight bytes of ones that stand for the LRH"
-            }
-        })
-    }
-}
+use crate::packet::fill::{compute_icrc, fill_lengths, no_pieces};
+use crate::packet::offsets::WORD;
+use crate::packet::problem::{Mistake, Problem, ProblemKind};
+use crate::packet::read::parse::Packet;
+use crate::packet::rules::{Rules, for_each_ruled_header};
+use crate::packet::slices::{from, put};
 
 impl Packet<'_> {
     /// The problem of a packet that looks cut and is whole: its last bytes are its right ICRC, with

@@ -1,12 +1,13 @@
 //! Writes a builder's packet: whole, or with its headers and trailer apart from its payload.
 
-use super::build::{BLOCK, Overrides};
-use super::const_offsets::{Offsets, with_const_offsets};
-use super::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
-use super::rules::{check_lengths, end_after, pad_len};
-use super::{BuilderIn, from, from_mut, put};
+use super::build::{BLOCK, BuilderIn, Overrides};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
 use crate::header::{Aeth, Bth, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet};
+use crate::packet::const_offsets::{Offsets, with_const_offsets};
+use crate::packet::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
+use crate::packet::offsets::{end_after, pad_len};
+use crate::packet::rules::check_lengths;
+use crate::packet::slices::{from, from_mut, put, require_room};
 use crate::table::{Layout, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -85,7 +86,7 @@ impl BuilderIn<'_> {
     /// As for [`pack`](Self::pack).
     #[cfg(feature = "std")]
     pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
-        super::pack_to_vec(self.packet_len(payload.len()), |buf| self.pack(payload, buf))
+        crate::packet::pack_to_vec(self.packet_len(payload.len()), |buf| self.pack(payload, buf))
     }
 
     #[inline]
@@ -378,17 +379,6 @@ fn copy_extensions(source: &[u8], target: &mut [u8]) {
         rarely();
         copy(len);
     }
-}
-
-/// The first `len` bytes of `buf`, which is called `name`.
-#[inline]
-pub(super) fn require_room<'a>(
-    buf: &'a mut [u8],
-    len: usize,
-    name: &'static &'static str,
-) -> Result<&'a mut [u8]> {
-    let room = buf.len();
-    buf.get_mut(..len).ok_or(Error::short(name, room, len))
 }
 
 fn total_len(pieces: &[&[u8]]) -> usize {

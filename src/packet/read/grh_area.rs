@@ -1,9 +1,9 @@
 //! The first 40 bytes of a UD receive buffer.
 
-use super::from;
-use super::rules::Rules;
 use crate::checksum::Sum;
 use crate::header::{Framing, Gid, Grh, Ipv4, Ipv6, Slot};
+use crate::packet::rules::Rules;
+use crate::packet::slices::from;
 use crate::{Error, ErrorKind, Result};
 
 /// The network header that an adapter puts before a received datagram's payload.

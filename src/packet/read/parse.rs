@@ -3,22 +3,25 @@
 use core::ops::Range;
 
 use super::classify::{check_roce_v2, classify};
-use super::offsets::HeaderOffsets;
-use super::rules::claimed_end;
-use super::{DialectRef, Envelope, Link, from};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::header::dialect::{Dialect, DialectRef};
 use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot, Udp};
+use crate::packet::envelope::Envelope;
+use crate::packet::link::Link;
+use crate::packet::offsets::HeaderOffsets;
+use crate::packet::rules::claimed_end;
+use crate::packet::slices::from;
 use crate::{Error, ErrorKind, Result};
 
 /// Where everything is in one packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct PacketBounds<'d> {
-    pub(super) offsets: HeaderOffsets,
-    pub(super) opcode: Opcode,
+pub(in crate::packet) struct PacketBounds<'d> {
+    pub(in crate::packet) offsets: HeaderOffsets,
+    pub(in crate::packet) opcode: Opcode,
     /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
     /// and the ICRC. It may lie past the bytes.
     end: u32,
-    pub(super) dialect: DialectRef<'d>,
+    pub(in crate::packet) dialect: DialectRef<'d>,
 }
 
 /// No length field can say more than this of a packet from its BTH on.
@@ -26,7 +29,7 @@ const LONGEST_BARE: usize = u16::MAX as usize;
 
 impl<'d> PacketBounds<'d> {
     #[inline(always)]
-    pub(super) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
+    pub(in crate::packet) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
         Ok(Self::claimed(dialect, Self::locate(link, bytes, dialect.udp_port())?, bytes))
     }
 
@@ -47,7 +50,7 @@ impl<'d> PacketBounds<'d> {
     }
 
     #[inline]
-    pub(super) fn ending_at(
+    pub(in crate::packet) fn ending_at(
         dialect: DialectRef<'d>,
         offsets: HeaderOffsets,
         bytes: &[u8],
@@ -59,30 +62,30 @@ impl<'d> PacketBounds<'d> {
     }
 
     #[inline]
-    pub(super) fn end(&self) -> Option<usize> {
+    pub(in crate::packet) fn end(&self) -> Option<usize> {
         (self.end != 0).then_some(self.end as usize)
     }
 
     /// Where the ICRC starts.
     #[inline]
-    pub(super) fn body_end(&self) -> Option<usize> {
+    pub(in crate::packet) fn body_end(&self) -> Option<usize> {
         Some(self.end()?.wrapping_sub(self.offsets.icrc_size()))
     }
 
     /// Where the opcode's last header ends.
     #[inline]
-    pub(super) fn headers_end(&self) -> usize {
+    pub(in crate::packet) fn headers_end(&self) -> usize {
         self.offsets.headers_end(self.info())
     }
 
     #[inline]
-    pub(super) fn info(&self) -> &'d OpcodeInfo {
+    pub(in crate::packet) fn info(&self) -> &'d OpcodeInfo {
         self.dialect.info(self.opcode)
     }
 
     /// Where a header starts, if the framing or the opcode has it.
     #[inline]
-    pub(super) fn require<H: PacketHeader>(&self) -> Result<usize> {
+    pub(in crate::packet) fn require<H: PacketHeader>(&self) -> Result<usize> {
         let at = match H::SLOT {
             Slot::Own if self.offsets.has_bth() => {
                 let found = self.dialect.find(self.opcode, H::LAYOUT);
@@ -100,8 +103,8 @@ impl<'d> PacketBounds<'d> {
 /// acting on one.** Its end comes from its first length field, never from the end of the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) bounds: PacketBounds<'a>,
+    pub(in crate::packet) bytes: &'a [u8],
+    pub(in crate::packet) bounds: PacketBounds<'a>,
 }
 
 impl<'a> Packet<'a> {
@@ -157,7 +160,7 @@ impl<'a> Packet<'a> {
 
     /// Where a header starts, and its bytes.
     #[inline]
-    pub(super) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
+    pub(in crate::packet) fn header_bytes<H: PacketHeader>(&self) -> Result<(usize, &'a [u8])> {
         let (bytes, at) = (self.reach(H::SLOT), self.bounds.require::<H>()?);
         match bytes.get(at..at.wrapping_add(H::SIZE)) {
             Some(header) => Ok((at, header)),
@@ -237,7 +240,7 @@ impl<'a> Packet<'a> {
     }
 
     #[inline]
-    pub(super) fn pad_count(&self) -> usize {
+    pub(in crate::packet) fn pad_count(&self) -> usize {
         let bth = self.bounds.offsets.of(Slot::Bth).map(|at| from(self.bytes, at));
         bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from)
     }
@@ -248,7 +251,6 @@ impl<'a> Packet<'a> {
     }
 
     /// The bytes that the ICRC and the VCRC take.
-    #[cfg_attr(not(any(feature = "arbitrary", feature = "capture")), allow(dead_code))]
     pub(crate) fn crcs_len(&self) -> usize {
         self.bounds.offsets.icrc_size() + self.bounds.offsets.vcrc_size()
     }
@@ -284,7 +286,7 @@ impl<'a> Packet<'a> {
 
     /// The bytes in which a header can lie. An extension header must not run into the ICRC.
     #[inline]
-    pub(super) fn reach(&self, slot: Slot) -> &'a [u8] {
+    pub(in crate::packet) fn reach(&self, slot: Slot) -> &'a [u8] {
         match (slot.extension_index(), self.bounds.body_end()) {
             (Some(_), Some(body_end)) => self.clip(0..body_end),
             _ => self.bytes,
@@ -294,5 +296,30 @@ impl<'a> Packet<'a> {
     #[inline]
     fn clip(&self, range: Range<usize>) -> &'a [u8] {
         self.bytes.get(range.start..range.end.min(self.bytes.len())).unwrap_or_default()
+    }
+}
+
+impl Dialect {
+    /// Like [`Packet::parse`]. Verifying the packet, walking its fields and answering it then follow
+    /// this dialect too.
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline(always)]
+    pub fn parse<'a>(&'static self, link: Link, bytes: &'a [u8]) -> Result<Packet<'a>> {
+        DialectRef::from(self).parse(link, bytes)
+    }
+}
+
+impl<'d> DialectRef<'d> {
+    /// Like [`Dialect::parse`]. The packet borrows the dialect as it does its bytes.
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline(always)]
+    pub fn parse(self, link: Link, bytes: &'d [u8]) -> Result<Packet<'d>> {
+        Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
     }
 }

@@ -1,13 +1,15 @@
 //! Edits a packet where it lies.
 
-use super::fill::{Forced, fill_crcs_in_place, fill_ipv4_checksum};
-use super::offsets::PacketKind;
-use super::parse::PacketBounds;
-use super::rules::claimed_end;
-use super::walk::no_envelope;
-use super::{DialectRef, Link, Packet, from_mut};
 use crate::checksum::ICRC_SIZE;
 use crate::header::PacketHeader;
+use crate::header::dialect::{Dialect, DialectRef};
+use crate::packet::fill::{Forced, fill_crcs_in_place, fill_ipv4_checksum, fill_lengths};
+use crate::packet::link::Link;
+use crate::packet::offsets::PacketKind;
+use crate::packet::read::parse::{Packet, PacketBounds};
+use crate::packet::rules::{check_lengths, claimed_end};
+use crate::packet::slices::from_mut;
+use crate::packet::walk::no_envelope;
 use crate::table::{Accessor, FieldType};
 use crate::{Error, Result};
 
@@ -47,7 +49,6 @@ impl<'a> PacketMut<'a> {
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
-    #[cfg(any(feature = "arbitrary", feature = "cli"))]
     pub(crate) fn spanning(
         dialect: DialectRef<'a>,
         link: Link,
@@ -55,8 +56,8 @@ impl<'a> PacketMut<'a> {
     ) -> Result<Self> {
         let offsets = PacketBounds::of(dialect, link, bytes)?.offsets;
         let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
-        super::rules::check_lengths(&offsets, end, pinned)?;
-        super::fill::fill_lengths(&offsets, bytes, end, pinned);
+        check_lengths(&offsets, end, pinned)?;
+        fill_lengths(&offsets, bytes, end, pinned);
         Ok(Self { bounds: PacketBounds::ending_at(dialect, offsets, bytes, end), link, bytes })
     }
 
@@ -139,5 +140,29 @@ impl<'a> PacketMut<'a> {
         };
         let wire_len = end.wrapping_add(offsets.vcrc_size());
         if wire_len > len { Err(Error::short(&"packet", len, wire_len)) } else { Ok(end) }
+    }
+}
+
+impl Dialect {
+    /// Like [`PacketMut::parse`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline]
+    pub fn parse_mut<'a>(&'static self, link: Link, bytes: &'a mut [u8]) -> Result<PacketMut<'a>> {
+        DialectRef::from(self).parse_mut(link, bytes)
+    }
+}
+
+impl<'d> DialectRef<'d> {
+    /// Like [`PacketMut::parse`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    #[inline]
+    pub fn parse_mut(self, link: Link, bytes: &'d mut [u8]) -> Result<PacketMut<'d>> {
+        Ok(PacketMut { bounds: PacketBounds::of(self, link, bytes)?, link, bytes })
     }
 }

@@ -1,16 +1,17 @@
-//! Judges a parsed packet.
+//! The checks that every packet gets.
 
-use super::const_offsets::{Offsets, with_const_offsets};
-use super::fill::{compute_icrc, compute_udp_checksum, compute_vcrc, ipv4_header, no_pieces};
-use super::offsets::{MAX_ENVELOPE, PacketKind};
-use super::rules::{
-    EndingAt, Length, Rules, WORD, check_lengths, claimed_end, for_each_ruled_header,
-};
-use super::{Envelope, Packet, Problem, ProblemKind as Kind, Report, from, from_mut, put};
-use crate::Result;
 use crate::checksum::{self, ICRC_SIZE, Sum};
-use crate::header::{Bth, Ipv4, OpcodeInfo, PayloadRule, Slot, SlotSet, Udp};
-use crate::table::{Accessor, FieldType, Table, rarely};
+use crate::header::{Bth, Ipv4, OpcodeInfo, PayloadRule, Slot, Udp};
+use crate::packet::const_offsets::Offsets;
+use crate::packet::fill::{
+    compute_icrc, compute_udp_checksum, compute_vcrc, ipv4_header, no_pieces,
+};
+use crate::packet::offsets::{PacketKind, WORD};
+use crate::packet::problem::{Problem, ProblemKind as Kind};
+use crate::packet::read::parse::Packet;
+use crate::packet::rules::{Length, Rules, claimed_end, for_each_ruled_header};
+use crate::packet::slices::from;
+use crate::table::{Accessor, FieldType, Table};
 
 /// Only the fixed fields can give one kind of problem twice, as the checks below stand: of the
 /// lengths, the first and the second give different kinds.
@@ -19,90 +20,6 @@ pub(super) const MOST_PROBLEMS: usize = {
     for_each_ruled_header!(|H| count += H::FIXED);
     count
 };
-
-impl<'a> Packet<'a> {
-    /// Checks the CRCs, checksums, lengths, pad, payload size, versions and opcode.
-    ///
-    /// Reserved bits, the UDP source port and the trailer are not judged. A packet that was parsed
-    /// from its BTH on is never good, since its ICRC needs [`verify_in`](Self::verify_in).
-    #[inline]
-    pub fn verify(&self) -> Report<'a> {
-        Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None, is_strict: false }
-    }
-
-    /// Verifies a packet that was parsed from its BTH on, given the envelope that it came in. Any
-    /// other packet has its own, and `envelope` plays no part.
-    ///
-    /// The ICRC covers the addresses and the UDP source port, which a socket reports, and IPv4's
-    /// identification and flags, which it does not. Those two must be agreed with the sender.
-    ///
-    /// # Errors
-    ///
-    /// If a value in `envelope` is too wide, or the packet is too long for its length fields.
-    pub fn verify_in(&self, envelope: &Envelope) -> Result<Report<'a>> {
-        let (PacketKind::Bare, Some(body_end)) = (self.bounds.offsets.kind, self.bounds.body_end())
-        else {
-            return Ok(self.verify());
-        };
-        let offsets = &envelope.offsets();
-        let derive @ EndingAt(end) = EndingAt(offsets.bth().wrapping_add(self.bytes.len()));
-        check_lengths(offsets, end, SlotSet::EMPTY)?;
-        envelope.check(offsets, derive)?;
-        let mut front = [0; MAX_ENVELOPE + Bth::SIZE];
-        envelope.store(offsets, derive, &mut front);
-        if let Some(at) = offsets.of(Slot::Udp) {
-            Udp::dst_port.store(from_mut(&mut front, at), self.bounds.dialect.udp_port());
-        }
-        let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
-        let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
-        let right_icrc = compute_icrc(offsets, front.get(..len).unwrap_or_default(), rest);
-        let kinds = self.run_checks(&self.bounds.offsets, right_icrc);
-        Ok(Report { packet: *self, kinds, right_icrc, is_strict: false })
-    }
-
-    /// Whether the ICRC is there and is wrong, at less cost than all the checks take.
-    #[cfg(feature = "flow")]
-    #[inline]
-    pub(crate) fn has_wrong_icrc(&self) -> bool {
-        let offsets = &self.bounds.offsets;
-        let covered = self.bounds.body_end().and_then(|end| self.bytes.get(..end));
-        let right = covered
-            .filter(|_| !offsets.has_ipv6_extensions())
-            .and_then(|it| compute_icrc(offsets, it, no_pieces()));
-        right.zip(self.icrc()).is_some_and(|(right, found)| right != found)
-    }
-
-    fn problem_kinds(&self) -> u32 {
-        struct NotWhole;
-        let kinds: Result<u32, NotWhole> = with_const_offsets!(self.bounds.offsets, |offsets| {
-            // Knowing that a packet is whole lets the compiler drop the checks for each header.
-            match self.bounds.end() {
-                Some(end) if (offsets.least_end()..=self.bytes.len()).contains(&end) => {
-                    Ok(self.run_checks(offsets, None))
-                }
-                _ => Err(NotWhole),
-            }
-        });
-        kinds.unwrap_or_else(|NotWhole| self.run_checks_on_a_part())
-    }
-
-    #[cold]
-    fn run_checks_on_a_part(&self) -> u32 {
-        let overlong = self.overlong().map_or(0, |problem| problem.kind.bit());
-        self.run_checks(&self.bounds.offsets, None) | overlong
-    }
-
-    #[inline]
-    fn run_checks(&self, offsets: impl Offsets, right_icrc: Option<[u8; ICRC_SIZE]>) -> u32 {
-        let mut kinds = 0;
-        let report = |problem: Problem| {
-            rarely();
-            kinds |= problem.kind.bit();
-        };
-        Checker::new(offsets, self, report).run(right_icrc);
-        kinds
-    }
-}
 
 pub(super) struct Checker<'a, O, F> {
     offsets: O,

@@ -1,11 +1,12 @@
 //! The headers of a queue pair, checked once for all its packets.
 
-use super::build::Overrides;
-use super::const_offsets::with_const_offsets;
-use super::pack::require_room;
-use super::rules::{WORD, max_end};
-use super::{Builder, BuilderIn, SegmentInfo, from, put};
+use super::build::{Builder, BuilderIn, Overrides};
+use super::pack::SegmentInfo;
 use crate::header::{Bth, PacketHeader, PayloadRule, Slot, Udp};
+use crate::packet::const_offsets::with_const_offsets;
+use crate::packet::offsets::WORD;
+use crate::packet::rules::max_end;
+use crate::packet::slices::{from, put, require_room};
 use crate::table::{Accessor, FieldType};
 use crate::{ErrorKind, Result};
 
@@ -123,7 +124,9 @@ impl PreparedIn<'_> {
     /// As for [`pack`](Self::pack).
     #[cfg(feature = "std")]
     pub fn to_vec(&self, psn: u32, payload: &[u8]) -> Result<Vec<u8>> {
-        super::pack_to_vec(self.packet_len(payload.len()), |buf| self.pack(psn, payload, buf))
+        crate::packet::pack_to_vec(self.packet_len(payload.len()), |buf| {
+            self.pack(psn, payload, buf)
+        })
     }
 
     /// Writes all but the payload. See [`Builder::pack_apart`].

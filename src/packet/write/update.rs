@@ -1,11 +1,12 @@
 //! Changes one field of a finished packet, in time that does not depend on the payload.
 
-use super::offsets::HeaderOffsets;
-use super::rules::WORD;
-use super::{PacketMut, from, from_mut, put};
+use super::patch::PacketMut;
 use crate::Result;
 use crate::checksum::{self, ICRC_SIZE, Sum, icrc_covers, icrc_difference, vcrc_difference};
+use crate::header::dialect::Dialect;
 use crate::header::{Ipv4, PacketHeader, Slot, Udp};
+use crate::packet::offsets::{HeaderOffsets, WORD};
+use crate::packet::slices::{from, from_mut, put};
 use crate::table::{Accessor, Field, FieldType, Format};
 
 impl PacketMut<'_> {
@@ -66,7 +67,7 @@ impl PacketMut<'_> {
 }
 
 /// Room for any header.
-const ROOM: usize = super::Dialect::MAX_EXTENSION_BYTES;
+const ROOM: usize = Dialect::MAX_EXTENSION_BYTES;
 
 /// Which checksums a change to a field alters. The VCRC covers every field.
 #[derive(Clone, Copy)]

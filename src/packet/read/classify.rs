@@ -1,15 +1,16 @@
 //! Tells RDMA from other traffic, and finds the headers up to the BTH.
 
-use super::offsets::{HeaderOffsets, PacketKind};
-use super::rules::{Next, ROCE_V2_PROTOCOL};
-use super::{Link, from};
 use crate::header::{Eth, EtherType, Framing, IpProtocol, Ipv4, Ipv6, Lnh, Lrh, Slot, Udp, Vlan};
+use crate::packet::link::Link;
+use crate::packet::offsets::{HeaderOffsets, PacketKind};
+use crate::packet::rules::{Next, ROCE_V2_PROTOCOL};
+use crate::packet::slices::from;
 use crate::table::{Accessor, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
 #[inline]
-pub(super) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
+pub(in crate::packet) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
     let (ethertype, at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
         Link::After(ethertype) => (ethertype, 0),
@@ -59,7 +60,7 @@ fn after_lrh(lnh: Lnh) -> PacketKind {
 /// Requires that an announced IP datagram is RoCEv2, on the standard port or on `port`, and makes
 /// room for its options.
 #[inline(always)]
-pub(super) fn check_roce_v2(
+pub(in crate::packet) fn check_roce_v2(
     offsets: HeaderOffsets,
     bytes: &[u8],
     port: u16,
@@ -75,7 +76,7 @@ pub(super) fn check_roce_v2(
 
 /// Blames the field that makes a datagram a fragment.
 #[inline]
-pub(super) fn fragment_error(header: Ipv4) -> Error {
+pub(in crate::packet) fn fragment_error(header: Ipv4) -> Error {
     match header.fragment_offset {
         0 => Ipv4::flags.invalid(ErrorKind::Fragment, header.flags),
         offset => Ipv4::fragment_offset.invalid(ErrorKind::Fragment, offset),

@@ -2,10 +2,14 @@
 
 use core::mem::swap;
 
-use super::{Builder, BuilderIn, Dialect, DialectRef, Envelope, Packet, from_mut};
+use super::build::{Builder, BuilderIn};
+use crate::header::dialect::{Dialect, DialectRef};
 use crate::header::{
     Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass, Udp,
 };
+use crate::packet::envelope::Envelope;
+use crate::packet::read::parse::Packet;
+use crate::packet::slices::from_mut;
 use crate::table::Table;
 use crate::{ErrorKind, Result};
 

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::net::IpAddr;
 
-use super::Packet;
+use super::parse::Packet;
 use crate::header::{Grh, Ipv4, Ipv6, Lrh};
 
 /// One end of a flow. It displays as an IP address, a GID or a LID.
@@ -33,7 +33,6 @@ impl Address {
     }
 
     /// The address as an IPv6 one. No GID is as small a number as a LID is, apart from the loopback's.
-    #[cfg(feature = "flow")]
     #[inline]
     pub(crate) fn to_bits(self) -> u128 {
         match self {

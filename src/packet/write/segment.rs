@@ -3,11 +3,12 @@
 use core::iter::FusedIterator;
 use core::ops::Range;
 
-use super::{BuilderIn, SegmentInfo};
+use super::build::BuilderIn;
+use super::pack::SegmentInfo;
 use crate::header::{Bth, Mtu, Opcode, Transport, psn};
+use crate::packet::rules::MAX_MESSAGE;
+use crate::packet::slices::from;
 use crate::{Error, ErrorKind, Result};
-
-pub(super) const MAX_MESSAGE: usize = 1 << 31;
 
 /// The packets of one message.
 ///
@@ -92,7 +93,7 @@ impl<'a> Segment<'a> {
     /// None that [`BuilderIn::segments`] has not given already.
     #[cfg(feature = "std")]
     pub fn to_vec(&self) -> Result<Vec<u8>> {
-        super::pack_to_vec(self.packet_len(), |buf| self.pack(buf))
+        crate::packet::pack_to_vec(self.packet_len(), |buf| self.pack(buf))
     }
 }
 
@@ -173,7 +174,7 @@ impl<'a> Segments<'a> {
     #[inline]
     fn segment(&self, number: usize) -> Segment<'a> {
         let offset = number.wrapping_mul(self.mtu);
-        let unsent = super::from(self.message, offset);
+        let unsent = from(self.message, offset);
         let [first, middle, last] = self.opcodes;
         let (opcode, payload) = match unsent.split_at_checked(self.mtu) {
             Some((payload, [_, ..])) => (if number == 0 { first } else { middle }, payload),

@@ -1,14 +1,17 @@
 //! Collects the headers of a packet of any opcode on any framing.
 
-use super::const_offsets::with_const_offsets;
-use super::fill::Forced;
-use super::offsets::{HeaderOffsets, MAX_ENVELOPE};
-use super::rules::{Next, Rules, Template, WORD, is_length};
-use super::{Dialect, DialectRef, Envelope, Link, from, from_mut, put};
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
+use crate::header::dialect::{Dialect, DialectRef};
 use crate::header::{
     Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
 };
+use crate::packet::const_offsets::with_const_offsets;
+use crate::packet::envelope::Envelope;
+use crate::packet::fill::Forced;
+use crate::packet::link::Link;
+use crate::packet::offsets::{HeaderOffsets, MAX_ENVELOPE, WORD};
+use crate::packet::rules::{Next, Rules, Template, is_length};
+use crate::packet::slices::{from, from_mut, put};
 use crate::table::{Accessor, Field, FieldType, Layout, Value, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -129,12 +132,6 @@ impl<'d> BuilderIn<'d> {
             overrides: Overrides::NONE,
             envelope: packed,
         })
-    }
-
-    /// The same new builder in another dialect.
-    pub(super) fn in_dialect(self, dialect: DialectRef<'d>) -> Self {
-        let missing = dialect.info(self.opcode).extensions;
-        Self { dialect, missing, blank: missing, ..self }
     }
 
     /// Adds an extension header, such as a [`Reth`], or replaces it.
@@ -382,7 +379,6 @@ impl<'d> BuilderIn<'d> {
     }
 
     /// Gives a new builder all its extension headers: these bytes, and then zeros.
-    #[cfg(feature = "arbitrary")]
     pub(crate) fn with_extension_bytes(mut self, bytes: &[u8]) -> Self {
         put(&mut self.extensions, 0, bytes);
         Self { missing: SlotSet::EMPTY, blank: SlotSet::EMPTY, ..self }
@@ -429,4 +425,32 @@ fn pack_template(
     bth.chain(Slot::Bth, offsets);
     bth.pack(packed_bth).map_err(|error| error.at(offsets.bth()))?;
     Ok(offsets)
+}
+
+impl Dialect {
+    /// Like [`Builder::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    pub fn builder(&'static self, envelope: &Envelope, bth: Bth) -> Result<Builder> {
+        DialectRef::from(self).builder(envelope, bth)
+    }
+}
+
+impl<'d> DialectRef<'d> {
+    /// Like [`Builder::new`].
+    ///
+    /// # Errors
+    ///
+    /// As for that.
+    pub fn builder(self, envelope: &Envelope, bth: Bth) -> Result<BuilderIn<'d>> {
+        let missing = self.info(bth.opcode).extensions;
+        let standard = BuilderIn::new(envelope, bth)?;
+        let mut builder = BuilderIn { dialect: self, missing, blank: missing, ..standard };
+        if let Some(at) = builder.offsets.of(Slot::Udp) {
+            Udp::dst_port.store(from_mut(&mut builder.envelope, at), self.udp_port());
+        }
+        Ok(builder)
+    }
 }

@@ -1,20 +1,10 @@
-//! What a type is made of, and how a declared row becomes the rows of a layout.
+//! How a declared row becomes the rows of a layout.
 //!
-//! A [`Layout`] is flat. A nested table gives it rows such as `outer.inner`, an array gives it
+//! A [`Layout`](super::Layout) is flat. A nested table gives it rows such as `outer.inner`, an array gives it
 //! `name[3]`, and a value in two parts gives it `name_hi` and `name_lo`.
 
-use super::{Field, FieldType, Format, Layout, Order};
-
-/// What a type that a row can have is made of.
-#[derive(Clone, Copy, Debug)]
-pub enum Shape {
-    /// An integer or a string of bytes. The row has the type's own width.
-    Single(Field<'static>),
-    /// A table within a table.
-    Table(&'static Layout<'static>),
-    /// This many elements, which share the row's width evenly.
-    Array(&'static Shape, usize),
-}
+use super::field_type::Shape;
+use super::{Field, FieldType, Format, Order, same};
 
 /// Which part of a value a second row holds.
 #[allow(non_camel_case_types, reason = "users write these as `..addr.lo`")]
@@ -92,19 +82,6 @@ const fn plain(identifier: &str) -> &str {
         [b'r', b'#', ..] => identifier.split_at(2).1,
         _ => identifier,
     }
-}
-
-/// Whether two names are equal, for use in constants.
-pub(crate) const fn same(a: &str, b: &str) -> bool {
-    let (a, b, mut at) = (a.as_bytes(), b.as_bytes(), a.len());
-    if at != b.len() {
-        return false;
-    }
-    // Names are compared from their ends, since names in one table tend to share their beginnings.
-    while at > 0 && a[at - 1] == b[at - 1] {
-        at -= 1;
-    }
-    at == 0
 }
 
 /// The name of a row, as a chain of pieces, since a constant cannot allocate it.

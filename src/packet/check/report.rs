@@ -2,11 +2,12 @@
 
 use core::fmt;
 
-use super::fill::{compute_icrc, no_pieces};
-use super::offsets::PacketKind;
-use super::verify::{Checker, MOST_PROBLEMS};
-use super::{Packet, Problem, ProblemKind as Kind};
+use super::checker::{Checker, MOST_PROBLEMS};
 use crate::checksum::ICRC_SIZE;
+use crate::packet::fill::{compute_icrc, no_pieces};
+use crate::packet::offsets::PacketKind;
+use crate::packet::problem::{Problem, ProblemKind as Kind};
+use crate::packet::read::parse::Packet;
 
 /// What verifying found, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

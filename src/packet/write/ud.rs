@@ -1,16 +1,17 @@
 //! All the headers of an unreliable datagram, as one struct.
 
-use super::classify::{check_roce_v2, classify, fragment_error};
-use super::const_offsets::{Offsets, with_const_offsets};
-use super::fill::{Forced, fill_crcs_in_place};
-use super::offsets::HeaderOffsets;
-use super::pack::require_room;
-use super::rules::{
-    Derive, EndingAt, Rules, Verbatim, WORD, check_lengths, end_after, for_each_ruled_header,
-    pad_len,
-};
-use super::{Builder, Envelope, Link, from, from_mut, put};
+use super::build::Builder;
 use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, SlotSet, Udp};
+use crate::packet::const_offsets::{Offsets, with_const_offsets};
+use crate::packet::envelope::Envelope;
+use crate::packet::fill::{Forced, fill_crcs_in_place};
+use crate::packet::link::Link;
+use crate::packet::offsets::{HeaderOffsets, WORD, end_after, pad_len};
+use crate::packet::read::classify::{check_roce_v2, classify, fragment_error};
+use crate::packet::rules::{
+    Derive, EndingAt, Rules, Verbatim, check_lengths, for_each_ruled_header,
+};
+use crate::packet::slices::{from, from_mut, put, require_room};
 use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -149,7 +150,7 @@ impl UdHeader {
     pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
         let offsets = self.envelope.offsets();
         let len = offsets.end(opcode(self.immdt).info(), payload.len()) + offsets.vcrc_size();
-        super::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
+        crate::packet::pack_to_vec(len, |buf| self.pack_packet(payload, buf))
     }
 
     /// Writes every field exactly as it stands, right or wrong, and returns the headers' size. That
@@ -175,7 +176,7 @@ impl UdHeader {
     }
 
     /// Reads the headers at the start of a frame. It checks no length and no CRC: for that, use
-    /// [`Packet::verify`](super::Packet::verify).
+    /// [`Packet::verify`](crate::packet::Packet::verify).
     ///
     /// # Errors
     ///
@@ -321,7 +322,7 @@ fn diagnose(offsets: HeaderOffsets, bytes: &[u8]) -> Error {
         transport => Bth::opcode.load(transport),
     };
     let checks = || {
-        check_roce_v2(offsets, bytes, crate::header::Udp::ROCE_V2_PORT)?;
+        check_roce_v2(offsets, bytes, Udp::ROCE_V2_PORT)?;
         Envelope::check_headers(offsets, bytes)?;
         check_fixed_fields(&offsets, bytes)?;
         require_ud(opcode).map_err(|error| error.at(offsets.bth()))
