@@ -101,14 +101,16 @@ pub mod conversation;
 #[cfg(feature = "flow")]
 pub mod flow;
 
+#[cfg(feature = "named")]
+pub mod named;
+
+#[cfg(feature = "golden")]
+pub mod compare;
+
 #[cfg(feature = "golden")]
 pub mod golden;
 
 pub mod interop;
-
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod named;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

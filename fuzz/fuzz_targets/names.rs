@@ -1,11 +1,10 @@
 //! The names and values that people type, as `ibpack build` and Python read them.
 #![no_main]
 
-use ibpack::named::recipe::Recipe;
-use ibpack::named::{descriptor, names, value::Given};
+use ibpack::named::{Given, Recipe, descriptor, names};
 use ibpack::header::{Framing, Gid, Mac};
 use ibpack::inspect::{self, FieldName, Ignore};
-use ibpack::packet::{Dialect, Link};
+use ibpack::packet::Link;
 
 /// Whatever parses is shown as text that parses to the same.
 fn reads_back<T: PartialEq + ToString>(text: &str, parse: impl Fn(&str) -> Option<T>) {
@@ -28,15 +27,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         }
         return;
     }
-    let mut recipe = Recipe::new(Dialect::STANDARD, Framing::ALL[first.len() % Framing::ALL.len()]);
+    let mut recipe = Recipe::new(Framing::ALL[first.len() % Framing::ALL.len()]);
     for (name, value) in pairs {
         reads_back(name, FieldName::parse);
         let is_field = FieldName::parse(name).is_some();
         // Suggesting a name for every unknown one would take most of the time.
         if is_field || ["pad", "icrc", "vcrc"].contains(&name) {
             assert!(Ignore::in_packets(&[name]).is_ok(), "{name}");
-            let _ = recipe.assign(name, value.into());
+            let _ = recipe.set(name, value);
         }
     }
-    let _ = recipe.payload(None).and_then(|it| Ok(recipe.builder(&it)?.to_vec(&it)?));
+    let _ = recipe.to_vec(&[]);
 });

@@ -1,10 +1,12 @@
 //! The commands and their options.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::cli::input::{BareMad, ReadAs};
 use crate::cli::tables::Tables;
 use crate::conversation::Fault;
 use crate::header::{Framing, Mtu};
@@ -120,10 +122,9 @@ fn port(text: &str) -> Result<u16, &'static str> {
 
 #[derive(Args)]
 pub struct ReadOptions {
-    /// What hex input starts with, if its bytes leave that in doubt
-    #[arg(long, value_parser = PossibleValuesParser::new(["ethernet", "infiniband", "ip", "bth", "sll", "sll2"])
-        .try_map(|name| Start::from_name(&name).ok_or("not a link")))]
-    pub link: Option<Start>,
+    /// What hex input starts with, if its bytes leave that in doubt. `mad` is a MAD with no packet around it
+    #[arg(long, value_parser = ["ethernet", "infiniband", "ip", "bth", "sll", "sll2", "mad"])]
+    link: Option<String>,
     #[command(flatten)]
     pub words: WordOrder,
     #[command(flatten)]
@@ -144,8 +145,26 @@ impl WordOrder {
 }
 
 impl ReadOptions {
-    pub fn options(&self, tables: &Tables) -> Options {
-        self.link.into_iter().fold(self.words.options().dialect(tables.dialect), Options::start)
+    pub fn has_mads(&self) -> bool {
+        self.link.as_deref() == Some("mad")
+    }
+
+    /// For a command that can take bare MADs.
+    pub fn options<'t>(&self, tables: &'t Tables) -> ReadAs<'t> {
+        let options = self.words.options().dialect(&tables.dialect);
+        match self.link.as_deref().and_then(Start::from_name) {
+            Some(start) => options.start(start),
+            None if self.has_mads() => options.table(BareMad::LAYOUT),
+            None => options,
+        }
+    }
+
+    pub fn packet_options<'t>(&self, tables: &'t Tables) -> anyhow::Result<ReadAs<'t>> {
+        anyhow::ensure!(
+            !self.has_mads(),
+            "--link mad: a bare MAD has no headers and no CRC; decode and diff read one"
+        );
+        Ok(self.options(tables))
     }
 }
 
@@ -227,6 +246,9 @@ pub struct Diff {
     /// Compare each flow on its own, however they interleave
     #[arg(long)]
     pub by_flow: bool,
+    /// Accept packets of which only a part can be compared, as in a capture with a snap length
+    #[arg(long)]
+    pub allow_unknown: bool,
     /// Print a line of JSON for each packet that differs
     #[arg(long)]
     pub json: bool,
@@ -239,6 +261,16 @@ pub struct PacketOutput {
     /// Write a file, whose name gives its format: .pcap, .pcapng or .hex, and then perhaps .gz
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Write each packet as the beats of an AXI-Stream of this many bits
+    #[arg(long, value_name = "WIDTH", value_parser = lanes)]
+    pub beats: Option<NonZeroUsize>,
+}
+
+/// The bytes of a bus that has this many bits.
+fn lanes(text: &str) -> Result<NonZeroUsize, &'static str> {
+    let bits = value::count(text).ok().filter(|bits| bits.is_multiple_of(8) && *bits <= 8192);
+    bits.and_then(|bits| NonZeroUsize::new(bits / 8))
+        .ok_or("a width counts bits, and is a multiple of 8 up to 8192")
 }
 
 #[derive(Args)]
@@ -342,7 +374,7 @@ fn psn(text: &str) -> Result<u32, &'static str> {
         .ok_or("it must be a number of 24 bits")
 }
 
-fn mtu(text: &str) -> anyhow::Result<Mtu> {
+fn mtu(text: &str) -> Result<Mtu, crate::named::Error> {
     value::mtu(value::count(text).unwrap_or(0))
 }
 

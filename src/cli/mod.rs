@@ -4,6 +4,7 @@ mod args;
 mod chart;
 mod command;
 mod input;
+mod json;
 mod mirror_note;
 mod output;
 mod output_file;

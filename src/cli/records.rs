@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use super::json::Table;
 use super::output::{Status, Stdout};
 use crate::mad::{Transfer, TransferError, Transfers};
-use crate::named::value;
+use crate::named::descriptor;
 use crate::packet::Packet;
 use crate::survey::plural;
 use crate::table::{Field, Layout, Value};
@@ -65,23 +66,11 @@ impl Reassembly {
 impl Records {
     fn each(&self) -> impl Iterator<Item = impl Iterator<Item = (&Field<'_>, Value<'_>)>> {
         let records = self.transfer.packed_records(self.layout).into_iter().flatten();
-        let rows = records.flat_map(|record| self.layout.values(record));
-        rows.map(|rows| rows.filter(|(field, value)| field.name().is_some() || !value.is_zero()))
+        records.flat_map(|record| descriptor::rows(self.layout, record))
     }
 
-    /// Writes the key `records`, to follow others in an object.
-    pub fn write_json(&self, out: &mut impl Write) -> io::Result<()> {
-        out.write_all(br#","records":["#)?;
-        for (index, rows) in self.each().enumerate() {
-            let comma = if index == 0 { "" } else { "," };
-            write!(out, r#"{comma}{{"layout":"{}","fields":{{"#, self.layout.name())?;
-            for (index, (field, value)) in rows.enumerate() {
-                write!(out, r#"{}"{field}":"#, if index == 0 { "" } else { "," })?;
-                value::write(out, field, value, "\"")?;
-            }
-            out.write_all(b"}}")?;
-        }
-        out.write_all(b"]")
+    pub fn tables(&self) -> Vec<Table<'_>> {
+        self.each().map(|rows| Table::new(self.layout.name(), rows, Vec::new())).collect()
     }
 
     /// Writes a line for each record, unless they all fit in the packet that was just shown.

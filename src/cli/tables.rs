@@ -5,15 +5,15 @@ use anyhow::{Context, Result, anyhow};
 use crate::cli::args::{DialectOptions, TableFiles};
 use crate::cli::terminal;
 use crate::header::Opcode;
-use crate::inspect::FieldName;
-use crate::named::{dialect, names, value};
-use crate::packet::Dialect;
+use crate::inspect::FieldNameIn;
+use crate::named::{names, value};
+use crate::packet::{Dialect, OwnedDialect};
 use crate::schema::{ErrorKind, Schema};
-use crate::table::Layout;
+use crate::table::{Layout, OwnedLayout};
 
 pub struct Tables {
     pub schema: Schema,
-    pub dialect: &'static Dialect,
+    pub dialect: OwnedDialect,
 }
 
 impl Tables {
@@ -26,32 +26,36 @@ impl Tables {
             });
             notes?.iter().for_each(terminal::note);
         }
-        Ok(Self { schema, dialect: Dialect::STANDARD })
+        Ok(Self { schema, dialect: OwnedDialect::STANDARD })
     }
 
     pub fn with_dialect(options: &DialectOptions) -> Result<Self> {
         let tables = Self::load(&options.files)?;
+        let extension =
+            |text| tables.extension(text).with_context(|| format!("--extension {text}"));
         let extensions = options
             .extension
             .iter()
-            .map(|text| tables.extension(text).with_context(|| format!("--extension {text}")));
-        let extensions = extensions.collect::<Result<Vec<_>>>()?;
-        let dialect = dialect::new(options.dialect.is_some(), options.udp_port, extensions);
-        Ok(Self { dialect: dialect.context("--extension")?, ..tables })
+            .map(String::as_str)
+            .map(extension)
+            .collect::<Result<Vec<_>>>()?;
+        let base = if options.dialect.is_some() { Dialect::DC } else { Dialect::STANDARD };
+        let base = base.with_udp_port(options.udp_port.unwrap_or(base.udp_port()));
+        Ok(Self { dialect: OwnedDialect::new(&base, extensions).context("--extension")?, ..tables })
     }
 
-    fn extension(&self, text: &str) -> Result<(Opcode, Vec<&'static Layout<'static>>)> {
+    fn extension(&self, text: &str) -> Result<(Opcode, Vec<OwnedLayout>)> {
         let (opcode, layouts) = names::assignment(text)?;
         let layouts = layouts.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let layouts = layouts.map(|name| self.layout(name)).collect::<Result<Vec<_>>>()?;
+        let layouts = layouts.map(|name| Ok(self.layout(name)?.into())).collect::<Result<_>>()?;
         Ok((value::opcode(opcode.trim().into())?, layouts))
     }
 
-    pub fn layout(&self, name: &str) -> Result<&'static Layout<'static>> {
-        names::layout(&self.schema, name)
+    pub fn layout(&self, name: &str) -> Result<&Layout<'_>> {
+        Ok(names::layout(&self.schema, name)?)
     }
 
-    pub fn field(&self, name: &str, others: &[&str]) -> Result<FieldName> {
-        names::field(self.dialect, name, others)
+    pub fn field(&self, name: &str, others: &[&str]) -> Result<FieldNameIn<'_>> {
+        Ok(names::field(self.dialect.dialect(), name, others)?)
     }
 }

@@ -19,10 +19,10 @@
 //! Only what the packets prove is called a violation, so a capture may start anywhere, have one direction
 //! alone, be cut or lack packets. The state of each flow is bounded.
 
-mod compare;
 mod message;
 mod mirror;
 mod order;
+pub(crate) mod record;
 mod report;
 mod response;
 #[cfg(test)]
@@ -34,7 +34,6 @@ use std::time::Duration;
 use foldhash::HashMap;
 
 pub use crate::packet::address::Address;
-pub use compare::{Change, Comparison, Difference};
 pub use report::{Flow, Gaps, Latency, Messages, Violation, ViolationKind};
 
 use self::message::{MtuSource, Step};
@@ -49,13 +48,13 @@ use crate::{Error, ErrorKind, Result};
 pub const MAX_FLOWS: usize = 1 << 16;
 
 /// A source and a destination.
-type Ends = (u128, u128);
+pub(crate) type Ends = (u128, u128);
 
 /// What tells one flow from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key {
     /// The addresses as numbers, which are much quicker to hash and to compare.
-    ends: Ends,
+    pub(crate) ends: Ends,
     dest_qp: u32,
     /// A DC target hears from many senders, each with PSNs of its own.
     dc_qp: u32,

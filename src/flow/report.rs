@@ -3,22 +3,28 @@
 use std::fmt;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::message::MtuSource;
+use super::record;
 use crate::header::{NakCode, Opcode, Transport};
 use crate::packet::address::Address;
 
 /// The packets from one address to one queue pair: the sender's requests, and its responses to the
 /// peer's. Mirror copies count among `packets` and `mirror_copies`, and nowhere else.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Flow {
     /// The sender.
+    #[serde(serialize_with = "record::text")]
     pub src: Address,
     /// The receiver.
+    #[serde(serialize_with = "record::text")]
     pub dst: Address,
     /// The receiver's queue pair.
     pub dest_qp: u32,
     /// That of the first packet which is no CNP.
+    #[serde(serialize_with = "record::transport")]
     pub transport: Transport,
     /// The sender's own queue pair, if the other direction has been found.
     pub peer_qp: Option<u32>,
@@ -31,6 +37,7 @@ pub struct Flow {
     /// The payload of requests and READ responses, each PSN counted once.
     pub bytes: u64,
     /// The time from the first packet to the last, if they have times.
+    #[serde(skip)]
     pub duration: Option<Duration>,
     /// The messages whose last packet was seen. One that was resent counts once.
     pub messages: Messages,
@@ -54,6 +61,7 @@ pub struct Flow {
     /// NAKs that say that the receiver is not ready.
     pub rnr_naks: u64,
     /// The frame and the code of the first NAK that ends the connection.
+    #[serde(serialize_with = "record::fatal_nak")]
     pub fatal_nak: Option<(u64, NakCode)>,
     /// Congestion notifications.
     pub cnps: u64,
@@ -64,11 +72,13 @@ pub struct Flow {
     /// Packets whose ICRC is wrong. They are followed all the same, since a mirror can be the cause.
     pub bad_icrcs: u64,
     /// The time from the end of a request to its answer, as the capture point saw it.
+    #[serde(rename = "ack_latency_ns")]
     pub ack_latency: Option<Latency>,
     /// The first [`MAX_VIOLATIONS`](Self::MAX_VIOLATIONS) violations.
     pub violations: Vec<Violation>,
     /// How many there are in all.
     pub violation_count: u64,
+    #[serde(skip)]
     pub(super) mtu_source: MtuSource,
 }
 
@@ -125,7 +135,7 @@ impl Flow {
 }
 
 /// How many messages there were of each operation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each is the operation that it is named after")]
 pub struct Messages {
@@ -136,7 +146,7 @@ pub struct Messages {
 }
 
 /// How many gaps there were, by whose loss they were.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Gaps {
     /// Never filled, but acknowledged: the receiver got what the capture lacks.

@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use super::Kind;
+use crate::compare::{Record, Subject};
 use crate::header::Bth;
 use crate::inspect::Section;
+use crate::packet::Link;
 use crate::table::Format;
 
 const WORD: usize = 4;
@@ -12,23 +13,26 @@ const BYTES_PER_LINE: usize = 16;
 /// Room for a MAC address, so that most comments line up.
 const HEX_COLUMN: usize = 17;
 
-pub(super) struct File<'a> {
-    pub(super) kind: Kind,
-    pub(super) records: &'a [&'a [u8]],
+pub(super) struct Records<'a> {
+    pub(super) subject: &'a Subject,
+    pub(super) link: Link,
+    pub(super) records: &'a [Record<'a>],
 }
 
-impl fmt::Display for File<'_> {
+impl fmt::Display for Records<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.kind.marker())?;
-        for (number, bytes) in (1..).zip(self.records) {
-            write!(f, "\n# {} {number}", self.kind.noun())?;
-            if let Some(packet) = self.kind.packet(bytes)
+        for (number, Record { bytes, .. }) in (1..).zip(self.records) {
+            write!(f, "\n# {} {number}", self.subject.noun())?;
+            if let Some(packet) = self.subject.find(self.link, bytes).map(|inner| inner.packet())
                 && let (Some(framing), Ok(bth)) = (packet.framing(), packet.header::<Bth>())
             {
                 write!(f, ": {framing} {}, {}", bth.opcode, packet.verify())?;
             }
             writeln!(f)?;
-            self.kind.sections(bytes).iter().try_for_each(|section| write_section(f, &section))?;
+            self.subject
+                .sections(self.link, bytes)
+                .iter()
+                .try_for_each(|section| write_section(f, &section))?;
         }
         Ok(())
     }

@@ -13,7 +13,6 @@ use crate::tunnel;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ignore<'a> {
     names: &'a [&'a str],
-    fields: &'a [FieldNameIn<'a>],
 }
 
 /// A name to ignore that no field has.
@@ -91,36 +90,23 @@ impl<'a> Ignore<'a> {
     fn checked(names: &'a [&'a str], is_known: impl Fn(&str) -> bool) -> Result<Self, UnknownName> {
         match names.iter().position(|name| !is_known(name)) {
             Some(index) => Err(UnknownName { index }),
-            None => Ok(Self { names, fields: &[] }),
+            None => Ok(Self { names }),
         }
     }
 
-    /// The same names, and these fields too.
-    #[cfg(feature = "flow")]
-    pub(crate) const fn and_fields(self, fields: &'a [FieldNameIn<'a>]) -> Self {
-        Self { fields, ..self }
-    }
-
-    #[cfg(feature = "flow")]
-    pub(super) const fn is_empty(&self) -> bool {
-        self.names.is_empty() && self.fields.is_empty()
-    }
-
-    pub(super) fn has_section(&self, label: Label<'_>) -> bool {
+    pub(crate) fn has_section(&self, label: Label<'_>) -> bool {
         self.names
             .iter()
             .any(|name| label.strip_from(name) == Some("") || (label.is_outer && *name == OUTER))
     }
 
     /// `bare` is whether a name can be a field's alone, as it can when there is only one table.
-    pub(super) fn has_field(&self, field: &FieldNameIn<'_>, bare: bool) -> bool {
+    pub(crate) fn has_field(&self, field: &FieldNameIn<'_>, bare: bool) -> bool {
         let is_named = |name: &&str| {
             let own = field.label.strip_from(name).and_then(|rest| rest.strip_prefix('.'));
             own.into_iter().chain(bare.then_some(*name)).any(|name| covers(name, field.field()))
         };
-        self.fields.contains(field)
-            || self.names.iter().any(is_named)
-            || (!bare && self.has_section(field.label))
+        self.names.iter().any(is_named) || (!bare && self.has_section(field.label))
     }
 }
 

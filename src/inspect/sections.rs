@@ -19,7 +19,7 @@ use crate::tunnel::Inner;
 /// `outer.` before it if it belongs to what is around a tunnelled packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Section<'a> {
-    pub(super) label: Label<'a>,
+    pub(crate) label: Label<'a>,
     layout: Option<&'a Layout<'a>>,
     offset: usize,
     bytes: &'a [u8],

@@ -1,7 +1,6 @@
 //! One table by the names of its rows, with any tail that follows it.
 
-use anyhow::{Context, Result, anyhow, ensure};
-
+use super::error::{Result, error, require};
 use super::names::unknown_row;
 use super::value::{Given, OwnedValue};
 use crate::inspect;
@@ -45,7 +44,7 @@ fn append_tail(
         given.iter().rfind(|(name, _)| *name == tail.name()).map(|(_, value)| value.any_bytes());
     let data = data
         .transpose()
-        .with_context(|| format!("{}.{}", layout.name(), tail.name()))?
+        .map_err(|error| error.within(format_args!("{}.{}", layout.name(), tail.name())))?
         .unwrap_or_default();
     if let Some(row) = layout
         .fields()
@@ -55,13 +54,15 @@ fn append_tail(
     {
         layout
             .set(row, bytes, Value::Int(data.len() as u64))
-            .map_err(|error| anyhow!("{}", layout.explain(error)))?;
+            .map_err(|error| error!(Value, "{}", layout.explain(error)))?;
     }
     bytes.extend(&data);
     let (end, size) = (bytes.len(), tail.packed_len(data.len()));
     for (name, value) in given.iter().filter(|(name, _)| *name != tail.name()) {
-        ensure!(*name == format!("reserved_{}", end * 8), unknown_row(layout, name));
-        bytes.splice(end.., value.fixed_bytes(size - end).with_context(|| name.to_string())?);
+        if *name != format!("reserved_{}", end * 8) {
+            return Err(unknown_row(layout, name));
+        }
+        bytes.splice(end.., value.fixed_bytes(size - end).map_err(|error| error.within(name))?);
     }
     bytes.resize(size, 0);
     Ok(())
@@ -70,7 +71,12 @@ fn append_tail(
 /// The size of the descriptor at the start of `bytes`, with the padding after any tail.
 pub fn packed_len(layout: &Layout<'_>, bytes: &[u8]) -> Result<usize> {
     let (name, size) = (layout.name(), layout.size());
-    ensure!(bytes.len() >= size, "{name}: needs {size} bytes, but there are only {}", bytes.len());
+    require!(
+        bytes.len() >= size,
+        Value,
+        "{name}: needs {size} bytes, but there are only {}",
+        bytes.len()
+    );
     inspect::tail(layout).map_or(Ok(size), |tail| Ok(tail.packed_len(tail.locate(bytes)?.len())))
 }
 
@@ -79,15 +85,20 @@ pub fn rows<'a, 'b>(
     layout: &Layout<'a>,
     bytes: &'b [u8],
 ) -> Result<impl Iterator<Item = (&'a Field<'a>, Value<'b>)> + use<'a, 'b>> {
-    let rows = layout.values(bytes).map_err(|error| anyhow!("{}", layout.explain(error)))?;
+    let rows = layout.values(bytes).map_err(|error| error!(Value, "{}", layout.explain(error)))?;
     Ok(rows.filter(|(field, value)| field.name().is_some() || !value.is_zero()))
 }
 
-/// The tail of the descriptor that is exactly `bytes`, and then its padding unless that is zero.
+/// The tail of the descriptor that is exactly `bytes`, and then what follows unless that is zero.
 pub fn after_rows<'a>(layout: &Layout<'_>, bytes: &'a [u8]) -> Result<Vec<(String, &'a [u8])>> {
-    let Some(tail) = inspect::tail(layout) else { return Ok(Vec::new()) };
-    let range = tail.locate(bytes)?;
-    let padding = Some(&bytes[range.end..]).filter(|it| !Value::Bytes(it).is_zero());
-    let padding = padding.map(|it| (format!("reserved_{}", range.end * 8), it));
-    Ok([(tail.name().to_owned(), &bytes[range])].into_iter().chain(padding).collect())
+    let mut after_rows = Vec::new();
+    let mut end = layout.size();
+    if let Some(tail) = inspect::tail(layout) {
+        let range = tail.locate(bytes)?;
+        end = range.end;
+        after_rows.push((tail.name().to_owned(), &bytes[range]));
+    }
+    let rest = bytes.get(end..).filter(|rest| !Value::Bytes(rest).is_zero());
+    after_rows.extend(rest.map(|rest| (format!("reserved_{}", end * 8), rest)));
+    Ok(after_rows)
 }

@@ -1,33 +1,111 @@
 //! Sets fields in a frame, and repairs its checksums and CRCs.
 
-use anyhow::{Context, Result, bail, ensure};
-
+use super::error::{Result, error, require};
+use super::names;
 use super::value::{Given, OwnedValue};
-use crate::checksum::ICRC_SIZE;
-use crate::header::part::ICRC;
+use crate::header::part::{ICRC, PAYLOAD};
 use crate::header::{Bth, PayloadRule};
-use crate::inspect::FieldName;
-use crate::packet::{PacketMut, WORD};
+use crate::inspect::FieldNameIn;
+use crate::packet::{Dialect, DialectRef, Link, PacketMut, WORD};
 use crate::table::Value;
 use crate::tunnel::{self, Inner};
 
-pub struct Setting {
-    pub name: FieldName,
+pub struct Setting<'d> {
+    pub name: FieldNameIn<'d>,
     value: OwnedValue,
     pub was_used: bool,
 }
 
-impl Setting {
-    pub fn new(name: FieldName, value: &Given<'_>) -> Result<Self> {
+impl<'d> Setting<'d> {
+    pub fn new(name: FieldNameIn<'d>, value: &Given<'_>) -> Result<Self> {
         Ok(Self { name, value: OwnedValue::of_field(name, value)?, was_used: false })
     }
 }
 
+/// A copy of a frame with other values in these fields, and with its checksums and CRCs repaired.
+///
+/// The name `payload` gives it another payload, which its lengths and its pad follow. An `icrc` or a
+/// checksum that is given is written even if it is wrong. No header is added or moved, even for another opcode.
+///
+/// # Errors
+///
+/// If the frame has no whole RDMA packet, the packet lacks one of the fields, a value does not fit, or the
+/// payload would change its length inside a tunnel.
+pub fn replace<'v>(
+    link: Link,
+    frame: &[u8],
+    fields: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Given<'v>>)>,
+) -> Result<Vec<u8>> {
+    replace_in(Dialect::STANDARD, link, frame, fields)
+}
+
+/// The same as [`replace`] in a dialect.
+///
+/// # Errors
+///
+/// As for `replace`.
+pub fn replace_in<'d, 'v>(
+    dialect: impl Into<DialectRef<'d>>,
+    link: Link,
+    frame: &[u8],
+    fields: impl IntoIterator<Item = (impl AsRef<str>, impl Into<Given<'v>>)>,
+) -> Result<Vec<u8>> {
+    let dialect = dialect.into();
+    let mut settings = Vec::new();
+    let mut payload = None;
+    let mut icrc = None;
+    for (name, value) in fields {
+        let value = value.into();
+        match name.as_ref() {
+            PAYLOAD => payload = Some(value.any_bytes().map_err(|error| error.within(PAYLOAD))?),
+            ICRC => icrc = Some(value.array().map_err(|error| error.within(ICRC))?),
+            name => {
+                settings.push(Setting::new(names::field(dialect, name, &[PAYLOAD, ICRC])?, &value)?)
+            }
+        }
+    }
+
+    let mut inner = find(dialect, link, frame)?;
+    require!(is_whole(&inner), Packet, "the packet is cut, so its CRCs cannot be repaired");
+    let resized;
+    if let Some(payload) = payload.as_ref().filter(|it| it.len() != inner.packet().payload().len())
+    {
+        resized = with_payload(&inner, payload).map_err(|error| error.within(PAYLOAD))?;
+        inner = find(dialect, link, &resized)?;
+    }
+    let mut new = inner.frame().to_vec();
+    if let Some(payload) = payload {
+        new[inner.offset()..][inner.packet().payload_range()].copy_from_slice(&payload);
+    }
+    require!(repair(&inner, &mut new, &mut settings)?, Packet, "the packet has no defined ICRC");
+    if let Some(Setting { name, .. }) = settings.iter().find(|setting| !setting.was_used) {
+        return Err(error!(Packet, "{name}: this packet has no {} header", name.label()));
+    }
+    if icrc.is_none() {
+        return Ok(new);
+    }
+    // The VCRC and the checksums follow an ICRC that is given.
+    let inner = find(dialect, link, &new)?;
+    let mut forced = new.clone();
+    let bytes = &mut forced[inner.offset()..][..inner.packet().as_bytes().len()];
+    dialect.parse_mut(inner.link(), bytes)?.repair_with_icrc(icrc)?;
+    inner.repair_outer(&mut forced);
+    Ok(forced)
+}
+
+fn find<'a>(dialect: DialectRef<'a>, link: Link, frame: &'a [u8]) -> Result<Inner<'a>> {
+    tunnel::find(dialect, link, frame)
+        .map_err(|skipped| error!(Packet, "the frame is no RDMA packet ({skipped})"))
+}
+
+fn is_whole(inner: &Inner<'_>) -> bool {
+    inner.packet().wire_len().is_some_and(|len| len <= inner.packet().as_bytes().len())
+}
+
 /// Edits `frame`, which is a copy of the one around `inner`. It returns `false`, and changes nothing, if
 /// the packet is not whole.
-pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting]) -> Result<bool> {
+pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting<'_>]) -> Result<bool> {
     let (old, start) = (inner.packet(), inner.offset());
-    let is_whole = old.wire_len().is_some_and(|len| len <= old.as_bytes().len());
     // Every field is found first, since setting one can hide another.
     let places: Vec<_> = settings
         .iter()
@@ -44,7 +122,8 @@ pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting]) -> 
         Ok(())
     };
     let bytes = &mut frame[start..start + old.as_bytes().len()];
-    let (true, Ok(mut packet)) = (is_whole, old.dialect().parse_mut(inner.link(), bytes)) else {
+    let (true, Ok(mut packet)) = (is_whole(inner), old.dialect().parse_mut(inner.link(), bytes))
+    else {
         return Ok(false);
     };
     apply(packet.as_bytes_mut(), start)?;
@@ -56,42 +135,15 @@ pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting]) -> 
     Ok(true)
 }
 
-/// A copy of the frame with all of these settings, and perhaps with another payload.
-pub fn replace(
-    inner: &Inner<'_>,
-    settings: &mut [Setting],
-    payload: Option<&[u8]>,
-) -> Result<Vec<u8>> {
-    let whole = inner.packet().wire_len().filter(|len| *len <= inner.packet().as_bytes().len());
-    ensure!(whole.is_some(), "the packet is cut, so its CRCs cannot be repaired");
-    let mut frame = inner.frame().to_vec();
-    if let Some(payload) = payload {
-        let old = inner.packet().payload_range();
-        if old.len() != payload.len() {
-            let resized = with_payload(inner, payload).context("payload")?;
-            return replace(
-                &tunnel::find(inner.packet().dialect(), inner.link(), &resized)?,
-                settings,
-                None,
-            );
-        }
-        frame[inner.offset()..][old].copy_from_slice(payload);
-    }
-    ensure!(repair(inner, &mut frame, settings)?, "the packet has no defined ICRC");
-    if let Some(unused) = settings.iter().find(|setting| !setting.was_used) {
-        bail!("{}: this packet has no {} header", unused.name, unused.name.label());
-    }
-    Ok(frame)
-}
-
 /// The packet with a payload of another length, and with its pad and its lengths to match.
 fn with_payload(inner: &Inner<'_>, payload: &[u8]) -> Result<Vec<u8>> {
     let old = inner.packet();
-    ensure!(inner.offset() == 0, "its length cannot change inside a tunnel");
+    require!(inner.offset() == 0, Packet, "its length cannot change inside a tunnel");
     let opcode = old.header::<Bth>()?.opcode;
     if let PayloadRule::Exactly(len) = old.dialect().info(opcode).payload() {
-        ensure!(
+        require!(
             payload.len() == usize::from(len),
+            Packet,
             "{opcode} takes exactly {len} bytes, and {} were given",
             payload.len()
         );
@@ -103,15 +155,5 @@ fn with_payload(inner: &Inner<'_>, payload: &[u8]) -> Result<Vec<u8>> {
     // Zeros after the packet only fill a short frame. Anything else is the user's.
     let trailer = old.wire_len().and_then(|len| inner.frame().get(len..)).unwrap_or_default();
     frame.extend(trailer.iter().take_while(|_| !Value::Bytes(trailer).is_zero()));
-    Ok(frame)
-}
-
-/// Gives the packet in `frame` this ICRC, right or wrong. The VCRC and the checksums follow it.
-pub fn force_icrc(inner: &Inner<'_>, icrc: &Given<'_>) -> Result<Vec<u8>> {
-    let icrc = icrc.fixed_bytes(ICRC_SIZE).context(ICRC)?.as_slice().try_into()?;
-    let (mut frame, old) = (inner.frame().to_vec(), inner.packet());
-    let bytes = &mut frame[inner.offset()..][..old.as_bytes().len()];
-    old.dialect().parse_mut(inner.link(), bytes)?.repair_with_icrc(Some(icrc))?;
-    inner.repair_outer(&mut frame);
     Ok(frame)
 }

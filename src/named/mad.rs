@@ -1,7 +1,6 @@
 //! A management datagram from the names and values of its fields.
 
-use anyhow::{Context, Result, ensure};
-
+use super::error::{Result, error, require};
 use super::recipe::Assignment;
 use super::value::OwnedValue;
 use crate::header::{Bth, Deth, Framing, Lrh};
@@ -9,15 +8,16 @@ use crate::mad::{
     self, Attribute, CcHeader, Class, ClassHeader, InformInfo, Mad, MadHeader, Method, Notice,
     NoticeIssuer, RdmaCm, RmppHeader, SaHeader, Smp, SmpDr,
 };
-use crate::packet::{Builder, Envelope};
+use crate::packet::{BuilderIn, Envelope};
 use crate::table::{Field, Layout};
 
 /// The datagram with these fields. Unless its bytes are given, what is left out follows from the rest.
-pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> {
+pub(super) fn build(fields: &[Assignment<'_>], given: Option<&[u8]>) -> Result<Mad> {
     let mut mad = match given {
         Some(bytes) => {
-            ensure!(
+            require!(
                 bytes.len() == Mad::SIZE,
+                Value,
                 "payload: a MAD has {} bytes, and {} were given",
                 Mad::SIZE,
                 bytes.len()
@@ -32,9 +32,9 @@ pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> 
         .sort_by_key(|(name, _)| (!mad::is_header(name.layout()), name.layout() != Notice::LAYOUT));
     for (name, value) in fields {
         let MadHeader { mgmt_class, attribute_id, method, .. } = mad.header()?;
-        let table = mad.table_mut(name.layout(), name.label().index).with_context(|| {
+        let table = mad.table_mut(name.layout(), name.label().index).ok_or_else(|| {
             let (label, id) = (name.label(), attribute_id);
-            format!(
+            error!(Packet,
                 "{name}: a {method} of class {mgmt_class} and attribute {id:#06x} has no {label}, or no room for it"
             )
         })?;
@@ -43,10 +43,10 @@ pub(super) fn build(fields: &[Assignment], given: Option<&[u8]>) -> Result<Mad> 
     Ok(mad)
 }
 
-fn blank(fields: &[Assignment]) -> Result<Mad> {
+fn blank(fields: &[Assignment<'_>]) -> Result<Mad> {
     let has = |layout: &Layout<'_>| fields.iter().any(|(name, _)| name.layout() == layout);
     let common = |field: &Field<'_>| {
-        let is_it = |(name, _): &&Assignment| {
+        let is_it = |(name, _): &&Assignment<'_>| {
             [MadHeader::LAYOUT, SmpDr::LAYOUT].contains(&name.layout()) && name.field() == field
         };
         fields.iter().rfind(is_it).and_then(|(_, value)| match value {
@@ -66,7 +66,12 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
     let class = (common(MadHeader::mgmt_class.field()).map(|class| Class(class as u8)))
         .or(by_header.into_iter().find(|(layout, _)| has(layout)).map(|(_, class)| class))
         .or(home.map(|(class, _)| class))
-        .context("mad.mgmt_class is needed, unless a field of an attribute shows the class")?;
+        .ok_or_else(|| {
+            error!(
+                Packet,
+                "mad.mgmt_class is needed, unless a field of an attribute shows the class"
+            )
+        })?;
     let id = common(MadHeader::attribute_id.field()).map(|id| id as u16).or(home.map(|(_, id)| id));
     let records = fields.iter().filter(|(name, _)| !mad::is_header(name.layout()));
     let count =
@@ -108,12 +113,16 @@ fn blank(fields: &[Assignment]) -> Result<Mad> {
 }
 
 /// Gives the headers the queue pairs, the Q_Key and the virtual lane that the datagram's class needs.
-pub(super) fn address(builder: Builder, framing: Framing, mad: &Mad) -> Result<Builder> {
+pub(super) fn address<'d>(
+    builder: BuilderIn<'d>,
+    framing: Framing,
+    mad: &Mad,
+) -> Result<BuilderIn<'d>> {
     let needed = (mad.ud_header(&Envelope::new(framing)))
-        .with_context(|| format!("{framing} has no subnet management"))?;
+        .map_err(|cause| error!(Packet, "{framing} has no subnet management: {cause}"))?;
     let mut builder = (builder.set(Bth::dest_qp, needed.bth.dest_qp)?)
         .with::<Deth>(needed.deth)
-        .context("a MAD needs a UD opcode")?;
+        .map_err(|cause| error!(Packet, "a MAD needs a UD opcode: {cause}"))?;
     if let Ok(lrh) = needed.envelope.header::<Lrh>() {
         builder =
             builder.set(Lrh::vl, lrh.vl)?.set(Lrh::slid, lrh.slid)?.set(Lrh::dlid, lrh.dlid)?;

@@ -1,49 +1,59 @@
-//! What the command line and the Python package share: packets and tables by the names of their fields,
-//! and the words that describe them.
+//! Builds and changes packets by the names of their fields, as the command line and Python do.
 //!
-//! It is public only so that the bindings can reach it, and is outside the compatibility promise.
-#![allow(missing_docs, missing_debug_implementations, reason = "it is no part of the API")]
+//! ```
+//! use ibpack::header::Framing;
+//! use ibpack::named::{self, Recipe};
+//! use ibpack::packet::{Link, Packet};
+//!
+//! let frame = Recipe::new(Framing::RoceV2Ipv4)
+//!     .set("bth.opcode", "RC_SEND_ONLY")?
+//!     .set("bth.psn", 7)?
+//!     .to_vec(b"hello")?;
+//! let frame = named::replace(Link::Ethernet, &frame, [("ipv4.dst", "192.0.2.9")])?;
+//!
+//! let packet = Packet::parse(Link::Ethernet, &frame)?;
+//! assert!(packet.verify().is_good());
+//! assert_eq!(
+//!     named::summary(&packet).to_string(),
+//!     "rocev2-ipv4 192.0.2.1 > 192.0.2.9 RC_SEND_ONLY qp 0x11 psn 7 len 5"
+//! );
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A name is looked up when the program runs, which suits tests and tools. A data path is better served
+//! by [`Builder`](crate::packet::Builder).
 
-pub mod descriptor;
-pub mod dialect;
-pub mod edit;
-pub mod flow;
+#![allow(
+    missing_docs,
+    missing_debug_implementations,
+    reason = "for what only the Python bindings use"
+)]
+
+mod edit;
+mod error;
 mod mad;
+mod recipe;
+mod summary;
+
+// These are public only so that the Python bindings can reach them.
+#[doc(hidden)]
+pub mod descriptor;
+#[doc(hidden)]
 pub mod names;
-pub mod recipe;
-#[cfg(feature = "arbitrary")]
+#[cfg(all(feature = "arbitrary", feature = "conversation"))]
+#[doc(hidden)]
 pub mod seeded;
-pub mod summary;
+#[doc(hidden)]
 pub mod value;
 
-use crate::packet::{Dialect, Link};
-use crate::tunnel::{self, Skipped};
-
-/// What a frame starts with, if it shows that: by a right CRC, or else by being RDMA over Ethernet.
-pub fn link_of(dialect: &'static Dialect, frame: &[u8]) -> Option<Link> {
-    let has_right_crc = |link: &Link| {
-        dialect.parse(*link, frame).is_ok_and(|packet| {
-            let report = packet.verify();
-            [report.icrc_is_right(), report.vcrc_is_right()].contains(&Some(true))
-        })
-    };
-    let is_ethernet = || tunnel::find(dialect, Link::Ethernet, frame).is_ok();
-    [Link::InfiniBand, Link::Ip]
-        .into_iter()
-        .find(has_right_crc)
-        .or_else(|| is_ethernet().then_some(Link::Ethernet))
-}
-
-/// Why a frame has no RDMA packet, with the field that shows it if there is one.
-#[cold]
-pub fn why_not_rdma(
-    dialect: &'static Dialect,
-    link: Link,
-    frame: &[u8],
-    skipped: Skipped,
-) -> String {
-    let cause = dialect.parse(link, frame).err().map(|error| format!("{error}; "));
-    let other = link_of(dialect, frame).filter(|other| *other != link);
-    let hint = other.map_or(String::new(), |other| format!(", but is one for the link `{other}`"));
-    format!("{}the frame is no RDMA packet ({skipped}){hint}", cause.unwrap_or_default())
-}
+pub use self::edit::{replace, replace_in};
+pub use self::error::{Error, ErrorKind};
+pub use self::recipe::Recipe;
+pub use self::summary::summary;
+pub use self::value::Given;
+#[doc(hidden)]
+pub use self::{
+    edit::{Setting, repair},
+    recipe::MAX_UNSPLIT,
+    summary::{framing_name, has_vcrc, mad_summary},
+};

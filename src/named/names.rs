@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
 use foldhash::HashMap;
 
-use crate::inspect::{self, FieldName, Ignore};
-use crate::packet::{Dialect, Link};
+use super::error::{Error, Result, error};
+use crate::inspect::{self, FieldName, FieldNameIn, Ignore};
+use crate::packet::{Dialect, DialectRef, Link};
+#[cfg(feature = "schema")]
 use crate::schema::{ErrorKind, Schema};
 use crate::table::Layout;
 
@@ -17,7 +18,7 @@ const LEAST_SIMILARITY: f64 = 0.55;
 pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Error {
     let hint = nearest(name, known)
         .map_or("see `ibpack layouts`".into(), |it| format!("did you mean `{it}`?"));
-    anyhow!("unknown {what} `{name:.256}`; {hint}")
+    error!(Name, "unknown {what} `{name:.256}`; {hint}")
 }
 
 fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option<String> {
@@ -39,7 +40,7 @@ fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option
 
 /// Splits `name=value`.
 pub fn assignment(text: &str) -> Result<(&str, &str)> {
-    text.split_once('=').with_context(|| format!("`{text}` is not of the form name=value"))
+    text.split_once('=').ok_or_else(|| error!(Value, "`{text}` is not of the form name=value"))
 }
 
 /// The one of `all` that has this name.
@@ -60,30 +61,30 @@ pub fn link(name: &str) -> Result<Link> {
 
 fn none_of(what: &str, given: &str, names: &[String]) -> Error {
     let hint = nearest(given, names).map_or(String::new(), |it| format!(" Did you mean `{it}`?"));
-    anyhow!("unknown {what} `{given:.256}`; the choices are {}.{hint}", names.join(", "))
+    error!(Name, "unknown {what} `{given:.256}`; the choices are {}.{hint}", names.join(", "))
 }
 
 /// A field of a packet, if there is one of this name.
-pub fn find_field(dialect: &'static Dialect, name: &str) -> Option<FieldName> {
+pub fn find_field<'d>(dialect: DialectRef<'d>, name: &str) -> Option<FieldNameIn<'d>> {
     // Python looks up every name again for each packet, and parsing one tries each table in turn.
     static USUAL: LazyLock<HashMap<String, FieldName>> = LazyLock::new(|| {
         let names = FieldName::all().filter(|name| name.slot().is_some());
         names.map(|name| (name.to_string(), name)).collect()
     });
-    USUAL.get(name).copied().or_else(|| FieldName::parse_in(dialect, name))
+    USUAL.get(name).copied().or_else(|| FieldNameIn::parse_in(dialect, name))
 }
 
 /// A field of a packet. `others` are the other names that the caller takes, for the suggestion.
-pub fn field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Result<FieldName> {
+pub fn field<'d>(dialect: DialectRef<'d>, name: &str, others: &[&str]) -> Result<FieldNameIn<'d>> {
     find_field(dialect, name).ok_or_else(|| unknown_field(dialect, name, others))
 }
 
 /// Checks that some packet could have a field, a header or an array of this name.
-pub fn field_or_header(dialect: &'static Dialect, name: &str) -> Result<()> {
+pub fn field_or_header(dialect: DialectRef<'_>, name: &str) -> Result<()> {
     static HEADERS: LazyLock<BTreeSet<String>> =
-        LazyLock::new(|| headers(Dialect::STANDARD).collect());
-    fn headers(dialect: &'static Dialect) -> impl Iterator<Item = String> {
-        FieldName::all_in(dialect).flat_map(|field| {
+        LazyLock::new(|| headers(Dialect::STANDARD.into()).collect());
+    fn headers(dialect: DialectRef<'_>) -> impl Iterator<Item = String> {
+        FieldNameIn::all_in(dialect).flat_map(|field| {
             let name = field.to_string();
             Vec::from_iter(name.match_indices(['.', '[']).map(|(at, _)| name[..at].to_owned()))
         })
@@ -98,65 +99,38 @@ pub fn field_or_header(dialect: &'static Dialect, name: &str) -> Result<()> {
     Err(unknown_field(dialect, name, &Vec::from_iter(HEADERS.iter().map(String::as_str))))
 }
 
-fn unknown_field(dialect: &'static Dialect, name: &str, others: &[&str]) -> Error {
-    let fields = FieldName::all_in(dialect).filter(|known| known.field().name().is_some());
+fn unknown_field(dialect: DialectRef<'_>, name: &str, others: &[&str]) -> Error {
+    let fields = FieldNameIn::all_in(dialect).filter(|known| known.field().name().is_some());
     let known = fields.map(|known| known.to_string());
     unknown("field", name, known.chain(others.iter().map(ToString::to_string)))
 }
 
 /// A built-in table, or one of the schema's.
-pub fn layout(schema: &Schema, name: &str) -> Result<&'static Layout<'static>> {
+#[cfg(feature = "schema")]
+pub fn layout<'s>(schema: &'s Schema, name: &str) -> Result<&'s Layout<'s>> {
     // The inner tag has the outer one's table.
-    schema.layout(if name == "vlan2" { "vlan" } else { name }).map(Layout::to_static).map_err(
-        |error| {
-            let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
-            match error.kind() {
-                ErrorKind::NoSuchTable => unknown("layout", name, known),
-                _ => error.into(),
-            }
-        },
-    )
-}
-
-/// The names for a comparison to pass over, in packets or else in the records of one table.
-pub fn ignore<'a>(
-    dialect: &'static Dialect,
-    table: Option<&Layout<'_>>,
-    names: &'a [&'a str],
-) -> Result<Ignore<'a>> {
-    match table {
-        Some(layout) => {
-            Ignore::in_table(layout, names).map_err(|it| unknown_row(layout, names[it.index]))
+    schema.layout(if name == "vlan2" { "vlan" } else { name }).map_err(|cause| {
+        let known = schema.names().chain(inspect::layouts().map(|layout| layout.name()));
+        if cause.kind() != ErrorKind::NoSuchTable {
+            error!(Name, "{cause}")
+        } else {
+            unknown("layout", name, known)
         }
-        None => Ignore::in_dialect(dialect, names)
-            .map_err(|it| unknown_field(dialect, names[it.index], Ignore::PARTS)),
-    }
+    })
 }
 
-/// The fields to compare as a distance from their flow's first value.
-pub fn relative(
-    dialect: &'static Dialect,
-    table: Option<&Layout<'_>>,
-    names: &[&str],
-) -> Result<Vec<FieldName>> {
-    ensure!(
-        table.is_none() || names.is_empty(),
-        "only packets have relative fields, and these are tables"
-    );
-    let fields = names.iter().map(|name| {
-        let name = field(dialect, name, &[])?;
-        ensure!(
-            !name.field().is_bytes(),
-            "{name} is no integer, and so has no distance from another value"
-        );
-        Ok(name)
-    });
-    fields.collect()
+pub fn ignore_in_packets<'a>(dialect: DialectRef<'_>, names: &'a [&'a str]) -> Result<Ignore<'a>> {
+    Ignore::in_dialect(dialect, names)
+        .map_err(|it| unknown_field(dialect, names[it.index], Ignore::PARTS))
+}
+
+pub fn ignore_in_table<'a>(layout: &Layout<'_>, names: &'a [&'a str]) -> Result<Ignore<'a>> {
+    Ignore::in_table(layout, names).map_err(|it| unknown_row(layout, names[it.index]))
 }
 
 /// An error for a name that is neither a row of the table nor its tail.
 pub fn unknown_row(layout: &Layout<'_>, name: &str) -> Error {
     let tail = inspect::tail(layout).map(|tail| tail.name().to_owned());
     let known = layout.fields().iter().map(ToString::to_string).chain(tail);
-    unknown("field", name, known).context(layout.name().to_owned())
+    unknown("field", name, known).within(layout.name())
 }

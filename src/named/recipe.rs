@@ -2,39 +2,50 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result, anyhow, ensure};
-
+use super::error::{Result, error, require};
 use super::value::{Given, OwnedValue};
 use super::{mad, names};
 use crate::ErrorKind;
 use crate::header::part::{ICRC, PAD, VCRC};
 use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot, Vlan};
-use crate::inspect::{FieldName, mad_layouts};
+use crate::inspect::{FieldNameIn, mad_layouts};
 use crate::mad::Mad;
-use crate::packet::{Builder, Dialect, DialectRef, Envelope, Packet, Vlans};
+use crate::packet::{BuilderIn, Dialect, DialectRef, Envelope, Packet, Vlans};
+use crate::table::Layout;
 
 const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
 /// on purpose.
 pub const MAX_UNSPLIT: usize = 1 << 20;
 
-pub(super) type Assignment = (FieldName, OwnedValue);
+pub(super) type Assignment<'d> = (FieldNameIn<'d>, OwnedValue);
 
-/// What has been assigned so far. Every other field gets a default that works.
-pub struct Recipe {
-    dialect: &'static Dialect,
+/// A packet by the names and values of its fields. Every other field gets its table's default.
+///
+/// `bth.opcode` chooses the extension headers, and is UD SEND Only unless it is set. A field of `vlan` adds a
+/// tag, and the fields of a management datagram make the payload.
+#[derive(Clone, Debug)]
+pub struct Recipe<'d> {
+    dialect: DialectRef<'d>,
     framing: Framing,
-    headers: Vec<Assignment>,
+    headers: Vec<Assignment<'d>>,
     /// The fields of a management datagram, which make the payload.
-    datagram: Vec<Assignment>,
+    datagram: Vec<Assignment<'d>>,
     parts: Vec<(&'static str, Given<'static>)>,
+    #[doc(hidden)]
     pub any_payload: bool,
 }
 
-impl Recipe {
-    pub fn new(dialect: &'static Dialect, framing: Framing) -> Self {
+impl<'d> Recipe<'d> {
+    /// Starts a packet with these headers before its BTH.
+    pub fn new(framing: Framing) -> Self {
+        Self::new_in(Dialect::STANDARD, framing)
+    }
+
+    /// The same in a dialect.
+    pub fn new_in(dialect: impl Into<DialectRef<'d>>, framing: Framing) -> Self {
         Self {
-            dialect,
+            dialect: dialect.into(),
             framing,
             headers: Vec::with_capacity(16),
             datagram: Vec::new(),
@@ -43,23 +54,42 @@ impl Recipe {
         }
     }
 
-    /// Gives a value to a field, or to `pad`, `icrc` or `vcrc`.
-    pub fn assign(&mut self, name: &str, value: Given<'_>) -> Result<()> {
+    /// Gives a value to a field such as `bth.psn`, or to `pad`, `icrc` or `vcrc`. A length or a checksum
+    /// that is set is written even if it is wrong.
+    ///
+    /// # Errors
+    ///
+    /// If no packet has such a field, or the value does not fit it.
+    pub fn set<'v>(&mut self, name: &str, value: impl Into<Given<'v>>) -> Result<&mut Self> {
         if let Some(part) = PARTS.into_iter().find(|part| *part == name) {
-            self.parts.push((part, value.into_owned()));
-            return Ok(());
+            self.parts.push((part, value.into().into_owned()));
+            return Ok(self);
         }
         let name = names::field(self.dialect, name, &PARTS)?;
-        ensure!(!name.label().is_outer, "{name}: a packet cannot be built inside a tunnel");
-        let is_it = |layout| layout == name.layout();
+        require!(!name.label().is_outer, Name, "{name}: a packet cannot be built inside a tunnel");
+        let is_it = |layout: &Layout<'_>| layout == name.layout();
         let is_in_datagram = name.slot().is_none()
             && mad_layouts().any(is_it)
-            && !DialectRef::from(self.dialect).own_tables().any(is_it);
+            && !self.dialect.own_tables().any(is_it);
         let fields = if is_in_datagram { &mut self.datagram } else { &mut self.headers };
-        fields.push((name, OwnedValue::of_field(name, &value)?));
-        Ok(())
+        fields.push((name, OwnedValue::of_field(name, &value.into())?));
+        Ok(self)
     }
 
+    /// The packet, with its lengths, pad, checksums and CRCs. If the payload is empty, an opcode that fixes
+    /// its size gets zeros.
+    ///
+    /// # Errors
+    ///
+    /// If the framing and the opcode lack the header of a field that was set, or the payload does not suit them.
+    pub fn to_vec(&self, payload: &[u8]) -> Result<Vec<u8>> {
+        let payload = self.payload((!payload.is_empty()).then_some(payload))?;
+        Ok(self.builder(&payload)?.to_vec(&payload)?)
+    }
+}
+
+#[doc(hidden)]
+impl<'d> Recipe<'d> {
     /// The payload that was given, with the fields of any management datagram in it. Without either, an
     /// opcode that fixes its size gets zeros.
     pub fn payload<'a>(&self, given: Option<&'a [u8]>) -> Result<Cow<'a, [u8]>> {
@@ -74,7 +104,7 @@ impl Recipe {
     }
 
     /// The headers for what [`payload`](Self::payload) gave.
-    pub fn builder(&self, payload: &[u8]) -> Result<Builder> {
+    pub fn builder(&self, payload: &[u8]) -> Result<BuilderIn<'d>> {
         let opcode = self.opcode();
         let bth = Bth::new(opcode, Bth::default().dest_qp, 0);
         let mut builder = self.dialect.builder(&self.tagged()?, bth)?.with_defaults();
@@ -84,7 +114,8 @@ impl Recipe {
         for (name, value) in &self.headers {
             set(&mut builder, name, value).map_err(|error| match error.kind() {
                 ErrorKind::NoSuchHeader => {
-                    anyhow!(
+                    error!(
+                        Packet,
                         "{name}: a packet of {} with opcode {opcode} has no {} header",
                         self.framing,
                         name.label()
@@ -95,36 +126,39 @@ impl Recipe {
         }
         for (part, value) in &self.parts {
             builder = set_part(builder, part, value, payload.len())
-                .with_context(|| format!("cannot set {part}"))?;
+                .map_err(|error| error.within(part))?;
         }
         Ok(if self.any_payload { builder.allow_any_payload() } else { builder })
     }
 
     /// The headers for a message that is to be split.
-    pub fn message_builder(&self, message: &[u8]) -> Result<Builder> {
-        ensure!(self.datagram.is_empty(), "{}: a MAD cannot be split", self.datagram[0].0);
+    pub fn message_builder(&self, message: &[u8]) -> Result<BuilderIn<'d>> {
+        require!(self.datagram.is_empty(), Packet, "{}: a MAD cannot be split", self.datagram[0].0);
         self.builder(message)
     }
 
     /// The headers before the BTH, which must be the only ones that were assigned to.
     pub fn envelope(&self) -> Result<Envelope> {
-        let is_inside =
-            |name: &&FieldName| name.slot().is_none_or(|slot| slot as usize >= Slot::Bth as usize);
+        let is_inside = |name: &&FieldNameIn<'_>| {
+            name.slot().is_none_or(|slot| slot as usize >= Slot::Bth as usize)
+        };
         let inside =
             self.headers.iter().chain(&self.datagram).map(|(name, _)| name).find(is_inside);
         let inside = inside
             .map(ToString::to_string)
             .or(self.parts.first().map(|(part, _)| part.to_string()));
-        ensure!(
+        require!(
             inside.is_none(),
+            Name,
             "{}: only the headers before the BTH can be set here",
             inside.unwrap_or_default()
         );
         let frame = self.builder(&[])?.to_vec(&[])?;
         let packet = Packet::parse(self.framing.into(), &frame)?;
         let report = packet.verify();
-        ensure!(
+        require!(
             report.is_good(),
+            Packet,
             "lengths and checksums are computed for each packet and cannot be set here, and with these fields a packet is {report}"
         );
         Ok(packet.envelope()?)
@@ -139,7 +173,8 @@ impl Recipe {
             _ => Vlans::None,
         };
         Envelope::new(self.framing).with_vlans(vlans).map_err(|error| {
-            anyhow!(
+            error!(
+                Packet,
                 "a packet of {} has no {} header",
                 self.framing,
                 error.header().unwrap_or("vlan")
@@ -148,7 +183,7 @@ impl Recipe {
     }
 
     fn opcode(&self) -> Opcode {
-        let is_it = |name: &FieldName| {
+        let is_it = |name: &FieldNameIn<'_>| {
             name.slot() == Some(Slot::Bth) && name.field().offset() == Bth::opcode.field().offset()
         };
         match self.headers.iter().rfind(|(name, _)| is_it(name)) {
@@ -159,8 +194,8 @@ impl Recipe {
 }
 
 pub(super) fn set(
-    builder: &mut Builder,
-    name: &FieldName,
+    builder: &mut BuilderIn<'_>,
+    name: &FieldNameIn<'_>,
     value: &OwnedValue,
 ) -> crate::Result<()> {
     builder.set_row(
@@ -171,24 +206,21 @@ pub(super) fn set(
     )
 }
 
-fn set_part(
-    builder: Builder,
+fn set_part<'d>(
+    builder: BuilderIn<'d>,
     part: &str,
     value: &Given<'_>,
     payload_len: usize,
-) -> Result<Builder> {
-    fn array<const N: usize>(value: &Given<'_>) -> Result<[u8; N]> {
-        Ok(value.fixed_bytes(N)?.as_slice().try_into()?)
-    }
+) -> Result<BuilderIn<'d>> {
     Ok(match part {
-        ICRC => builder.set_icrc(array(value)?),
-        VCRC => builder.set_vcrc(array(value)?)?,
+        ICRC => builder.set_icrc(value.array()?),
+        VCRC => builder.set_vcrc(value.array()?)?,
         _ => {
             let len = builder.packet_len(payload_len) - builder.packet_len(0) - payload_len;
-            let pad = value
-                .fixed_bytes(len)
-                .with_context(|| format!("this payload has {len} bytes of pad"))?;
-            builder.set_pad(&pad)?
+            let pad = value.fixed_bytes(len);
+            builder.set_pad(
+                &pad.map_err(|it| it.within(format_args!("this payload has {len} bytes of pad")))?,
+            )?
         }
     })
 }

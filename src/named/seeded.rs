@@ -1,8 +1,8 @@
 //! Valid and faulty packets from a seed.
 
-use anyhow::{Context, Result, ensure};
 use arbitrary::Unstructured;
 
+use super::error::{Result, error, require};
 use super::recipe::{self, Assignment};
 use super::value::{Given, OwnedValue};
 use crate::conversation::Random;
@@ -18,7 +18,7 @@ pub struct Packets {
     framings: Vec<Framing>,
     opcodes: Vec<Opcode>,
     max_payload: usize,
-    fixed: Vec<Assignment>,
+    fixed: Vec<Assignment<'static>>,
 }
 
 impl Packets {
@@ -30,14 +30,16 @@ impl Packets {
     ) -> Result<Self> {
         let (opcodes, mtu) =
             (opcodes.unwrap_or_else(|| Opcode::defined().collect()), Mtu::MTU_4096.bytes()?);
-        ensure!(!framings.is_empty(), "framings: there is none to choose from");
-        ensure!(!opcodes.is_empty(), "opcodes: there is none to choose from");
-        ensure!(
+        require!(!framings.is_empty(), Value, "framings: there is none to choose from");
+        require!(!opcodes.is_empty(), Value, "opcodes: there is none to choose from");
+        require!(
             !opcodes.iter().any(|it| it.is_reserved()),
+            Value,
             "opcodes: no valid packet has a reserved one"
         );
-        ensure!(
+        require!(
             max_payload <= mtu,
+            Value,
             "max_payload: {max_payload} is above the largest MTU, which is {mtu}"
         );
         Ok(Self { random: Random(seed), framings, opcodes, max_payload, fixed: Vec::new() })
@@ -45,9 +47,9 @@ impl Packets {
 
     /// Gives a field this value in every packet that has it.
     pub fn fix(&mut self, name: &str, value: &Given<'_>) -> Result<()> {
-        let name = super::names::field(Dialect::STANDARD, name, &[])?;
-        ensure!(name.slot().is_some(), "{name}: no generated packet has this header");
-        ensure!(name.field() != Bth::opcode.field(), "{name}: give `opcodes` instead");
+        let name = super::names::field(Dialect::STANDARD.into(), name, &[])?;
+        require!(name.slot().is_some(), Value, "{name}: no generated packet has this header");
+        require!(name.field() != Bth::opcode.field(), Value, "{name}: give `opcodes` instead");
         self.fixed.push((name, OwnedValue::of_field(name, value)?));
         Ok(())
     }
@@ -60,7 +62,7 @@ impl Packets {
     pub fn faulty(&mut self, fault: Option<Fault>) -> Result<(Fault, Frame)> {
         let is_possible =
             fault != Some(Fault::BadVcrc) || self.framings.iter().any(|it| it.is_native());
-        ensure!(is_possible, "fault: only native InfiniBand has a VCRC");
+        require!(is_possible, Value, "fault: only native InfiniBand has a VCRC");
         self.generate(|generator, u| match fault {
             Some(fault) => generator.frame_with(fault, u).map(|frame| (fault, frame)),
             None => generator.faulty_frame(u).map(|it| (it.fault, it.frame)),
@@ -85,6 +87,6 @@ impl Packets {
             generator.max_payload(self.max_payload).adjust_with(&adjust),
             &mut Unstructured::new(&choices),
         )
-        .context("no such packet can have the fields that were given")
+        .map_err(|_| error!(Packet, "no such packet can have the fields that were given"))
     }
 }

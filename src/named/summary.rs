@@ -25,8 +25,17 @@ pub fn has_vcrc(packet: &Packet<'_>) -> bool {
     !packet.header::<Lrh>().is_err_and(|error| error.kind() == ErrorKind::NoSuchHeader)
 }
 
-/// Everything but the frame's number and the verdict.
-pub struct Summary<'a>(pub Packet<'a>);
+/// A packet in one line, as `ibpack decode` shows it between the frame's number and the verdict.
+pub fn summary<'a>(packet: &Packet<'a>) -> impl Display + use<'a> {
+    Summary(*packet)
+}
+
+/// The part of that line which is about a management datagram. It starts with a space.
+pub fn mad_summary(mad: &Mad) -> impl Display {
+    crate::table::display_with(|f| write_mad(f, mad))
+}
+
+struct Summary<'a>(Packet<'a>);
 
 impl Display for Summary<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -1,82 +1,151 @@
-//! The values that users give for fields, and how they are spelt in JSON.
+//! The values that users give for fields.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::num::IntErrorKind;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-
+use super::error::{Result, error, require};
 use super::names;
 use crate::header::{Bth, Gid, Mac, Mtu, Opcode};
-use crate::inspect::FieldName;
+use crate::inspect::FieldNameIn;
 use crate::table::{Field, Format, Layout, Value};
 
-/// Wider integers are strings in JSON, where not every reader keeps 64 bits.
-const WIDEST_NUMBER: u32 = 32;
+/// A row of up to this many bytes is one value, such as a GID, whose first bytes mean nothing alone.
+/// A longer one is a list, such as a route, that is filled from its start.
+const LONGEST_VALUE: usize = 16;
 
-/// A value as a user gave it. The command line gives only text.
-#[derive(Clone)]
+/// A value for a field. Integers, strings, bytes, addresses and opcodes convert into it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Given<'a> {
+    /// What one types on the command line: a number, a code's name, an address or hex digits.
     Text(Cow<'a, str>),
+    /// A number. In a row of up to 16 bytes it is big-endian.
     Number(i128),
+    /// Bytes in wire order, as many as the row has unless it holds text.
     Bytes(Cow<'a, [u8]>),
+    /// One of Python's integers that is wider still, big-endian and without leading zeros.
+    #[doc(hidden)]
+    Wide(Vec<u8>),
 }
 
-impl<'a> From<&'a str> for Given<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(text.into())
+macro_rules! conversions {
+    ($($($Type:ty),* => |$it:ident| $given:expr;)*) => {$($(
+        impl<'a> From<$Type> for Given<'a> {
+            fn from($it: $Type) -> Self {
+                $given
+            }
+        }
+    )*)*};
+}
+
+conversions! {
+    &'a str, String => |text| Self::Text(text.into());
+    &'a [u8], Vec<u8> => |bytes| Self::Bytes(bytes.into());
+    bool, u8, u16, u32, u64, i32, i64 => |number| Self::Number(number.into());
+    Ipv4Addr, Ipv6Addr, Mac, Gid => |address| Self::Text(address.to_string().into());
+    Opcode => |opcode| opcode.0.into();
+}
+
+impl<'a, const N: usize> From<&'a [u8; N]> for Given<'a> {
+    fn from(bytes: &'a [u8; N]) -> Self {
+        bytes.as_slice().into()
     }
 }
 
 impl Given<'_> {
+    #[doc(hidden)]
     pub fn into_owned(self) -> Given<'static> {
         match self {
-            Self::Text(text) => Given::Text(text.into_owned().into()),
+            Self::Text(text) => text.into_owned().into(),
             Self::Number(number) => Given::Number(number),
-            Self::Bytes(bytes) => Given::Bytes(bytes.into_owned().into()),
+            Self::Bytes(bytes) => bytes.into_owned().into(),
+            Self::Wide(bytes) => Given::Wide(bytes),
         }
     }
 
-    /// Exactly `len` bytes. A number is big-endian, so that `0x…` with all its digits is in memory order.
+    /// The value of a row of `len` bytes.
     pub(super) fn fixed_bytes(&self, len: usize) -> Result<Vec<u8>> {
-        match self {
-            Self::Text(text) => fixed_bytes(text, len),
-            Self::Number(number @ ..0) => bail!("{number} is negative"),
-            Self::Number(number) => fixed_bytes(&format!("{number:#x}"), len),
-            Self::Bytes(bytes) if bytes.len() == len => Ok(bytes.to_vec()),
-            Self::Bytes(bytes) => {
-                bail!("takes exactly {len} bytes, and {} were given", bytes.len())
-            }
+        let mut bytes = match self {
+            // Zero is the same from either end.
+            Self::Number(0) => return Ok(vec![0; len]),
+            Self::Text(text) if matches!(&**text, "0" | "0x0") => return Ok(vec![0; len]),
+            Self::Number(number) => return big_endian(*number, len),
+            Self::Wide(bytes) => bytes.clone(),
+            _ => self.any_bytes()?,
+        };
+        let is_start = len > LONGEST_VALUE || Value::Bytes(&bytes).is_zero();
+        if matches!(self, Self::Text(_)) && is_start && (1..len).contains(&bytes.len()) {
+            bytes.resize(len, 0);
         }
+        require!(
+            bytes.len() == len,
+            Value,
+            "takes exactly {len} bytes, and {} were given",
+            bytes.len()
+        );
+        Ok(bytes)
+    }
+
+    pub(super) fn array<const N: usize>(&self) -> Result<[u8; N]> {
+        let bytes = self.fixed_bytes(N)?;
+        Ok(std::array::from_fn(|at| bytes[at]))
     }
 
     /// Any number of bytes.
     pub(super) fn any_bytes(&self) -> Result<Vec<u8>> {
         match self {
-            Self::Text(text) => hex_argument(text),
-            Self::Number(_) => bail!("takes bytes, and a number was given"),
+            Self::Text(text) => hex(text),
+            Self::Number(_) | Self::Wide(_) => {
+                Err(error!(Value, "takes bytes, and a number was given"))
+            }
             Self::Bytes(bytes) => Ok(bytes.to_vec()),
         }
     }
 }
 
+fn big_endian(number: i128, len: usize) -> Result<Vec<u8>> {
+    require!(number >= 0, Value, "{number} is negative");
+    let bytes = number.to_be_bytes();
+    let unused = LONGEST_VALUE.checked_sub(len);
+    let unused = unused.ok_or_else(|| {
+        error!(Value, "takes {len} bytes, and a number does not say where in them it lies")
+    })?;
+    require!(
+        Value::Bytes(&bytes[..unused]).is_zero(),
+        Value,
+        "{number:#x} does not fit in {len} bytes"
+    );
+    Ok(bytes[unused..].into())
+}
+
+/// Pairs of hex digits, in groups that may each have `0x`.
+fn hex(text: &str) -> Result<Vec<u8>> {
+    let group = |group: &str| {
+        const_hex::decode(hex_digits(group).unwrap_or(group))
+            .map_err(|_| error!(Value, "`{text:.80}` is not hex with two digits for each byte"))
+    };
+    Ok(text.split([' ', ':', ',', '_']).map(group).collect::<Result<Vec<_>>>()?.concat())
+}
+
 /// A value that is known to fit its field.
-pub enum OwnedValue {
+#[derive(Clone, Debug)]
+pub(super) enum OwnedValue {
     Int(u64),
     Bytes(Vec<u8>),
 }
 
 impl OwnedValue {
     /// Reads a value for a field of a packet.
-    pub fn of_field(name: FieldName, given: &Given<'_>) -> Result<Self> {
-        Self::new(name.field(), given).with_context(|| name.to_string())
+    pub(super) fn of_field(name: FieldNameIn<'_>, given: &Given<'_>) -> Result<Self> {
+        Self::new(name.field(), given).map_err(|error| error.within(name))
     }
 
     /// Reads a value for a row of a table that stands alone.
-    pub fn of_row(layout: &Layout<'_>, row: usize, given: &Given<'_>) -> Result<Self> {
+    pub(super) fn of_row(layout: &Layout<'_>, row: usize, given: &Given<'_>) -> Result<Self> {
         let field = &layout.fields()[row];
-        Self::new(field, given).with_context(|| format!("{}.{field}", layout.name()))
+        Self::new(field, given)
+            .map_err(|error| error.within(format_args!("{}.{field}", layout.name())))
     }
 
     fn new(field: &Field<'_>, given: &Given<'_>) -> Result<Self> {
@@ -87,7 +156,7 @@ impl OwnedValue {
         }
     }
 
-    pub fn value(&self) -> Value<'_> {
+    pub(super) fn value(&self) -> Value<'_> {
         match self {
             Self::Int(int) => Value::Int(*int),
             Self::Bytes(bytes) => Value::Bytes(bytes),
@@ -96,28 +165,40 @@ impl OwnedValue {
 }
 
 fn bits(field: &Field<'_>, given: &Given<'_>) -> Result<u64> {
-    let (width, is_signed) = (field.width(), field.format() == Format::Signed);
-    let (number, is_signed) = match given {
-        Given::Number(number) => (*number, is_signed),
-        // Hex digits give the raw bits of a signed field.
+    let width = field.width();
+    let mut is_signed = field.format() == Format::Signed;
+    let number = match given {
+        Given::Number(number) => *number,
         Given::Text(text) if is_signed && hex_digits(text).is_none() => {
-            (text.parse().with_context(|| format!("`{text}` is not a number"))?, true)
+            text.parse().map_err(|_| error!(Value, "`{text}` is not a number"))?
         }
-        Given::Text(text) if hex_digits(text).is_some_and(is_above_64_bits) => {
-            bail!("{text:.80} does not fit in {width} bits")
+        Given::Text(text) => {
+            require!(
+                !hex_digits(text).is_some_and(is_above_64_bits),
+                Value,
+                "{text:.80} does not fit in {width} bits"
+            );
+            // Hex digits give the raw bits of a signed field.
+            is_signed = false;
+            integer(field, text)?.into()
         }
-        Given::Text(text) => (integer(field, text)?.into(), false),
-        Given::Bytes(_) => bail!("takes an integer, and bytes were given"),
+        Given::Wide(_) => return Err(error!(Value, "the number does not fit in {width} bits")),
+        Given::Bytes(_) => return Err(error!(Value, "takes an integer, and bytes were given")),
     };
     let bits = number as u64 & (u64::MAX >> (64 - width));
     if is_signed {
-        ensure!(
+        require!(
             i128::from(field.signed(bits)) == number,
+            Value,
             "{number} does not fit in {width} signed bits"
         );
     } else {
-        ensure!(number >= 0, "{number} is negative");
-        ensure!(i128::from(bits) == number, "{number} ({number:#x}) does not fit in {width} bits");
+        require!(number >= 0, Value, "{number} is negative");
+        require!(
+            i128::from(bits) == number,
+            Value,
+            "{number} ({number:#x}) does not fit in {width} bits"
+        );
     }
     Ok(bits)
 }
@@ -132,19 +213,24 @@ fn hex_digits(text: &str) -> Option<&str> {
 
 pub fn number(text: &str) -> Result<u64> {
     let (digits, radix) = hex_digits(text).map_or((text, 10), |digits| (digits, 16));
-    ensure!(
+    require!(
         !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)),
+        Value,
         "`{text}` is not a number"
     );
-    u64::from_str_radix(digits, radix).map_err(|_| anyhow!("{text} does not fit in 64 bits"))
+    u64::from_str_radix(digits, radix).map_err(|_| error!(Value, "{text} does not fit in 64 bits"))
 }
 
 pub fn count(text: &str) -> Result<usize> {
-    Ok(number(text)?.try_into()?)
+    number(text)?.try_into().map_err(|_| error!(Value, "{text} is too large"))
 }
 
 pub fn opcode(given: Given<'_>) -> Result<Opcode> {
-    Ok(Opcode(bits(Bth::opcode.field(), &given)?.try_into()?))
+    Ok(Opcode(bits(Bth::opcode.field(), &given)? as u8))
+}
+
+pub fn mtu(bytes: usize) -> Result<Mtu> {
+    Mtu::from_bytes(bytes).map_err(|_| error!(Value, "an MTU is 256, 512, 1024, 2048 or 4096"))
 }
 
 fn integer(field: &Field<'_>, text: &str) -> Result<u64> {
@@ -165,92 +251,33 @@ fn integer(field: &Field<'_>, text: &str) -> Result<u64> {
 }
 
 fn bytes(field: &Field<'_>, given: &Given<'_>) -> Result<Vec<u8>> {
-    let (len, is_text) = (field.width() as usize / 8, field.format() == Format::Text);
-    let fill_out = |text: &[u8]| {
-        ensure!(text.len() <= len, "the text is longer than {len} bytes");
-        Ok(text.iter().copied().chain(std::iter::repeat(0)).take(len).collect())
+    let len = field.width() as usize / 8;
+    let fill_out = |mut text: Vec<u8>| {
+        require!(text.len() <= len, Value, "the text is longer than {len} bytes");
+        text.resize(len, 0);
+        Ok(text)
     };
-    let text = match given {
-        Given::Text(text) if is_text && hex_digits(text).is_none() => {
-            return fill_out(text.as_bytes());
+    let text = match (given, field.format()) {
+        (Given::Text(text), Format::Text) if hex_digits(text).is_none() => {
+            return fill_out(text.as_bytes().into());
         }
-        Given::Bytes(text) if is_text => return fill_out(text),
-        Given::Text(text)
-            if hex_digits(text).is_none() && !text.bytes().all(|c| c.is_ascii_digit()) =>
+        (Given::Text(_) | Given::Bytes(_), Format::Text) => return fill_out(given.any_bytes()?),
+        (Given::Text(text), _)
+            if hex_digits(text).is_none() && !text.bytes().all(|c| c.is_ascii_hexdigit()) =>
         {
             text
         }
         _ => return given.fixed_bytes(len),
     };
-    let not = |what| format!("`{text}` is not {what}");
-    Ok(match field.format() {
-        Format::Mac => text.parse::<Mac>().with_context(|| not("a MAC address"))?.0.into(),
+    let not = |what| error!(Value, "`{text}` is not {what}");
+    match field.format() {
+        Format::Mac => text.parse().map(|mac: Mac| mac.0.into()).map_err(|_| not("a MAC address")),
         Format::Ipv4 => {
-            text.parse::<Ipv4Addr>().ok().with_context(|| not("an IPv4 address"))?.octets().into()
+            text.parse().map(|ip: Ipv4Addr| ip.octets().into()).map_err(|_| not("an IPv4 address"))
         }
         Format::Ipv6 => {
-            text.parse::<Gid>().ok().with_context(|| not("a GID or an IP address"))?.0.into()
+            text.parse().map(|gid: Gid| gid.0.into()).map_err(|_| not("a GID or an IP address"))
         }
-        _ => bail!(not("0x and hex digits")),
-    })
-}
-
-fn fixed_bytes(text: &str, len: usize) -> Result<Vec<u8>> {
-    let digits = match hex_digits(text) {
-        Some(digits) => digits.to_owned(),
-        None => {
-            let looks_like_hex = len >= size_of::<Mac>() && text.len() == 2 * len;
-            ensure!(
-                !looks_like_hex || text.bytes().all(|digit| digit == b'0'),
-                "`{text}` could be decimal or hex; write 0x before hex digits"
-            );
-            format!("{:x}", number(text)?)
-        }
-    };
-    ensure!(digits.chars().all(|c| c.is_ascii_hexdigit()), "`{text}` is not hex");
-    let digits = digits.trim_start_matches('0');
-    ensure!(digits.len() <= 2 * len, "{text} does not fit in {len} bytes");
-    hex_argument(&format!("{}{digits}", "0".repeat(2 * len - digits.len())))
-}
-
-/// Hex of any length, in any form that an input can have.
-pub fn hex_argument(text: &str) -> Result<Vec<u8>> {
-    if hex_digits(text).unwrap_or(text).trim().is_empty() {
-        return Ok(Vec::new());
+        _ => given.fixed_bytes(len),
     }
-    Ok(crate::text::bytes(text)?)
-}
-
-/// Writes a value as JSON has it, between `quote`s if it is a string there.
-pub fn write(
-    out: &mut impl Write,
-    field: &Field<'_>,
-    value: Value<'_>,
-    quote: &str,
-) -> io::Result<()> {
-    match (value, field.format()) {
-        (Value::Int(int), Format::Signed) => {
-            let quote = if field.width() <= WIDEST_NUMBER { "" } else { quote };
-            write!(out, "{quote}{}{quote}", field.signed(int))
-        }
-        (Value::Int(int), _) if field.width() <= WIDEST_NUMBER => {
-            out.write_all(itoa::Buffer::new().format(int).as_bytes())
-        }
-        // This is the most common column, and `Display` would make it the slowest.
-        (Value::Bytes(&[a, b, c, d]), Format::Ipv4) => {
-            for (before, octet) in [(quote, a), (".", b), (".", c), (".", d)] {
-                out.write_all(before.as_bytes())?;
-                out.write_all(itoa::Buffer::new().format(octet).as_bytes())?;
-            }
-            out.write_all(quote.as_bytes())
-        }
-        (_, Format::Mac | Format::Ipv4 | Format::Ipv6) => {
-            write!(out, "{quote}{}{quote}", field.display(value))
-        }
-        _ => write!(out, "{quote}{value}{quote}"),
-    }
-}
-
-pub fn mtu(bytes: usize) -> Result<Mtu> {
-    Mtu::from_bytes(bytes).ok().context("an MTU is 256, 512, 1024, 2048 or 4096")
 }

@@ -5,9 +5,10 @@ use std::fmt;
 use super::disguise::{self, Damage};
 use super::network::Network;
 use super::other;
+use crate::ErrorKind;
 use crate::checksum::ICRC_SIZE;
 use crate::frame::{Frame, Unsupported};
-use crate::header::{EtherType, IpProtocol};
+use crate::header::{Bth, EtherType, IpProtocol};
 use crate::packet::{DialectRef, Link, Packet, Verdict};
 use crate::tunnel::{self, MAX_DEPTH, Skipped};
 
@@ -173,7 +174,12 @@ impl fmt::Display for Traffic {
 /// Where a packet ends too early, if it does.
 pub fn cut_at(packet: &Packet<'_>) -> Option<String> {
     let have = packet.as_bytes().len();
-    let Some(whole) = packet.wire_len() else { return Some(format!("cut at {have} bytes")) };
+    let Some(whole) = packet.wire_len() else {
+        // With a whole BTH, it is the length that is at fault.
+        let is_short = packet.header::<Bth>().is_err_and(|it| it.kind() == ErrorKind::ShortBuffer);
+        return (is_short || packet.verify().verdict() == Verdict::Cut)
+            .then(|| format!("cut at {have} bytes"));
+    };
     let missing = whole.checked_sub(have).filter(|missing| *missing > 0)?;
     let crcs = if packet.framing().is_some() { packet.crcs_len() } else { 0 };
     let lack = match missing {

@@ -4,8 +4,10 @@
 mod content;
 mod counts;
 mod disguise;
+mod link;
 mod network;
 mod other;
 
 pub use self::content::{Content, Doubt, Traffic, cut_at};
 pub use self::counts::{FrameCounts, plural};
+pub use self::link::{link_of, why_not_rdma};

@@ -36,8 +36,6 @@ mod declaration;
 mod diagram;
 mod field;
 mod field_type;
-#[cfg(feature = "owned")]
-mod intern;
 mod layout;
 mod layout_macro;
 #[cfg(feature = "owned")]

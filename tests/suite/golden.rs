@@ -74,9 +74,14 @@ fn misuse_is_an_error_even_when_blessing() {
     let ethernet = || Golden::packets(Link::Ethernet);
     assert!(
         refusal(ethernet().ignore(["ipv4.di"]).bless(true), &[1])
-            .ends_with("cannot ignore `ipv4.di`: there is no such field")
+            .ends_with("cannot ignore: unknown field `ipv4.di`; did you mean `ipv4.id`?")
     );
     assert!(refusal(ethernet().bless(true), &[]).ends_with("packet 1 is empty"));
+    let nothing = ethernet().bless(true).check(&path, &Vec::<Vec<u8>>::new()).unwrap_err();
+    assert!(nothing.to_string().contains("nothing to compare") && !path.exists());
+    let capture = folder.path().join("file.pcap");
+    let misnamed = ethernet().bless(true).check(&capture, &[1]).unwrap_err();
+    assert!(misnamed.to_string().contains("this name says otherwise") && !capture.exists());
     fs::write(&path, "# ibpack golden 1\n# link: infiniband\n01\n").unwrap();
     assert!(
         refusal(ethernet().bless(false), &[1])
@@ -175,4 +180,39 @@ fn the_packets_of_a_built_message_read_back() {
         fs::write(&path, format!("{heading}{}", built.text())).unwrap();
         Golden::packets(Link::Ethernet).bless(false).assert(&path, &frames);
     }
+}
+
+#[test]
+fn a_capture_that_is_cut_or_damaged_is_no_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.pcap");
+    let capture = |frames: &[&[u8]]| {
+        let mut writer = Writer::new(Vec::new(), Link::Ethernet).unwrap();
+        frames.iter().for_each(|frame| writer.write(frame, Default::default()).unwrap());
+        fs::write(&path, writer.into_inner()).unwrap();
+    };
+    let frame = pack(&sample(Framing::RoceV2Ipv4, Opcode::RC_SEND_ONLY), b"hello");
+    let golden = Golden::packets(Link::Ethernet).bless(false);
+
+    capture(&[&frame[..56]]);
+    assert!(golden.check(&path, &frame[..56]).unwrap_err().changes()[0].unknown.is_some());
+    golden.clone().allow_unknown().assert(&path, &frame);
+
+    let mut damaged = frame.clone();
+    damaged[12] ^= 1;
+    capture(&[&frame, &damaged]);
+    assert!(golden.check(&path, &frame).unwrap_err().to_string().contains("packet 2 is missing"));
+}
+
+/// A second name for the old file shows that it was replaced, and not written over.
+#[test]
+fn blessing_never_leaves_half_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["a.hex", "link"].map(|name| folder.path().join(name));
+    let golden = Golden::table(Deth::LAYOUT).bless(true);
+    golden.assert(&path, &[1; 8]);
+    fs::hard_link(&path, &link).unwrap();
+    golden.assert(&path, &[2; 8]);
+    golden.bless(false).assert(&link, &[1; 8]);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }

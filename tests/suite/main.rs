@@ -23,6 +23,8 @@ mod headers;
 mod interop;
 mod lso;
 mod mad;
+#[cfg(feature = "named")]
+mod named;
 mod nic;
 #[cfg(feature = "schema")]
 mod owned;

@@ -12,20 +12,20 @@ use crate::cli::packet_sink::PacketSink;
 use crate::cli::tables::Tables;
 use crate::cli::terminal::note;
 use crate::header::Mtu;
-use crate::named::recipe::{MAX_UNSPLIT, Recipe};
-use crate::named::{names, value};
-use crate::packet::Builder;
+use crate::named::{MAX_UNSPLIT, Recipe, names};
+use crate::packet::BuilderIn;
 use crate::{ErrorKind, lso};
 
 /// The longest message that there is.
 const MAX_PAYLOAD: u64 = 1 << 31;
 
 pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
-    let mut recipe = Recipe::new(Tables::with_dialect(&args.dialect)?.dialect, args.framing);
+    let tables = Tables::with_dialect(&args.dialect)?;
+    let mut recipe = Recipe::new_in(&tables.dialect, args.framing);
     recipe.any_payload = args.any_payload;
     for text in &args.assignments {
         let (name, value) = names::assignment(text)?;
-        recipe.assign(name, value.into())?;
+        recipe.set(name, value)?;
     }
     let given = payload(args)?;
     let payload = recipe.payload(given.as_deref())?;
@@ -43,8 +43,13 @@ fn payload(args: &Build) -> Result<Option<Vec<u8>>> {
     let read = |path: &Path| {
         read_payload(path, limit).with_context(|| format!("cannot read {}", path.display()))
     };
-    let hex = args.payload.as_deref().map(|hex| value::hex_argument(hex).context("--payload"));
+    let hex = args.payload.as_deref().map(|hex| hex_argument(hex).context("--payload"));
     hex.or_else(|| args.payload_file.as_deref().map(read)).transpose()
+}
+
+/// Hex of any length, in any form that an input can have.
+fn hex_argument(text: &str) -> Result<Vec<u8>> {
+    if matches!(text.trim(), "" | "0x") { Ok(Vec::new()) } else { Ok(crate::text::bytes(text)?) }
 }
 
 fn read_payload(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -63,7 +68,7 @@ fn read_payload(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 fn each_packet(
     args: &Build,
-    builder: &Builder,
+    builder: &BuilderIn<'_>,
     payload: &[u8],
     mut emit: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
@@ -74,7 +79,7 @@ fn each_packet(
         emit(&buf)
     };
     if let Some((header, mss)) = args.lso_header.as_ref().zip(args.mss) {
-        let header = value::hex_argument(header).context("--lso-header")?;
+        let header = hex_argument(header).context("--lso-header")?;
         let request = lso::Request::new(&header, header.len(), mss)?;
         let mut segments = request.segments(builder, payload, args.mtu.unwrap_or(Mtu::MTU_4096))?;
         if payload.is_empty() {

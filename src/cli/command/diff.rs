@@ -1,41 +1,27 @@
 //! `ibpack diff`.
 
-use std::collections::{HashMap, VecDeque};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::cli::args;
-use crate::cli::input::{Found, Input};
+use crate::cli::args::Diff;
+use crate::cli::input::{Found, Input, MAD_WRAPPER};
 use crate::cli::output::{Status, Stdout};
 use crate::cli::tables::Tables;
-use crate::flow::{Change, Comparison};
-use crate::inspect::Sections;
-use crate::named::names;
-use crate::packet::Link;
-use crate::table::Layout;
-use crate::tunnel;
+use crate::cli::unknown::Unknowns;
+use crate::compare::{Change, Comparison, Difference, Record};
 
-/// The most bytes of one input that are held while the two are out of step.
-const MOST_HELD: usize = 2 << 30;
-/// This many identical packets in a row put the two inputs in step again.
-const ANCHOR: usize = 8;
-
-/// The packets of one input, or its records of a table, that are yet to be compared.
-struct Held {
-    input: Input,
-    table: Option<&'static Layout<'static>>,
-    /// Each one's frame number, and its link and bytes.
-    frames: VecDeque<(u64, (Link, Vec<u8>))>,
-    len: usize,
-    /// How many came before them and have been let go.
-    passed: usize,
-    has_ended: bool,
+#[derive(Serialize)]
+struct Line<'a> {
+    change: &'a str,
+    expected_frame: Option<u64>,
+    actual_frame: Option<u64>,
+    differences: &'a [Difference],
 }
 
-pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
+pub fn run(args: &Diff, out: &mut Stdout) -> Result<()> {
     let stdin = Path::new("-");
     ensure!(
         args.expected != stdin || args.actual != stdin,
@@ -43,162 +29,101 @@ pub fn run(args: &args::Diff, out: &mut Stdout) -> Result<()> {
     );
     let tables = Tables::with_dialect(&args.read.dialect)?;
     let options = args.read.options(&tables);
-    let expected = Input::open(&args.expected, options, out)?;
+    let expected = Input::open(&args.expected, options, out)?.of_mads(args.read.has_mads());
     let table = expected.table(&tables)?;
     let actual =
         Input::open(&args.actual, table.map_or(options, |layout| options.table(layout)), out)?;
+    let mut inputs = [expected, actual.of_mads(args.read.has_mads())];
 
-    let [ignored, relative] = [&args.ignore, &args.relative].map(|names| {
-        Vec::from_iter(names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()))
-    });
-    let relative = names::relative(tables.dialect, table, &relative)?;
-    let mut comparison = Comparison::default();
-    (comparison.relative, comparison.by_flow) = (&relative, args.by_flow);
-    comparison.ignore = names::ignore(tables.dialect, table, &ignored)?;
+    let names = |names: &[String]| {
+        Vec::from_iter(names.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()))
+    };
+    let mut comparison =
+        table.map_or_else(Comparison::default, Comparison::table).dialect(&tables.dialect);
+    comparison = comparison.ignore(names(&args.ignore)).relative(names(&args.relative));
+    if args.by_flow {
+        comparison = comparison.by_flow();
+    }
+    if args.allow_unknown {
+        comparison = comparison.allow_unknown();
+    }
+    if args.read.has_mads() {
+        comparison = comparison.ignore(MAD_WRAPPER);
+    }
 
-    let [mut old, mut new] = [expected, actual].map(|input| Held {
-        input,
-        table,
-        frames: VecDeque::new(),
-        len: 0,
-        passed: 0,
-        has_ended: false,
-    });
-    // Packets that are identical need not be kept in memory, unless it sets a flow's first value.
-    let mut window = if relative.is_empty() { 1 } else { usize::MAX };
-    while old.fill(window)? | new.fill(window)? {
-        let is_same = old.frames.front().zip(new.frames.front()).is_some_and(|(a, b)| a.1 == b.1);
-        if is_same && relative.is_empty() {
-            [&mut old, &mut new].into_iter().for_each(|side| side.let_go(1));
-            window = 1;
-            continue;
+    let mut unknowns = Unknowns::new(args.allow_unknown, !args.json);
+    let notes = out.clone();
+    let mut next = |side: usize| match table {
+        Some(_) => next_record(&mut inputs[side]),
+        None => next_packet(&mut inputs[side], &notes),
+    };
+    let [old, new] = comparison.stream(&mut next, &mut |change| {
+        let place = place(&change, table.is_some());
+        if change.unknown.is_some() && change.differences.is_empty() {
+            return Ok(unknowns.add(out, format!("{place}{change}").trim_end())?);
         }
-        let all = (old.has_ended && new.has_ended).then_some([old.frames.len(), new.frames.len()]);
-        let Some(counts) = all.or_else(|| anchor(&old, &new).filter(|_| !args.by_flow)) else {
-            window = window.saturating_mul(4);
-            continue;
-        };
-        let sections = [old.sections(counts[0], &tables), new.sections(counts[1], &tables)];
-        for change in comparison.changes(&sections[0], &sections[1]) {
-            out.raise(Status::Found);
-            write_change(out, &change, [&old, &new], args.json)?;
-        }
-        old.let_go(counts[0]);
-        new.let_go(counts[1]);
+        out.raise(Status::Found);
+        Ok(if args.json { write_json(out, &change) } else { write!(out, "{place}{change}") }?)
+    })?;
+    if old != new && !args.json {
+        writeln!(out, "packet count: {old} -> {new}")?;
     }
-    let counts = [old.passed, new.passed];
-    if counts[0] != counts[1] && !args.json {
-        writeln!(out, "packet count: {} -> {}", counts[0], counts[1])?;
-    }
+    unknowns.finish(out, "compared");
     Ok(())
 }
 
-/// The first places from which the two inputs run alike.
-fn anchor(old: &Held, new: &Held) -> Option<[usize; 2]> {
-    let places: HashMap<_, _> =
-        new.frames.iter().enumerate().rev().map(|(at, (_, frame))| (frame, at)).collect();
-    let pairs = old
-        .frames
-        .iter()
-        .enumerate()
-        .filter_map(|(at, (_, frame))| Some([at, *places.get(frame)?]));
-    pairs.into_iter().find(|&[a, b]| {
-        let alike =
-            old.frames.range(a..).zip(new.frames.range(b..)).take_while(|(a, b)| a.1 == b.1);
-        alike.take(ANCHOR).count() == ANCHOR
-    })
+fn next_record(input: &mut Input) -> Result<Option<Record<'static>>> {
+    let bytes = input.next_record()?.map(<[u8]>::to_vec);
+    Ok(bytes.map(|bytes| Record {
+        bytes: bytes.into(),
+        link: None,
+        frame: None,
+        may_be_cut: false,
+    }))
 }
 
-impl Held {
-    /// Reads until it holds this many or the input has ended, and says whether it holds any.
-    fn fill(&mut self, count: usize) -> Result<bool> {
-        while self.frames.len() < count && !self.has_ended {
-            let (input, mut bytes) = (&mut self.input, Vec::new());
-            let found = match self.table {
-                Some(_) => input
-                    .next_record()?
-                    .map(|record| bytes.extend(record))
-                    .map(|()| (0, Link::Ethernet)),
-                None => loop {
-                    let next = input.with_next_frame(|frame, found| {
-                        Ok(matches!(found, Found::Packet(_)).then(|| {
-                            bytes.extend(frame.bytes);
-                            (frame.number, frame.link.unwrap_or(Link::Ethernet))
-                        }))
-                    })?;
-                    if next != Some(None) {
-                        break next.flatten();
-                    }
-                },
-            };
-            (self.len, self.has_ended) = (self.len + bytes.len(), found.is_none());
-            ensure!(
-                self.len <= MOST_HELD,
-                "{}: more than 2 GiB would have to be held to align it",
-                input.tally.name
-            );
-            self.frames.extend(found.map(|(number, link)| (number, (link, bytes))));
-            if self.has_ended && self.table.is_none() {
-                input.tally.require_packets()?;
-            }
+/// A frame that may be RDMA is compared by its bytes, and only other traffic is passed over.
+fn next_packet(input: &mut Input, out: &Stdout) -> Result<Option<Record<'static>>> {
+    let is_golden = input.reader.marker().is_some();
+    loop {
+        let read = input.with_next_frame(|frame, found| match found {
+            Found::OtherTraffic => Ok(None),
+            _ => Ok(Some(Record::of_frame(frame, is_golden))),
+        })?;
+        match read {
+            Some(None) => {}
+            Some(record) => return Ok(record),
+            None => break,
         }
-        Ok(!self.frames.is_empty())
     }
+    input.tally.require_packets()?;
+    input.tally.mention(out, input.tally.counts.notable());
+    Ok(None)
+}
 
-    fn let_go(&mut self, count: usize) {
-        self.len -= self.frames.drain(..count).map(|(_, (_, bytes))| bytes.len()).sum::<usize>();
-        self.passed += count;
-    }
-
-    fn sections(&self, count: usize, tables: &Tables) -> Vec<Sections<'_>> {
-        let sections = self.frames.range(..count).map(|(_, (link, bytes))| {
-            match (self.table, tunnel::find(tables.dialect, *link, bytes)) {
-                (Some(layout), _) => Sections::of_table(layout, bytes),
-                // With no tunnel, all that can be outside a packet is its own Ethernet header and tags.
-                (_, Ok(inner)) if inner.tunnels().next().is_none() => inner.into(),
-                (_, Ok(inner)) => inner.packet().into(),
-                (_, Err(_)) => Sections::of_frame(*link, bytes),
-            }
-        });
-        sections.collect()
+/// A packet goes by its actual place, unless it has none.
+fn place(change: &Change, is_table: bool) -> String {
+    let number = change.actual.or(change.expected).unwrap_or(0) + 1;
+    match change.frames {
+        [Some(expected), Some(actual)] => {
+            format!("packet {number} (frames {expected} and {actual})")
+        }
+        [Some(frame), None] | [None, Some(frame)] if !is_table => {
+            format!("packet {number} (frame {frame})")
+        }
+        _ => format!("record {number}"),
     }
 }
 
-fn write_change(
-    out: &mut Stdout,
-    change: &Change,
-    [old, new]: [&Held; 2],
-    json: bool,
-) -> std::io::Result<()> {
-    let place = |side: &Held, index: Option<usize>| {
-        index.map(|index| (side.passed + index + 1, side.frames[index].0))
+fn write_json(out: &Stdout, change: &Change) -> io::Result<()> {
+    let number =
+        |frame: Option<u64>, index: Option<usize>| frame.or(index.map(|index| index as u64 + 1));
+    let expected_frame = number(change.frames[0], change.expected);
+    let actual_frame = number(change.frames[1], change.actual);
+    let kind = match (expected_frame, actual_frame) {
+        (_, None) => "missing",
+        (None, _) => "added",
+        _ => "changed",
     };
-    let places = [place(old, change.expected), place(new, change.actual)];
-    if json {
-        let frames = places.map(|place| {
-            place.map(|(number, frame)| if old.table.is_some() { number as u64 } else { frame })
-        });
-        let kind = match frames {
-            [_, None] => "missing",
-            [None, _] => "added",
-            _ => "changed",
-        };
-        let differences = change.differences.iter().map(|it| {
-            json!({"name": it.name, "expected": it.expected, "actual": it.actual, "consequence": it.is_consequence})
-        });
-        let line = json!({"change": kind, "expected_frame": frames[0], "actual_frame": frames[1], "differences": Value::from_iter(differences)});
-        return writeln!(out, "{line}");
-    }
-    match places {
-        [_, Some((number, _))] | [Some((number, _)), _] if old.table.is_some() => {
-            write!(out, "record {number}{change}")
-        }
-        [Some((_, expected)), Some((number, actual))] => {
-            write!(out, "packet {number} (frames {expected} and {actual}){change}")
-        }
-        [Some((number, frame)), None] | [None, Some((number, frame))] => {
-            write!(out, "packet {number} (frame {frame}){change}")
-        }
-        [None, None] => Ok(()),
-    }
+    out.json(&Line { change: kind, expected_frame, actual_frame, differences: &change.differences })
 }

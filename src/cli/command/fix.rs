@@ -6,31 +6,30 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::capture::{Error, Options, Reader};
+use crate::capture::{Error, Reader};
 use crate::cli::args::Fix;
-use crate::cli::input::{Input, Tally};
+use crate::cli::input::{Input, ReadAs, Tally};
 use crate::cli::output::Stdout;
 use crate::cli::output_file::{self, cannot_write};
 use crate::cli::tables::Tables;
 use crate::file::{Format, FrameWriter, Output};
-use crate::named::edit::{Setting, repair};
-use crate::named::names;
+use crate::named::{Setting, names, repair};
 use crate::packet::Link;
 use crate::pcap::write::{Flavour, Writer};
 use crate::survey::plural;
 
-struct Repairs {
-    settings: Vec<Setting>,
+struct Repairs<'d> {
+    settings: Vec<Setting<'d>>,
     changed: u64,
     left: u64,
 }
 
 pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.read.dialect)?;
-    let options = args.read.options(&tables);
+    let options = args.read.packet_options(&tables)?;
     let settings = args.set.iter().map(|text| setting(text, &tables)).collect::<Result<_>>()?;
     let mut repairs = Repairs { settings, changed: 0, left: 0 };
-    let Input { reader, mut tally } = Input::open(&args.input, options, out)?;
+    let Input { reader, mut tally, .. } = Input::open(&args.input, options, out)?;
     ensure!(
         !would_lose_its_form(&args.output, options),
         "{}: it is text whose form would be lost, since fix writes a line of hex for each frame. Name a new file",
@@ -77,12 +76,12 @@ pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {
     Ok(())
 }
 
-fn setting(text: &str, tables: &Tables) -> Result<Setting> {
+fn setting<'t>(text: &str, tables: &'t Tables) -> Result<Setting<'t>> {
     let (name, value) = names::assignment(text)?;
     Ok(Setting::new(tables.field(name, &[])?, &value.into())?)
 }
 
-impl Repairs {
+impl Repairs<'_> {
     fn rewrite(
         &mut self,
         reader: Reader<impl Read>,
@@ -106,7 +105,7 @@ impl Repairs {
 }
 
 /// Whether a file is text that holds frames, and more than the lines that rewriting it would leave.
-fn would_lose_its_form(path: &Path, options: Options) -> bool {
+fn would_lose_its_form(path: &Path, options: ReadAs<'_>) -> bool {
     let check = || -> Result<bool, Error> {
         let mut reader = Reader::open(path, options)?;
         if reader.is_capture() || reader.marker().is_some() {
@@ -129,7 +128,7 @@ fn would_lose_its_form(path: &Path, options: Options) -> bool {
     path.is_file() && Output::descriptor(path).is_none() && check().unwrap_or(false)
 }
 
-fn convert(file: File, options: Options, [from, to]: [Format; 2], output: Output) -> Result<()> {
+fn convert(file: File, options: ReadAs<'_>, [from, to]: [Format; 2], output: Output) -> Result<()> {
     if from != Format::Text && matches!(to, Format::Pcap | Format::PcapNg) {
         let flavour = if to == Format::Pcap { Flavour::Nanoseconds } else { Flavour::PcapNg };
         let mut writer = Writer::unstarted(output, flavour);

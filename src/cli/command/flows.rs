@@ -16,13 +16,14 @@ use crate::cli::output::Stdout;
 use crate::cli::output_file::{self, cannot_write};
 use crate::cli::tables::Tables;
 use crate::file::{Format, Output};
+use crate::flow::record::transport_name;
 use crate::flow::{Address, Flow, Flows, Gaps, Messages};
-use crate::named::flow::{json, transport};
 use crate::survey::plural;
 
 pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;
-    let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
+    let mut input =
+        Input::open(&args.report.input, args.report.read.packet_options(&tables)?, out)?;
     let inputs = args.report.read.dialect.files.tables.iter().chain([&args.report.input]);
     let svg = args.svg.as_ref().map(|path| create_svg(path, inputs, out)).transpose()?;
     let mut chart = svg.as_ref().map(|_| Chart::default());
@@ -50,7 +51,7 @@ pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
             .with_context(|| cannot_write(path))?;
     }
     let written = match args.report.json {
-        true => flows.iter().try_for_each(|flow| writeln!(out, "{}", json(flow))),
+        true => flows.iter().try_for_each(|flow| out.json(&flow.record())),
         false => write_table(out, &flows),
     };
     read.and_then(|()| Ok(written?))
@@ -167,7 +168,7 @@ fn row(flow: &Flow) -> [String; 9] {
     let micros = |time: Duration| format!("{:.1}", time.as_secs_f64() * 1e6);
     [
         name(flow),
-        transport(flow),
+        transport_name(flow.transport),
         or_dash(flow.peer_qp.map(|qp| format!("{qp:#x}"))),
         or_dash(flow.mtu.map(|mtu| mtu.to_string())),
         flow.packets.to_string(),

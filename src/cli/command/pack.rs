@@ -10,11 +10,12 @@ use crate::cli::tables::Tables;
 use crate::named::{descriptor, names};
 
 pub fn run(args: &Pack, out: &mut Stdout) -> Result<()> {
-    let layout = Tables::load(&args.files)?.layout(&args.layout)?;
+    let tables = Tables::load(&args.files)?;
+    let layout = tables.layout(&args.layout)?;
     let fields = args
         .assignments
         .iter()
         .map(|text| names::assignment(text).map(|(name, value)| (name, value.into())));
-    let bytes = descriptor::pack(layout, &fields.collect::<Result<Vec<_>>>()?)?;
+    let bytes = descriptor::pack(layout, &fields.collect::<Result<Vec<_>, _>>()?)?;
     Ok(writeln!(out, "{}", const_hex::encode(bytes))?)
 }

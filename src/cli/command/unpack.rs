@@ -6,14 +6,18 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cli::args::Unpack;
 use crate::cli::input::Input;
+use crate::cli::json::Table;
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::named::{descriptor, value};
-use crate::table::{Field, Layout, Value};
+use crate::mad::{self, Class, Smp};
+use crate::named::descriptor;
+use crate::table::{Layout, Value};
 
 pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {
-    let layout = Tables::load(&args.files)?.layout(&args.layout)?;
-    let mut input = Input::open(&args.input, args.words.options().table(layout), out)?;
+    let tables = Tables::load(&args.files)?;
+    let layout = tables.layout(&args.layout)?;
+    let mut input =
+        Input::open(&args.input, args.words.options().dialect(&tables.dialect).table(layout), out)?;
     write_all(out, layout, &mut input, args.json)
 }
 
@@ -24,32 +28,48 @@ pub fn write_all(
     input: &mut Input,
     json: bool,
 ) -> Result<()> {
-    let (mut separator, mut is_empty) = ("", true);
+    let mut is_first = true;
     while let Some(run) = input.next_record()? {
-        let (mut rest, mut descriptors) = (run, Vec::new());
-        while !rest.is_empty() {
-            let len = descriptor::packed_len(layout, rest);
-            let len = if descriptors.is_empty() {
-                len?
-            } else {
-                len.with_context(|| {
-                    format!("{} bytes are not a whole number of tables", run.len())
-                })?
-            };
-            // A tail's padding may have been left off.
-            let (descriptor, after) = rest.split_at(len.min(rest.len()));
-            descriptors.push(descriptor);
-            rest = after;
-        }
-        for descriptor in descriptors {
-            out.write_all(separator.as_bytes())?;
+        for descriptor in split(layout, run)? {
+            if !is_first && !json {
+                writeln!(out)?;
+            }
             write_one(out, layout, descriptor, json, "")?;
-            separator = if json { "" } else { "\n" };
-            is_empty = false;
+            is_first = false;
         }
     }
-    ensure!(!is_empty, "{} holds no record", input.tally.name);
+    ensure!(!is_first, "{} holds no record", input.tally.name);
     Ok(())
+}
+
+fn split<'a>(layout: &Layout<'_>, run: &'a [u8]) -> Result<Vec<&'a [u8]>> {
+    if is_smp_data(layout, run) {
+        return Ok(vec![run]);
+    }
+    let mut descriptors = Vec::new();
+    let mut rest = run;
+    while !rest.is_empty() {
+        let len = match descriptor::packed_len(layout, rest) {
+            len if descriptors.is_empty() => len?,
+            len => len
+                .with_context(|| format!("{} bytes are not a whole number of tables", run.len()))?,
+        };
+        // A tail's padding may have been left off.
+        let (descriptor, after) = rest.split_at(len.min(rest.len()));
+        descriptors.push(descriptor);
+        rest = after;
+    }
+    Ok(descriptors)
+}
+
+/// Whether the bytes are the data of an SMP, which `smpdump` prints whole however short the attribute is.
+fn is_smp_data(layout: &Layout<'_>, run: &[u8]) -> bool {
+    let is_attribute = || matches!(mad::home_of(layout), Some((Class::SUBNET, _)));
+    let is_one =
+        |rest: &[u8]| Value::Bytes(rest).is_zero() || !run.len().is_multiple_of(layout.size());
+    run.len() * 8 == Smp::data.field().width() as usize
+        && run.get(layout.size()..).is_some_and(is_one)
+        && is_attribute()
 }
 
 /// Shows the descriptor that is exactly `bytes`.
@@ -60,32 +80,17 @@ pub fn write_one(
     json: bool,
     indent: &str,
 ) -> Result<()> {
-    let (rows, after_rows) =
-        (descriptor::rows(layout, bytes)?, descriptor::after_rows(layout, bytes)?);
-    let mut after_rows = after_rows.iter().map(|(field, bytes)| (field, Value::Bytes(bytes)));
     let name = layout.name();
-    if !json {
-        rows.into_iter().try_for_each(|(field, value)| {
-            writeln!(out, "{indent}{name}.{field} = {}", field.display(value))
-        })?;
-        return Ok(after_rows
-            .try_for_each(|(field, value)| writeln!(out, "{indent}{name}.{field} = {value}"))?);
+    let mut rows = descriptor::rows(layout, bytes)?;
+    let after_rows = descriptor::after_rows(layout, bytes)?;
+    if json {
+        return Ok(out.json(&Table::new(name, rows, after_rows))?);
     }
-    write_json(out, name, rows, after_rows)
-}
-
-/// Shows some rows of a table as one object, and then any values that belong to no row.
-pub fn write_json<'a, 'b, 'c>(
-    out: &mut Stdout,
-    name: &str,
-    rows: impl Iterator<Item = (&'a Field<'a>, Value<'b>)>,
-    mut after_rows: impl Iterator<Item = (&'c String, Value<'c>)>,
-) -> Result<()> {
-    write!(out, r#"{{"layout":"{name}","fields":{{"#)?;
-    for (index, (field, value)) in rows.enumerate() {
-        write!(out, r#"{}"{field}":"#, if index == 0 { "" } else { "," })?;
-        value::write(out, field, value, "\"")?;
+    rows.try_for_each(|(field, value)| {
+        writeln!(out, "{indent}{name}.{field} = {}", field.display(value))
+    })?;
+    for (field, bytes) in after_rows {
+        writeln!(out, "{indent}{name}.{field} = {}", Value::Bytes(bytes))?;
     }
-    after_rows.try_for_each(|(field, value)| write!(out, r#","{field}":"{value}""#))?;
-    Ok(writeln!(out, "}}}}")?)
+    Ok(())
 }

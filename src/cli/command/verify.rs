@@ -39,7 +39,8 @@ struct Judge<'a> {
 
 pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;
-    let mut input = Input::open(&args.report.input, args.report.read.options(&tables), out)?;
+    let mut input =
+        Input::open(&args.report.input, args.report.read.packet_options(&tables)?, out)?;
     let unknowns = Unknowns::new(args.allow_unknown, !args.report.json);
     let mut judge = Judge {
         args,

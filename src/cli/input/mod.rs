@@ -1,5 +1,6 @@
 //! An INPUT, with its name on every error and a count of what it holds.
 
+mod mads;
 mod source;
 
 use std::io::Read;
@@ -7,18 +8,23 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use self::mads::Mads;
+pub use self::mads::{BareMad, MAD_WRAPPER};
 pub use self::source::open;
 use crate::capture::{Frame, Options, Reader};
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::packet::Packet;
+use crate::packet::{OwnedDialect, Packet};
 use crate::survey::{Doubt, FrameCounts};
 use crate::table::Layout;
 use crate::text::Marker;
 
+pub type ReadAs<'t> = Options<&'t OwnedDialect>;
+
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
     pub tally: Tally,
+    mads: Option<Mads>,
 }
 
 /// What an input has held so far.
@@ -36,19 +42,27 @@ pub enum Found<'a, 'p> {
 }
 
 impl Input {
-    pub fn open(path: &Path, options: Options, out: &Stdout) -> Result<Self> {
+    pub fn open(path: &Path, options: ReadAs<'_>, out: &Stdout) -> Result<Self> {
         let (name, source) = open(path, out)?;
         let reader = Reader::new(source, options).with_context(|| name.clone())?;
         let is_pasted = !reader.is_capture() && reader.marker().is_none();
-        Ok(Self { reader, tally: Tally { name, counts: FrameCounts::default(), is_pasted } })
+        Ok(Self {
+            reader,
+            tally: Tally { name, counts: FrameCounts::default(), is_pasted },
+            mads: None,
+        })
+    }
+
+    pub fn of_mads(self, has_mads: bool) -> Self {
+        Self { mads: has_mads.then(Mads::default), ..self }
     }
 
     /// The table, if the input is a golden file that holds a table and not packets.
-    pub fn table(&self, tables: &Tables) -> Result<Option<&'static Layout<'static>>> {
+    pub fn table<'t>(&self, tables: &'t Tables) -> Result<Option<&'t Layout<'t>>> {
         let Some(Marker::Table(table)) = self.reader.marker() else { return Ok(None) };
         let name = &self.tally.name;
         let unknown = || format!("{name} holds the table {table:?}, which --tables can give");
-        tables.schema.layout(table).map(Layout::to_static).with_context(unknown).map(Some)
+        tables.schema.layout(table).with_context(unknown).map(Some)
     }
 
     /// The next record of text that holds tables.
@@ -64,11 +78,12 @@ impl Input {
         &mut self,
         visit: impl FnOnce(&Frame<'_>, Found<'_, '_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        let frame = match self.reader.next_frame() {
-            Ok(Some(frame)) => frame,
-            Ok(None) => return Ok(None),
-            Err(error) => return Err(error).context(self.tally.name.clone()),
+        let name = || self.tally.name.clone();
+        let frame = match &mut self.mads {
+            None => self.reader.next_frame().with_context(name)?,
+            Some(mads) => mads.next_frame(&mut self.reader).with_context(name)?,
         };
+        let Some(frame) = frame else { return Ok(None) };
         let packet = frame.packet();
         let found = match (&packet, self.tally.counts.count(&frame, packet.is_some())) {
             (Some(packet), _) => Found::Packet(packet),

@@ -340,39 +340,3 @@ pub(crate) fn write_lines(
     let indent = if has_causes { "    " } else { "  " };
     consequences.try_for_each(|(line, _)| writeln!(f, "{indent}{line}"))
 }
-
-#[cfg(feature = "flow")]
-impl<'a> Sections<'a> {
-    pub(crate) const fn packet(&self) -> Option<crate::packet::Packet<'a>> {
-        self.packet
-    }
-
-    pub(crate) fn field(&self, name: &FieldNameIn<'a>) -> Option<FieldValue<'a>> {
-        self.inner.map_or_else(|| name.find(&self.packet?), |inner| name.find_in_frame(&inner))
-    }
-
-    /// Hashes what a diff would compare, so that records with no difference are likely to hash alike.
-    pub(crate) fn hash_unless_ignored(
-        &self,
-        ignore: Ignore<'_>,
-        hasher: &mut impl core::hash::Hasher,
-    ) {
-        use core::hash::Hash;
-        if ignore.is_empty() {
-            return hasher.write(self.bytes);
-        }
-        let diff = Diff::new(self, self, ignore);
-        for section in
-            self.iter().filter(|section| !section.is_in_payload() && !section.label.is_outer)
-        {
-            let counts = |change: Change<'_>| {
-                change.checksum().is_none() && !diff.is_named_to_ignore(&change)
-            };
-            if section.layout().is_none() && counts(Change::Run(section.label, [None; 2])) {
-                hasher.write(section.bytes());
-            }
-            let fields = section.fields().filter(|field| counts(Change::Field(*field, [None; 2])));
-            fields.for_each(|field| field.value.hash(hasher));
-        }
-    }
-}

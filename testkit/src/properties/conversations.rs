@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use arbitrary::{Result, Unstructured};
 use ibpack::conversation::{Connection, Conversation, Direction, Fault};
-use ibpack::flow::{Comparison, Flow, Flows, ViolationKind};
+use ibpack::flow::{Flow, Flows, ViolationKind};
 use ibpack::header::{Aeth, Bth, Framing, Mtu, NakCode, Operation, Reth, Transport, psn};
-use ibpack::inspect::Sections;
 use ibpack::packet::{Envelope, Packet};
 
 pub fn all(data: &[u8]) {
@@ -68,14 +67,11 @@ fn flows_reports_what_was_planted(u: &mut Unstructured<'_>) -> Result<()> {
     }
 
     // With any one packet taken out, a diff misses just that.
-    let sections = Vec::from_iter(packets.iter().map(|packet| Sections::from(*packet)));
-    let mut fewer = sections.clone();
-    fewer.remove(usize::from(skipped) % sections.len());
-    let comparison = Comparison::default();
-    assert_eq!(
-        Vec::from_iter(comparison.changes(&sections, &fewer).map(|change| change.actual)),
-        [None]
-    );
+    let all = Vec::from_iter(packets.iter().map(Packet::as_bytes));
+    let mut fewer = all.clone();
+    fewer.remove(usize::from(skipped) % all.len());
+    let changes = ibpack::compare::diff(&all, &fewer).unwrap();
+    assert_eq!(Vec::from_iter(changes.iter().map(|change| change.actual)), [None]);
     Ok(())
 }
 

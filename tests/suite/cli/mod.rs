@@ -11,6 +11,7 @@ mod logs;
 mod mads;
 mod manual;
 mod pipes;
+mod tools;
 mod verdicts;
 
 use std::path::Path;

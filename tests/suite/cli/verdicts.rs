@@ -128,3 +128,29 @@ fn iwarp_is_named() {
     run.fails_with("of iWARP");
     assert!(!run.stderr.contains("no RDMA packet"));
 }
+
+#[test]
+fn diff_passes_nothing_that_it_has_not_compared() {
+    let folder = tempfile::tempdir().unwrap();
+    let diff = |old: &[u8], new: &[u8], options: &str| {
+        std::fs::write(folder.path().join("old"), capture_with(old)).unwrap();
+        super::ibpack_in(folder.path(), &format!("diff old - {options}"), capture_with(new))
+    };
+    let whole = send(Framing::RoceV2Ipv4);
+    for new in [&whole[..], &whole[..56]] {
+        let run = diff(&whole[..56], new, "");
+        assert_eq!(run.status, 1);
+        assert!(run.text().starts_with("packet 2 (frames 2 and 2) was compared only in part: "));
+        assert_eq!(diff(&whole[..56], new, "--json").status, 1);
+        assert_eq!(diff(&whole[..56], new, "--allow-unknown").ok(), "");
+    }
+
+    let mut damaged = [whole.clone(), whole];
+    damaged.iter_mut().for_each(|frame| frame[12] ^= 1);
+    diff(&damaged[0], &damaged[1], "").ok();
+    damaged[1][55] ^= 1;
+    assert_eq!(diff(&damaged[0], &damaged[1], "--allow-unknown").status, 1);
+    diff(&ethernet("88cc 0001"), &ethernet("88cc 0002"), "").ok();
+    diff(&damaged[0], &damaged[0], "--relative bth.dest_qp")
+        .fails_with("nothing would be compared");
+}

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::record::Record;
 use super::{INDENT, operation};
-use crate::cli::command::unpack;
+use crate::cli::json::Table;
 use crate::cli::output::Stdout;
 use crate::log::{Failure, Finding, Kind};
 use crate::named::descriptor;
@@ -20,7 +20,7 @@ pub fn write_json(out: &mut Stdout, finding: &Finding) -> Result<()> {
     };
     let rows = descriptor::rows(layout, &finding.bytes)?;
     let known = rows.filter(|(field, _)| field.offset() as usize >= 8 * finding.unknown_len);
-    unpack::write_json(out, layout.name(), known, std::iter::empty())
+    Ok(out.json(&Table::new(layout.name(), known, Vec::new()))?)
 }
 
 /// An error is explained only when it `is_new`, since a log can repeat it hundreds of times.
