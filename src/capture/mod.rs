@@ -33,10 +33,10 @@ use std::path::Path;
 pub use crate::pcap::write::Writer;
 pub(crate) use source::Source;
 
-pub use crate::frame::{Error, Frame, Options, Unsupported};
+pub use crate::frame::{Error, ErrorKind, Frame, Options, Unsupported};
 
 use crate::frame::Result;
-use crate::packet::{DialectRef, Link, OwnedDialect};
+use crate::packet::{Link, OwnedDialect};
 use crate::pcap::blocks::Blocks;
 use crate::text::{self, Marker};
 
@@ -111,52 +111,15 @@ impl<R: Read> Reader<R> {
                 Some((range, time)) => {
                     self.frames = number;
                     let (link, bytes) = (Ok(Link::Ethernet), &blocks.buffer[range]);
-                    return Ok(Some(Frame {
-                        number,
-                        time,
-                        link,
-                        bytes,
-                        is_adjoining: false,
-                        is_text: false,
-                        dialect,
-                    }));
+                    return Ok(Some(Frame { number, time, link, bytes, is_text: false, dialect }));
                 }
                 None => blocks
                     .next_record()?
                     .map(|(record, block)| record.frame(number, dialect, block)),
             },
-            Format::Text(reader) => text_frame(reader, number, dialect)?.map(|(frame, _)| frame),
+            Format::Text(reader) => reader.next_frame(number)?.map(|(frame, _)| frame),
         };
         self.frames += u64::from(frame.is_some());
         Ok(frame)
     }
-}
-
-/// The next frame of text, and all the bytes of its record.
-fn text_frame<'a>(
-    reader: &'a mut text::Reader<impl Read>,
-    number: u64,
-    dialect: DialectRef<'a>,
-) -> Result<Option<(Frame<'a>, text::Record<'a>)>> {
-    let (holds_tables, start) = (reader.holds_tables(), reader.start());
-    let Some(record) = reader.next_record()? else { return Ok(None) };
-    let place = match start {
-        _ if holds_tables => Err(Unsupported::Table),
-        Some(start) => start.locate(record.bytes).ok_or(Unsupported::TooShort),
-        None => text::guess_start(&record)?.locate(record.bytes).ok_or(Unsupported::TooShort),
-    };
-    let (link, bytes) =
-        (place.map(|(link, _)| link), &record.bytes[place.map_or(0, |(_, at)| at)..]);
-    Ok(Some((
-        Frame {
-            number,
-            time: None,
-            link,
-            bytes,
-            is_adjoining: record.is_adjoining,
-            is_text: true,
-            dialect,
-        },
-        record,
-    )))
 }

@@ -1,15 +1,13 @@
 //! Copies an input with some of its frames changed.
 
-use std::collections::VecDeque;
 use std::io::{Read, Write};
 
-use super::{Error, Format, Frame, Reader, Result, text_frame};
+use super::{Error, Format, Frame, Reader, Result};
 use crate::checksum::{fill_fcs, has_right_fcs};
 use crate::inspect;
 use crate::packet::{DialectRef, Link, Packet};
 use crate::pcap::blocks::{Blocks, Container};
-use crate::text;
-use crate::text::word::is_hex;
+use crate::text::{self, SourceLine};
 
 const FCS_SIZE: usize = 4;
 /// The least size of an Ethernet frame with its FCS. A shorter one has none.
@@ -40,7 +38,7 @@ impl<R: Read> Reader<R> {
             Format::Capture(blocks) => {
                 rewrite_capture(blocks, self.dialect.dialect(), &mut out, edit)
             }
-            Format::Text(reader) => rewrite_text(*reader, self.dialect.dialect(), &mut out, edit),
+            Format::Text(reader) => rewrite_text(*reader, &mut out, edit),
         }
     }
 }
@@ -90,29 +88,27 @@ fn rewrite_capture<E: From<Error>>(
 
 fn rewrite_text<E: From<Error>>(
     mut reader: text::Reader<impl Read>,
-    dialect: DialectRef<'_>,
     out: &mut impl Write,
     mut edit: impl FnMut(Frame<'_>, bool, &mut [u8]) -> Result<(), E>,
 ) -> Result<(), E> {
     let is_golden = reader.marker().is_some();
-    reader.kept = is_golden.then(VecDeque::new);
+    reader.take_source_lines();
     for number in 1.. {
-        let Some((frame, record)) = text_frame(&mut reader, number, dialect)? else { break };
-        let (mut new, start) = (record.bytes.to_vec(), record.bytes.len() - frame.bytes.len());
+        let Some((frame, record)) = reader.next_frame(number)? else { break };
+        let mut new = record.bytes.to_vec();
+        let start = record.bytes.len() - frame.bytes.len();
         edit(frame, false, &mut new[start..])?;
         if is_golden {
             let changed = Frame { bytes: &new[start..], ..frame }.packet();
             let remarks = frame.packet().zip(changed).map(changed_remarks).unwrap_or_default();
-            let (first_line, old, new) = (record.line, hex(record.bytes), hex(&new));
-            replace_digits(&mut reader, out, first_line, [&old, &new], &remarks)?;
+            write_lines(out, reader.take_source_lines(), &hex(&new), &remarks)?;
         } else {
             // Blank lines keep a cut packet from being joined to its neighbours when read back.
             writeln!(out, "{}{}", if number > 1 { "\n" } else { "" }, hex(&new))
                 .map_err(Error::from)?;
         }
     }
-    let mut rest = reader.kept.iter().flatten();
-    Ok(rest.try_for_each(|line| writeln!(out, "{}", line.text)).map_err(Error::from)?)
+    Ok(write_lines(out, reader.take_source_lines(), "", &[])?)
 }
 
 fn hex(bytes: &[u8]) -> String {
@@ -135,55 +131,27 @@ fn changed_remarks((old, new): (Packet<'_>, Packet<'_>)) -> Vec<[String; 2]> {
     remarks
 }
 
-/// Writes a golden file's lines through the end of one record, whose digits change from `old` to `new`.
-fn replace_digits(
-    reader: &mut text::Reader<impl Read>,
+/// Writes lines of a golden file with these `digits` in the place of their own.
+fn write_lines(
     out: &mut impl Write,
-    first_line: u64,
-    [old, new]: [&str; 2],
+    lines: Vec<SourceLine>,
+    digits: &str,
     remarks: &[[String; 2]],
 ) -> Result<()> {
-    let mut digits = old.chars().zip(new.chars()).peekable();
-    let mut in_block = false;
-    while digits.peek().is_some() {
-        let not_plain =
-            || Error::new("only a golden file of plain pairs of digits can be rewritten");
-        let line = reader.kept.as_mut().and_then(VecDeque::pop_front).ok_or_else(not_plain)?;
-        let (code, comment, has_more) = split_comment(&line.text, &mut in_block);
-        let is_pairs = |word: &str| word.len().is_multiple_of(2) && is_hex(word);
-        // An earlier line that the reader took for prose can hold the same digits.
-        let is_data = line.number >= first_line;
-        if is_data && (has_more || !code.split_whitespace().all(is_pairs)) {
-            return Err(not_plain());
+    let mut digits = digits.bytes();
+    for line in lines {
+        let (code, comment) = line.text.split_at(line.words.last().map_or(0, |word| word.end));
+        let mut new_code = code.as_bytes().to_vec();
+        for (at, digit) in line.words.iter().cloned().flatten().zip(&mut digits) {
+            if !new_code[at].eq_ignore_ascii_case(&digit) {
+                new_code[at] = digit;
+            }
         }
-        let replace = |c: char| match c.is_ascii_hexdigit() && is_data {
-            true => digits
-                .next()
-                .filter(|(old, _)| old.eq_ignore_ascii_case(&c))
-                .map(|(old, new)| if old == new { c } else { new }),
-            false => Some(c),
-        };
-        let new_code =
-            code.chars().map(replace).collect::<Option<String>>().ok_or_else(not_plain)?;
-        let mut comment = format!("{comment}{}", if line.goes_on { "" } else { "\n" });
-        if new_code != code || code.is_empty() {
-            comment =
-                remarks.iter().fold(comment, |comment, [old, new]| comment.replacen(old, new, 1));
+        let mut comment = format!("{comment}\n");
+        if new_code != code.as_bytes() || code.is_empty() {
+            comment = remarks.iter().fold(comment, |it, [old, new]| it.replacen(old, new, 1));
         }
-        write!(out, "{new_code}{comment}")?;
+        out.write_all(&[&new_code, comment.as_bytes()].concat())?;
     }
     Ok(())
-}
-
-/// Splits a line where its comment starts, and says whether more than a comment follows a `*/`.
-/// `in_block` carries an open `/*` from one line to the next.
-fn split_comment<'t>(line: &'t str, in_block: &mut bool) -> (&'t str, &'t str, bool) {
-    let code_len = if *in_block { 0 } else { line.find(['#', '/']).unwrap_or(line.len()) };
-    let (code, comment) = line.split_at(code_len);
-    if !*in_block && !comment.starts_with("/*") {
-        return (code, comment, false);
-    }
-    let after = comment.split_once("*/").map(|(_, after)| after.trim_start());
-    *in_block = after.is_none();
-    (code, comment, after.is_some_and(|after| !after.is_empty() && !after.starts_with('#')))
 }

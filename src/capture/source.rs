@@ -4,7 +4,7 @@ use std::io::{self, Chain, Cursor, Read};
 
 use flate2::read::MultiGzDecoder;
 
-use crate::frame::{Error, Result};
+use crate::frame::{ErrorKind, Result};
 use crate::pcap::{classic, pcapng};
 
 /// Enough to tell every format.
@@ -46,7 +46,7 @@ impl<R: Read> Source<R> {
             false => Encoding::Plain(input),
         })?;
         match OTHER_COMPRESSION.iter().find(|(magic, ..)| start(&source).starts_with(magic)) {
-            Some((_, name, command)) => Err(Error::new(format!(
+            Some((_, name, command)) => Err(ErrorKind::Unsupported.error(format!(
                 "this is compressed with {name}, and only gzip is read: pipe it through `{command}`"
             ))),
             None => Ok(Self(source)),

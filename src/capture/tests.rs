@@ -162,9 +162,8 @@ fn the_records_of_a_table_are_no_frames() {
 
 #[test]
 fn rewriting_a_golden_file_changes_only_the_lines_that_were_read() {
-    let file = |first| {
-        format!("# ibpack golden 1\n# table: own\n\nnote\n112 2 33 44\nnote\n{first} 22 33 44\n")
-    };
+    let file =
+        |first| format!("# ibpack golden 1\n# table: own\n\n# 11 22 33 44\n{first} 22 33 44\n");
     assert_eq!(with_first_byte_changed(file("11").as_bytes()), file("15").as_bytes());
 }
 
@@ -196,8 +195,8 @@ fn a_golden_record_with_a_row_in_another_spelling_is_not_rewritten() {
     let file = b"# ibpack golden 1\n# table: own\n\n11 22\n33, 44\n\n33 44\n";
     let (reader, mut out) = (Reader::new(&file[..], Options::default()).unwrap(), Vec::new());
     let error = reader.rewrite(&mut out, |_, _| Ok::<_, Error>(())).unwrap_err();
-    assert!(error.to_string().contains("plain pairs of digits"), "{error}");
-    assert!(out.ends_with(b"11 22\n"));
+    assert!(error.to_string().contains("line 5: a golden file holds only pairs"), "{error}");
+    assert!(out.is_empty());
 }
 
 #[test]

@@ -46,8 +46,17 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     // The results from before an error must still be printed.
     let flushed = out.flush();
     if let Err(error) = result.and_then(|()| Ok(flushed?)) {
-        note(format_args!("{error:#}"));
+        note(format_args!("{error:#}{}", hint(&error)));
         out.raise(Status::Failed);
     }
     out.status()
+}
+
+/// The flag that settles what a reader has refused.
+fn hint(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref().map(crate::text::Error::kind) {
+        Some(crate::text::ErrorKind::UnknownLink) => " (say which with --link)",
+        Some(crate::text::ErrorKind::WordOrder) => " (give or leave out --lsb-first)",
+        _ => "",
+    }
 }

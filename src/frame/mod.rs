@@ -1,6 +1,7 @@
 //! What every reader gives and takes: a frame, the options and the error.
 
 mod error;
+pub(crate) mod guess;
 mod options;
 mod start;
 
@@ -27,8 +28,6 @@ pub struct Frame<'a> {
     pub link: Result<Link, Unsupported>,
     /// Its bytes, without any header that the capture put before them.
     pub bytes: &'a [u8],
-    /// Whether only a length field set it apart from the frame before it.
-    pub(crate) is_adjoining: bool,
     /// Whether it came from text, where nothing but its looks says that it is a frame at all.
     pub(crate) is_text: bool,
     pub(crate) dialect: DialectRef<'a>,

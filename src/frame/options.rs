@@ -1,6 +1,7 @@
 //! What a caller tells a reader.
 
 use super::Start;
+use super::guess::Guesser;
 use crate::nic::Tail;
 use crate::packet::{Dialect, OwnedDialect};
 use crate::table::Layout;
@@ -52,5 +53,13 @@ impl<D: Into<OwnedDialect>> Options<D> {
 
     pub(crate) fn into_owned(self) -> Options<OwnedDialect> {
         Options { contents: self.contents, lsb_first: self.lsb_first, dialect: self.dialect.into() }
+    }
+}
+
+impl Options<OwnedDialect> {
+    /// What tells the link and the length of a frame, unless the text holds tables.
+    pub(crate) fn guesser(&self) -> Option<Guesser<'_>> {
+        let Contents::Frames(given) = self.contents else { return None };
+        Some(Guesser { dialect: self.dialect.dialect(), given })
     }
 }

@@ -137,7 +137,6 @@ impl Record {
             time: self.time,
             link: self.link,
             bytes: &block[self.range.clone()],
-            is_adjoining: false,
             is_text: false,
             dialect,
         }

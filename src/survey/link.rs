@@ -1,21 +1,12 @@
 //! What a frame starts with, where nothing else says.
 
+use crate::frame::guess::Guesser;
 use crate::packet::{DialectRef, Link};
-use crate::tunnel::{self, Skipped};
+use crate::tunnel::Skipped;
 
-/// What a frame starts with, if it shows that: by a right CRC, or else by being RDMA over Ethernet.
+/// What a frame starts with, if it shows that by being RDMA.
 pub fn link_of(dialect: DialectRef<'_>, frame: &[u8]) -> Option<Link> {
-    let has_right_crc = |link: &Link| {
-        dialect.parse(*link, frame).is_ok_and(|packet| {
-            let report = packet.verify();
-            [report.icrc_is_right(), report.vcrc_is_right()].contains(&Some(true))
-        })
-    };
-    let is_ethernet = || tunnel::find(dialect, Link::Ethernet, frame).is_ok();
-    [Link::InfiniBand, Link::Ip]
-        .into_iter()
-        .find(has_right_crc)
-        .or_else(|| is_ethernet().then_some(Link::Ethernet))
+    Guesser { dialect, given: None }.link_of(frame)
 }
 
 /// Why a frame has no RDMA packet, with the field that shows it if there is one.

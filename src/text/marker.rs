@@ -3,8 +3,10 @@
 use std::fmt;
 use std::io::Read;
 
-use super::word::{is_hex, is_nearly_hex};
-use super::{Error, Result, quote};
+use super::guard::measure;
+use super::line::LEAST_ROW;
+use super::token::{plain_words, shape};
+use crate::frame::{Error, ErrorKind, Result, quote};
 use crate::lines::Lines;
 use crate::packet::Link;
 
@@ -34,19 +36,31 @@ impl fmt::Display for Marker {
     }
 }
 
-/// Looks for the marker among the comments before the first byte, so that a licence can go above
-/// it. It also says whether the text is a transcript: one with no marker, whose numbers are all on
-/// lines that start with `#`.
-pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marker>, bool)> {
-    let (mut len, mut magic_line, mut has_ended) = (0, None, false);
+/// What the start of a text says about all of it.
+#[derive(Debug, Default)]
+pub(super) struct Heading {
+    pub(super) marker: Option<Marker>,
+    /// The line that ends the marker.
+    pub(super) marker_line: u64,
+    /// Whether no data has come but behind `#`, as in a simulator's transcript, where it is a prefix.
+    pub(super) is_transcript: bool,
+}
+
+/// Looks ahead as far as the first data, so that a licence can go above the marker.
+pub(super) fn read_heading(lines: &mut Lines<impl Read>, least: usize) -> Result<Heading> {
+    let mut len = 0;
+    let mut magic_line = None;
+    let mut worth = 0;
     while len < LONGEST_HEADING
-        && !has_ended
+        && worth < least
         && let Some(line) = lines.read()?
     {
-        let (number, text) = (line.number, line.text.trim());
+        let marker_line = line.number;
+        let text = line.text.trim();
         let marker = match (magic_line, text.strip_prefix(LINK), text.strip_prefix(TABLE)) {
             (Some(_), Some(name), _) => {
-                let unknown = || Error::at(number, format!("there is no link {}", quote(name)));
+                let unknown =
+                    || Error::at(marker_line, format!("there is no link {}", quote(name)));
                 Some(Marker::Link(Link::from_name(name.trim()).ok_or_else(unknown)?))
             }
             (Some(_), _, Some(name)) => Some(Marker::Table(name.trim().into())),
@@ -54,28 +68,29 @@ pub(super) fn read_heading(lines: &mut Lines<impl Read>) -> Result<(Option<Marke
         };
         if let Some(version) = text.strip_prefix(MAGIC).filter(|_| magic_line.is_none()) {
             if version != VERSION {
-                let cause = format!("needs a later ibpack: this one reads {VERSION}");
-                return Err(Error::at(number, format!("golden format {} {cause}", quote(version))));
+                let need = format!("needs a later ibpack: this one reads {VERSION}");
+                let cause = format!("golden format {} {need}", quote(version));
+                return Err(ErrorKind::Unsupported.at(marker_line, cause));
             }
-            magic_line = Some(number);
+            magic_line = Some(marker_line);
         }
         // Empty lines count too, since each one takes memory.
         len += text.len() + size_of_val(&line);
-        has_ended = !text.is_empty() && !text.starts_with('#') && may_hold_data(text);
+        worth += data_in(text.split('#').next().unwrap_or(""), least);
         lines.ahead.push_back(line);
         if marker.is_some() {
-            return Ok((marker, false));
+            return Ok(Heading { marker, marker_line, is_transcript: false });
         }
     }
-    match magic_line {
-        Some(line) => {
-            Err(Error::at(line, "a golden file needs `# link: ` or `# table: ` after this line"))
-        }
-        None => Ok((None, !has_ended)),
-    }
+    let cause = "a golden file needs `# link: ` or `# table: ` after this line";
+    let heading = Heading { is_transcript: worth < least, ..Heading::default() };
+    magic_line.map_or(Ok(heading), |line| Err(Error::at(line, cause)))
 }
 
-fn may_hold_data(line: &str) -> bool {
-    let mut words = line.split(|c: char| c.is_whitespace() || ",=:[({\"'".contains(c));
-    words.any(|word| !word.is_empty() && (is_hex(word) || is_nearly_hex(word)))
+/// How many bytes of data a line could hold. One of nothing but numbers counts as `enough`.
+fn data_in(line: &str, enough: usize) -> usize {
+    if shape(line) == 0 && plain_words(line).any(|word| word.iter().all(u8::is_ascii_hexdigit)) {
+        return enough;
+    }
+    Some(measure(line).worth).filter(|&worth| worth >= LEAST_ROW.min(enough)).unwrap_or(0)
 }

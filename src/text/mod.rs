@@ -15,42 +15,47 @@
 //! Text that can be read in two ways is refused. Memory does not grow with the input. For the
 //! packets of text or of a capture alike, use `capture::Reader`.
 
-// Text passes through these modules in this order.
+// Text passes one way through these: lines, tokens, rows, runs of bytes, frames.
+mod token;
+
 mod scan;
 
-mod dump;
+mod form;
 
-mod split;
+mod runs;
+
+mod guard;
+
+mod cut;
 
 mod bus;
-mod literal;
+mod golden;
+mod line;
 mod marker;
-pub(crate) mod row;
-mod start;
+mod number;
 #[cfg(test)]
 mod tests;
-pub(crate) mod word;
+mod verilog;
+mod words;
 
-use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::mem;
 
-pub use bus::{BeatJoiner, write_beats};
-pub use marker::Marker;
-
+pub use self::bus::{BeatJoiner, write_beats};
+pub(crate) use self::golden::SourceLine;
+pub use self::marker::Marker;
 pub use crate::frame::{Error, ErrorKind, Options, Start};
 
-use self::dump::Dumps;
+use self::cut::Cutter;
+use self::form::dump;
+use self::line::Wanted;
+use self::marker::Heading;
+use self::runs::Runs;
 use self::scan::Scanner;
-use self::split::{Splitter, Unit};
-use self::start::Reading;
-use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
-use crate::frame::{Contents, Result, quote};
-use crate::header::{Bth, Lrh};
-use crate::lines::{Line, Lines};
+use crate::frame::guess::{Guesser, SMALLEST_PACKET};
+use crate::frame::{Contents, Frame, Result, Unsupported};
+use crate::lines::{Lines, PIECE};
 use crate::packet::OwnedDialect;
-
-const SMALLEST_PACKET: usize = Lrh::SIZE + Bth::SIZE + ICRC_SIZE + VCRC_SIZE;
 
 /// One frame, or one run of tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,26 +65,25 @@ pub struct Record<'a> {
     pub line: u64,
     /// Its bytes, of which there is at least one.
     pub bytes: &'a [u8],
-    /// Whether only a length field set it apart from the record before it.
-    pub(crate) is_adjoining: bool,
+    /// What it starts with, if a CRC has shown that.
+    pub(crate) start: Option<Start>,
 }
 
 /// The records of a text, one at a time.
 #[derive(Debug)]
 pub struct Reader<R> {
     lines: Lines<R>,
+    heading: Heading,
+    golden: golden::Parser,
     scanner: Scanner,
-    marker: Option<Marker>,
-    /// Whether every line starts with `#`, as in a simulator's transcript, so that it is a prefix.
-    is_transcript: bool,
-    /// What is left of a long line.
-    unread: String,
+    runs: Runs,
+    /// What is left of a long line, unless the last piece ended one.
+    unread: Option<String>,
+    has_lines: bool,
+    has_records: bool,
     has_ended: bool,
     /// An error that is given once the records before it have been.
     failure: Option<Error>,
-    has_records: bool,
-    /// Every line so far, for one who rewrites them.
-    pub(crate) kept: Option<VecDeque<Line>>,
 }
 
 impl<R: Read> Reader<R> {
@@ -89,42 +93,48 @@ impl<R: Read> Reader<R> {
     ///
     /// If reading fails, or the text is a golden file of a later version.
     pub fn new(source: R, options: Options<impl Into<OwnedDialect>>) -> Result<Self> {
-        let unit = match options.contents {
-            Contents::Frames(start) => Unit::Frame(start),
-            Contents::Tables(size, tail) => Unit::Tables(size, tail),
+        let mut options = options.into_owned();
+        let least = match options.contents {
+            Contents::Tables(size, _) => size.clamp(1, SMALLEST_PACKET),
+            Contents::Frames(_) => options.guesser().map_or(1, |it| it.least_len()),
         };
-        Self::of_unit(source, unit, options.lsb_first)
+        let mut lines = Lines::new(source);
+        let heading = marker::read_heading(&mut lines, least)?;
+        options.contents = match (options.contents, &heading.marker) {
+            (Contents::Frames(None), Some(Marker::Link(link))) => {
+                Contents::Frames(Some((*link).into()))
+            }
+            (Contents::Frames(_), Some(Marker::Table(_))) => Contents::Tables(1, None),
+            (contents, _) => contents,
+        };
+        let is_frames = options.guesser().is_some();
+        let wanted = Wanted { least, is_frames, is_all: false, lsb_first: options.lsb_first };
+        Ok(Self::with(lines, heading, options, wanted))
     }
 
-    fn of_unit(source: R, unit: Unit, lsb_first: bool) -> Result<Self> {
-        let mut lines = Lines::new(source);
-        let (marker, is_transcript) = marker::read_heading(&mut lines)?;
-        let (unit, least) = match (unit, &marker) {
-            (Unit::Bytes, _) => (Unit::Bytes, 1),
-            (Unit::Frame(given), Some(Marker::Link(link))) => {
-                (Unit::Recorded(given.or(Some((*link).into()))), SMALLEST_PACKET)
-            }
-            (unit @ Unit::Tables(size, _), None) => (unit, size.min(SMALLEST_PACKET)),
-            (_, Some(_)) => (Unit::Recorded(None), SMALLEST_PACKET),
-            (unit, None) => (unit, SMALLEST_PACKET),
-        };
-        let scanner = Scanner::new(Dumps::new(Splitter::new(unit), least), lsb_first);
-        Ok(Self {
+    fn with(
+        lines: Lines<R>,
+        heading: Heading,
+        options: Options<OwnedDialect>,
+        wanted: Wanted,
+    ) -> Self {
+        Self {
             lines,
-            scanner,
-            marker,
-            is_transcript,
-            unread: String::new(),
+            golden: golden::Parser { marker_line: heading.marker_line, ..Default::default() },
+            heading,
+            scanner: Scanner::new(wanted),
+            runs: Runs::new(Cutter::new(options), wanted),
+            unread: None,
+            has_lines: false,
+            has_records: false,
             has_ended: false,
             failure: None,
-            has_records: false,
-            kept: None,
-        })
+        }
     }
 
     /// What the text holds, if it is a golden file.
     pub const fn marker(&self) -> Option<&Marker> {
-        self.marker.as_ref()
+        self.heading.marker.as_ref()
     }
 
     /// The next record, or `None` at the end.
@@ -134,101 +144,108 @@ impl<R: Read> Reader<R> {
     /// If reading fails, or the text is damaged, can be read in two ways, or has no hex and is no
     /// golden file. Nothing follows an error.
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+        Ok(self.next_with_options()?.map(|(record, _)| record))
+    }
+
+    /// The next record as a frame with this number, and the record itself.
+    pub(crate) fn next_frame(&mut self, number: u64) -> Result<Option<(Frame<'_>, Record<'_>)>> {
+        let Some((record, options)) = self.next_with_options()? else { return Ok(None) };
+        let place = match options.guesser() {
+            None => Err(Unsupported::Table),
+            Some(guesser) => {
+                let start = record.start.or(guesser.given);
+                let start = start.map_or_else(|| guess_start(guesser, record), Ok)?;
+                start.locate(record.bytes).ok_or(Unsupported::TooShort)
+            }
+        };
+        let link = place.map(|(link, _)| link);
+        let bytes = &record.bytes[place.map_or(0, |(_, at)| at)..];
+        let dialect = options.dialect.dialect();
+        Ok(Some((Frame { number, time: None, link, bytes, is_text: true, dialect }, record)))
+    }
+
+    /// The next record, and the options as a golden file's marker has completed them.
+    fn next_with_options(&mut self) -> Result<Option<(Record<'_>, &Options<OwnedDialect>)>> {
+        if self.heading.marker.is_some() && !self.has_ended {
+            let options = &self.runs.cutter.options;
+            let line = self.golden.read(&mut self.lines, options.guesser());
+            self.has_ended = !matches!(line, Ok(Some(_)));
+            let bytes = &self.golden.bytes;
+            return Ok(line?.map(|line| (Record { line, bytes, start: None }, options)));
+        }
         let piece = loop {
-            if let Some(piece) = self.scanner.dumps.splitter.pop() {
+            if let Some(piece) = self.runs.cutter.pop() {
                 break piece;
             }
             if self.has_ended {
-                return self.failure.take().map_or(Ok(None), Err);
+                let failure = self.failure.take();
+                let is_fine = mem::replace(&mut self.has_records, true) || self.marker().is_some();
+                return match failure {
+                    Some(failure) => Err(failure),
+                    None if is_fine => Ok(None),
+                    None if self.has_lines => Err(self.runs.no_data()),
+                    None => Err(ErrorKind::NoData.error("this is empty")),
+                };
             }
             self.failure = self.read_line().err();
             self.has_ended |= self.failure.is_some();
         };
         self.has_records = true;
-        let bytes = &self.scanner.dumps.splitter.bytes[piece.range];
-        Ok(Some(Record { line: piece.line, bytes, is_adjoining: piece.is_adjoining }))
+        let cutter = &self.runs.cutter;
+        let record =
+            Record { line: piece.line, bytes: &cutter.bytes[piece.range], start: piece.start };
+        Ok(Some((record, &cutter.options)))
     }
 
-    /// What was given or recorded as the start of every frame.
-    pub(crate) fn start(&self) -> Option<Start> {
-        match self.scanner.dumps.splitter.unit {
-            Unit::Frame(start) | Unit::Recorded(start) => start,
-            _ => None,
-        }
-    }
-
-    pub(crate) fn holds_tables(&self) -> bool {
-        matches!(self.scanner.dumps.splitter.unit, Unit::Tables(..) | Unit::Recorded(None))
+    /// The lines of a golden file that have been read since the last call, which starts their keeping.
+    pub(crate) fn take_source_lines(&mut self) -> Vec<SourceLine> {
+        self.golden.kept.replace(Vec::new()).unwrap_or_default()
     }
 
     fn read_line(&mut self) -> Result<()> {
-        let Some(mut line) = self.lines.next()? else { return self.finish() };
+        let Some(mut line) = self.lines.next()? else {
+            self.has_ended = true;
+            return self.scanner.finish().map(|()| self.runs.close());
+        };
         if line.is_binary {
             return Err(Error::new("this is binary, and is neither pcap nor pcapng"));
         }
-        self.kept.iter_mut().for_each(|kept| kept.push_back(line.clone()));
-        if !self.unread.is_empty() {
-            line.text.insert_str(0, &mem::take(&mut self.unread));
-        } else if self.is_transcript && line.text.starts_with('#') {
-            line.text.remove(0);
+        self.has_lines = true;
+        match self.unread.take() {
+            Some(unread) => line.text.insert_str(0, &unread),
+            None if self.heading.is_transcript && line.text.starts_with('#') => {
+                line.text.replace_range(..1, "");
+            }
+            None if dump::may_be_ruler(&line.text) && self.is_dump_next()? => return Ok(()),
+            None => {}
         }
-        if !self.is_ruler(&line)? {
-            self.unread = line.text.split_off(self.scanner.scan(&line)?);
-        }
+        let text = if line.goes_on { without_last_word(&line.text) } else { &line.text };
+        let done = self.scanner.scan(text, line.number, line.goes_on, &mut self.runs)?;
+        self.unread = line.goes_on.then(|| line.text.split_off(done));
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<()> {
-        self.has_ended = true;
-        self.scanner.finish()?;
-        let dumps = &self.scanner.dumps;
-        if self.has_records || self.marker.is_some() || !dumps.splitter.bytes.is_empty() {
-            return Ok(());
-        }
-        Err(match dumps.passed_over {
-            Some((line, len)) => {
-                let need = format!("at least {} bytes of hex are needed", dumps.least);
-                Error::at(line, format!("{need}, and the longest run in this text has {len}"))
-            }
-            None if dumps.line == 0 => Error::new("this is empty"),
-            None => Error::new("this is text with no hex in it"),
-        })
-    }
-
-    /// Whether a line numbers the columns of the dump below it, as PowerShell's first line does.
-    fn is_ruler(&mut self, line: &Line) -> io::Result<bool> {
-        let Some((before, _)) = line.text.split_once("00 01 02 03 04 05 06 07") else {
-            return Ok(false);
-        };
-        if before.is_empty() || before.contains(|c: char| c.is_ascii_digit()) {
-            return Ok(false);
-        }
+    fn is_dump_next(&mut self) -> io::Result<bool> {
         while self.lines.ahead.len() < 2
             && let Some(next) = self.lines.read()?
         {
             self.lines.ahead.push_back(next);
         }
-        let is_offset_0 = |word: &str| {
-            word.len() >= 4 && word.trim_end_matches(':').bytes().all(|byte| byte == b'0')
-        };
-        Ok(self
-            .lines
-            .ahead
-            .iter()
-            .take(2)
-            .any(|next| next.text.split_whitespace().next().is_some_and(is_offset_0)))
+        Ok(self.lines.ahead.iter().take(2).any(|next| dump::is_first_row(&next.text)))
     }
 }
 
-/// What a frame starts with, as far as its bytes tell.
-pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
-    match Reading::best(None, record.bytes) {
-        (reading, false) => Ok(reading.start),
-        _ => Err(Error::at(
-            record.line,
-            "this frame could start with Ethernet or with an LRH: say which with --link",
-        )),
-    }
+fn guess_start(guesser: Guesser<'_>, record: Record<'_>) -> Result<Start> {
+    let guess = guesser.guess(record.bytes);
+    let cause = "this frame could start with Ethernet or with an LRH";
+    if guess.is_tied { Err(ErrorKind::UnknownLink.at(record.line, cause)) } else { Ok(guess.start) }
+}
+
+/// Leaves out what may be the start of a word, unless all of the text is one word of pairs.
+fn without_last_word(text: &str) -> &str {
+    let start = text.rfind([' ', '\t', ',', ':']).map_or(0, |at| at + 1);
+    let len = text.len() - start;
+    text.get(..if len < PIECE / 2 { start } else { start + len / 4 * 4 }).unwrap_or(text)
 }
 
 /// All the bytes of a short text that holds nothing else, such as an argument.
@@ -243,8 +260,11 @@ pub(crate) fn guess_start(record: &Record<'_>) -> Result<Start> {
 /// If there is no hex or anything but hex, or the text can be read in two ways.
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // An argument holds no timestamps, so nothing in it is skipped as one.
-    let text = if word::is_date_or_time(text) { &text.replace(':', "") } else { text };
-    let mut reader = Reader::of_unit(text.as_bytes(), Unit::Bytes, false)?;
+    let text = if number::is_time(text) { &text.replace(':', "") } else { text };
+    let options =
+        Options { contents: Contents::Tables(1, None), ..Options::default() }.into_owned();
+    let wanted = Wanted { least: 1, is_frames: false, is_all: true, lsb_first: false };
+    let mut reader = Reader::with(Lines::new(text.as_bytes()), Heading::default(), options, wanted);
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

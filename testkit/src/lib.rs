@@ -4,5 +4,6 @@ pub mod forms;
 pub mod oracle;
 pub mod properties;
 pub mod releases;
+pub mod spelling;
 
 include!(concat!(env!("OUT_DIR"), "/released_examples__see_breaks_txt.rs"));

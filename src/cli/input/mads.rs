@@ -55,7 +55,6 @@ impl Mads {
             time: None,
             link: Ok(Link::InfiniBand),
             bytes: &self.packet[..len],
-            is_adjoining: false,
             is_text: true,
             dialect: Dialect::STANDARD.into(),
         }))

@@ -5,12 +5,13 @@ use ibpack::capture::{self, Options, Reader};
 use ibpack::header::{Bth, Framing, Lrh};
 use ibpack::inspect::FieldName;
 use ibpack::interop::arbitrary::Generator;
-use ibpack::packet::{Link, Packet};
+use ibpack::packet::{Link, Packet, Verdict};
 use ibpack::table::{Field, Layout, Order};
 use ibpack::text;
 
 use crate::forms::{FORMS, PREFIXES, STRAYS};
 use crate::oracle::model;
+use crate::spelling::Spelling;
 
 pub fn all(data: &[u8]) {
     // Each input goes to one property, so that a fuzzer's runs stay quick.
@@ -18,6 +19,7 @@ pub fn all(data: &[u8]) {
         Some((1, data)) => bytes_read_back(data),
         Some((2, data)) => corruption_shows(data),
         Some((3, data)) => a_golden_file_is_rewritten_in_place(data),
+        Some((4, data)) => no_spelling_hides_a_bad_packet(data),
         _ => any_text(data),
     }
 }
@@ -117,12 +119,45 @@ fn good_packets(text: &str) -> Result<Vec<Option<Vec<u8>>>, text::Error> {
     Ok(packets)
 }
 
-/// Zeros in a destination MAC can pass for the padding of the frame before. The rest of the addresses and a
-/// damaged tag then pass for the addresses of a frame with fewer tags.
-fn is_whole_behind_zeros(frame: &[u8]) -> bool {
-    [&[0; 4][..], &[0; 8]].into_iter().filter_map(|zeros| frame.strip_prefix(zeros)).any(|rest| {
-        Packet::parse(Link::Ethernet, rest).is_ok_and(|packet| packet.verify().is_good())
-    })
+/// Whether `ibpack verify` would exit with 0.
+fn passes(text: &str) -> bool {
+    let read = || {
+        let mut reader = Reader::new(text.as_bytes(), Options::default())?;
+        let mut is_good = true;
+        while let Some(frame) = reader.next_frame()? {
+            is_good &= frame.verdict().is_none_or(|verdict| verdict == Verdict::Good);
+        }
+        Ok::<_, text::Error>(is_good)
+    };
+    read().unwrap_or(false)
+}
+
+/// A bad packet among good ones is never a pass, however it is spelt in rows of 8 bytes or more.
+pub fn no_spelling_hides_a_bad_packet(data: &[u8]) {
+    let u = &mut Unstructured::new(data);
+    let spelling = Spelling::any(u).unwrap();
+    let form = u.choose(FORMS).unwrap();
+    let prefix = if form.takes_a_prefix { *u.choose(PREFIXES).unwrap() } else { PREFIXES[0] };
+    let [place, bit, position]: [u16; 3] = u.arbitrary().unwrap();
+    let generator = Generator::new().max_payload(*u.choose(&[0, 8, 90]).unwrap());
+    let [mut bad, first, second] = [(); 3].map(|()| {
+        let len = u.len().min(120);
+        generator.frame(&mut Unstructured::new(u.bytes(len).unwrap())).unwrap()
+    });
+    let at = usize::from(place) % bad.bytes.len();
+    bad.bytes[at] ^= 1 << (bit % 8);
+    // Nothing covers the addresses of Ethernet, nor the fields that change in transit.
+    if spelling.has_comment() || passes(&crate::forms::hex(&bad.bytes)) {
+        return;
+    }
+    let good = |bytes: &[u8]| {
+        let text = (form.write)(bytes);
+        text.lines().enumerate().map(|(number, line)| prefix(number) + line + "\n").collect()
+    };
+    let mut parts: Vec<String> = vec![good(&first.bytes), good(&second.bytes)];
+    parts.insert([1, 1, 0, 2][usize::from(position) % 4], spelling.write(&bad.bytes));
+    let text = parts.concat();
+    assert!(!passes(&text), "{spelling:?}\n{text}");
 }
 
 /// A few packets read back from any form, and with one of them corrupt they are never all good.
@@ -191,7 +226,6 @@ pub fn corruption_shows(data: &[u8]) {
     if Packet::parse(frames[index].link, frame).is_ok_and(|packet| packet.verify().is_good())
         || frame.len() < 26
         || may_be_prose(frame)
-        || is_whole_behind_zeros(frame)
     {
         return;
     }

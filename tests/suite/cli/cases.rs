@@ -50,7 +50,6 @@ fn verdicts() {
 }
 
 #[test]
-#[ignore]
 fn text() {
     run_cases("cases", Some("text"));
 }
