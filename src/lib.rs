@@ -101,6 +101,8 @@ pub mod conversation;
 #[cfg(feature = "flow")]
 pub mod flow;
 
+pub mod interop;
+
 #[cfg(feature = "named")]
 pub mod named;
 
@@ -109,8 +111,6 @@ pub mod compare;
 
 #[cfg(feature = "golden")]
 pub mod golden;
-
-pub mod interop;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -185,7 +185,7 @@ fn a_capture_that_arrives_a_byte_at_a_time_reads_the_same() {
 
 #[test]
 fn a_number_that_is_cut_off_asks_for_just_the_bytes_up_to_its_end() {
-    use crate::pcap::blocks::{Endian, Stop};
+    use crate::pcap::parse::{Endian, Stop};
     assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 3), Err(Stop::Needs(5))));
     assert!(matches!(Endian::Big.u16(&[1, 2, 3, 4], 2), Ok(0x304)));
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::blocks::{Endian, Parsed, Stop};
 use super::link::{Record, Stored};
+use super::parse::{Endian, Parsed, Stop};
 
 pub(crate) const HEADER_SIZE: usize = 24;
 const MICROSECONDS: u32 = 0xa1b2_c3d4;

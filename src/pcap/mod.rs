@@ -3,5 +3,6 @@
 pub(crate) mod blocks;
 pub(crate) mod classic;
 mod link;
+pub(crate) mod parse;
 pub(crate) mod pcapng;
 pub(crate) mod write;

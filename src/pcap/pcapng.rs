@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::time::Duration;
 
-use super::blocks::{Endian, Parsed, Stop};
 use super::link::{Record, Stored};
+use super::parse::{Endian, Parsed, Stop};
 use crate::frame::Unsupported;
 
 const SECTION: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];

@@ -5,10 +5,10 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::record::Record;
-use super::{INDENT, operation};
+use super::words::{INDENT, codes, operation};
 use crate::cli::json::Table;
 use crate::cli::output::Stdout;
-use crate::log::{Failure, Finding, Kind};
+use crate::log::{Finding, Kind};
 use crate::named::descriptor;
 use crate::nic::mlx5::{Cqe64, CqeOpcode, ErrCqe};
 
@@ -57,17 +57,4 @@ pub fn write_text(out: &mut Stdout, finding: &Finding, is_new: bool) -> Result<(
         writeln!(out, "{INDENT}{explanation}")?;
     }
     Ok(())
-}
-
-/// Those of a failure's three codes that are known.
-pub fn codes(failure: &Failure) -> String {
-    let syndrome = failure.syndrome.map(|syndrome| {
-        // A syndrome without its status is another maker's, and mlx5's name would be wrong.
-        let name = syndrome.name().filter(|_| failure.status == Some(syndrome.verbs_status()));
-        let name = name.map_or(String::new(), |name| format!(" ({name})"));
-        format!("syndrome {:#04x}{name}", syndrome.0)
-    });
-    let vendor = failure.vendor_syndrome.map(|code| format!("vendor syndrome {code:#04x}"));
-    let status = failure.status.map(|status| format!("verbs status {status}"));
-    [syndrome, vendor, status].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -3,6 +3,7 @@
 mod completion;
 mod record;
 mod tally;
+mod words;
 mod wqe;
 
 use std::io::Write;
@@ -15,10 +16,7 @@ use crate::cli::args::Mlx5Log;
 use crate::cli::input;
 use crate::cli::output::{Status, Stdout};
 use crate::log::{Finding, Findings, Kind};
-use crate::nic::mlx5::SendOpcode;
 use crate::survey::plural;
-
-const INDENT: &str = "  ";
 
 pub fn run(args: &Mlx5Log, out: &mut Stdout) -> Result<()> {
     let (name, source) = input::open(&args.input, out)?;
@@ -65,8 +63,4 @@ fn write(out: &mut Stdout, finding: &Finding, args: &Mlx5Log, tally: &mut Tally)
     }
     finding.caveat.iter().for_each(|caveat| out.note(format_args!("line {line}: {caveat}")));
     Ok(())
-}
-
-fn operation(opcode: SendOpcode) -> String {
-    opcode.name().map_or_else(|| format!("unknown operation {:#04x}", opcode.0), Into::into)
 }

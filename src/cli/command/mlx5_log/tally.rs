@@ -1,7 +1,6 @@
 //! Counts how often a log reports each distinct error.
 
-use super::INDENT;
-use super::completion::codes;
+use super::words::{INDENT, codes};
 use crate::log::Failure;
 use crate::survey::plural;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::record::Record;
-use super::{INDENT, operation};
+use super::words::{INDENT, operation};
 use crate::cli::args::Mlx5Log;
 use crate::cli::command::unpack::write_one;
 use crate::cli::output::Stdout;
