@@ -8,9 +8,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent / "src"
 MODULES = ["error.rs", "lso.rs", "table", "header", "checksum", "packet", "tunnel", "mad", "nic", "inspect"]
-NEEDS_STD = ["mad/transfer", "packet/read/address", "table/intern", "table/owned", "header/dialect/owned"]
-SERVES_MACROS = ["array", "bits", "codes", "complaint", "composite", "declaration", "layout_macro", "reserved", "writer"]
-NEEDS_A_FEATURE = {("OwnedDialect", "dialect")}
+NEEDS_STD = ["mad/transfer", "packet/read/address", "table/owned", "header/dialect/owned"]
+SERVES_MACROS = ["array", "bits", "codes", "complaint", "declaration", "layout_macro", "reserved", "writer"]
 MACRO_HELPERS = {("Misfit", "in_table"), ("", "write_code"), ("", "write_flags")}
 OUTSIDE = {SOURCE / f"{name}.rs" for name in NEEDS_STD + [f"table/{name}" for name in SERVES_MACROS]}
 ITEM = re.compile(r"^impl(?:<.*?>)? (\w+)|^(\}|macro_rules)|((?: *#\[.*\n)*) *pub (?:const )?fn (\w+)", re.MULTILINE)
@@ -26,7 +25,7 @@ def kept() -> set[tuple[str, str]]:
 
 
 def missing() -> list[str]:
-    pairs, found = kept() | MACRO_HELPERS | NEEDS_A_FEATURE, []
+    pairs, found = kept() | MACRO_HELPERS, []
     for path in sorted(file for name in MODULES for file in [*SOURCE.glob(name), *SOURCE.glob(f"{name}/**/*.rs")]):
         if path.is_dir() or path in OUTSIDE:
             continue

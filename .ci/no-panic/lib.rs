@@ -79,7 +79,7 @@ fn plain_functions() {
         (packet::Segment) opcode psn offset payload packet_len pack pack_apart;
         (packet::UdHeader) new size pack pack_packet pack_verbatim unpack builder;
         (packet::Dialect) with_udp_port with_extensions udp_port tables parse parse_mut builder;
-        (packet::DialectRef) as_static udp_port tables parse parse_mut builder acknowledge;
+        (packet::DialectRef) udp_port tables parse parse_mut builder acknowledge;
         (tunnel::Skipped) may_hide_rdma;
         (tunnel::Tunnel) name;
         (tunnel::Inner) packet link offset tunnels repair_outer;
@@ -114,7 +114,7 @@ fn plain_functions() {
         (nic::mlx5::Segment) layout size;
         (nic::mlx5::Segments) new;
         (nic::mlx5::WqeEthSeg) for_lso;
-        (nic::shomron::EthSendWqe) for_frame doorbell_offset;
+        (nic::shomron::EthSendWqe) pack unpack for_frame doorbell_offset;
         (nic::shomron::Completion) unpack;
         (nic::Tail) name length_field packed_len locate;
         (inspect) layout layouts tail fields;

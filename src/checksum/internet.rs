@@ -1,8 +1,8 @@
 //! The ones' complement checksum of RFC 1071.
 
 use crate::Result;
-use crate::header::{IpProtocol, Ipv4, Ipv6};
-use crate::table::Table;
+use crate::header::{IpProtocol, Ipv4, Ipv6, Slot, Udp};
+use crate::table::{Field, Format, Table};
 
 /// A running sum. Words are added little-endian, which the sum's byte-order independence allows.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,6 +92,17 @@ pub(crate) fn transport(ip: &[u8], is_ipv4: bool, protocol: IpProtocol, len: usi
         Sum::default().add(&header.src.octets()).add(&header.dst.octets())
     };
     addresses.add(&(len as u64).to_be_bytes()).add(&[0, protocol.0])
+}
+
+/// Whether a change to `field` changes the UDP checksum, other than through the ICRC.
+#[inline]
+pub(crate) fn udp_covers(slot: Slot, field: &Field<'_>) -> bool {
+    match slot {
+        // The pseudo-header has the addresses.
+        Slot::Ipv4 | Slot::Ipv6 => matches!(field.format(), Format::Ipv4 | Format::Ipv6),
+        Slot::Udp => field.offset() != Udp::checksum.field().offset(),
+        _ => true,
+    }
 }
 
 /// A UDP checksum of 0 would mean that there is none, so it is sent as ones' complement's other 0.

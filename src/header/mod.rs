@@ -44,10 +44,7 @@ pub use internet::{IpProtocol, Ipv4, Ipv4Flags, Ipv6, Tcp, TcpFlags, Udp};
 pub use mtu::Mtu;
 pub use opcode::{Opcode, Operation, PayloadRule, Transport};
 pub use slot::PacketHeader;
-pub use transport::{
-    AtomicAckEth, AtomicEth, Bth, Dc, Deth, Feth, Ieth, ImmDt, Placement, Rdeth, Reth, Selectivity,
-    XrcEth,
-};
+pub use transport::*;
 
 pub(crate) use dialect::Extension;
 pub(crate) use internet::{Ecn, TrafficClass};

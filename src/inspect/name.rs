@@ -140,6 +140,7 @@ impl<'d> FieldNameIn<'d> {
     }
 
     /// The header, unless it is an outer one, a dialect's own or part of a management datagram.
+    #[inline]
     pub(crate) fn slot(&self) -> Option<Slot> {
         self.slot.or_else(|| self.label.slot())
     }
@@ -165,7 +166,7 @@ impl<'d> FieldNameIn<'d> {
     where
         'd: 'a,
     {
-        let at = match self.slot.or_else(|| self.label.slot()) {
+        let at = match self.slot() {
             Some(slot) => packet.offset_of(slot)?,
             None => self.offset_after_bth(packet)?,
         };

@@ -115,14 +115,18 @@ impl Mad {
     ///
     /// If the datagram has another class or attribute id.
     pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A> + use<A>> {
-        require_class::<A>(self.class())?;
-        MadHeader::attribute_id.require(MadHeader::attribute_id.load(&self.0), A::ID)?;
+        self.require::<A>()?;
         let mad = *self;
         Ok(self.record_offsets(A::SIZE).map(move |at| A::load(mad.from(at))))
     }
+
+    pub(super) fn require<A: Attribute>(&self) -> Result<()> {
+        require_class::<A>(self.class())?;
+        MadHeader::attribute_id.require(self.attribute_id(), A::ID)
+    }
 }
 
-pub(super) fn require_class<A: Attribute>(class: Class) -> Result<()> {
+fn require_class<A: Attribute>(class: Class) -> Result<()> {
     if belongs(A::CLASS, A::ID, class) {
         return Ok(());
     }
@@ -130,7 +134,7 @@ pub(super) fn require_class<A: Attribute>(class: Class) -> Result<()> {
 }
 
 /// Whether an attribute of the class `home` can be sent in `class`.
-pub(super) fn belongs(home: Class, id: u16, class: Class) -> bool {
+fn belongs(home: Class, id: u16, class: Class) -> bool {
     if matches!(id, ClassPortInfo::ID | Notice::ID | InformInfo::ID) {
         // The other classes have these too, but where their data starts is not known.
         let is_known = class.name().is_some() && !matches!(class, Class::SNMP | Class::BOOT);

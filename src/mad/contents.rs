@@ -5,11 +5,12 @@ use super::headers::data_offset;
 use super::*;
 use crate::table::Layout;
 
+/// A table, its index among its like, and its offset.
+type Placed = (&'static Layout<'static>, usize, usize);
+
 impl Mad {
-    /// Every table in the datagram, with its index among its like and its offset. They can overlap.
-    pub(crate) fn tables(
-        &self,
-    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
+    /// Every table in the datagram. They can overlap.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = Placed> + Clone + use<> {
         let headers = [
             self.place::<MadHeader>(),
             self.place::<RmppHeader>(),
@@ -19,7 +20,7 @@ impl Mad {
             self.place::<CcHeader>(),
         ];
         let mad = *self;
-        let layout = layout_of(self.class(), MadHeader::attribute_id.load(&self.0));
+        let layout = layout_of(self.class(), self.attribute_id());
         let records = layout.into_iter().flat_map(move |layout| {
             mad.record_offsets(layout.size())
                 .zip(0..Self::SIZE)
@@ -34,9 +35,7 @@ impl Mad {
     }
 
     /// The details of a trap, and then the part of a notice that only some classes have.
-    fn notice_tables(
-        &self,
-    ) -> impl Iterator<Item = (&'static Layout<'static>, usize, usize)> + Clone + use<> {
+    fn notice_tables(&self) -> impl Iterator<Item = Placed> + Clone + use<> {
         let (class, notice) = (self.class(), self.attribute::<Notice>().ok());
         let at = data_offset(class);
         // Each class numbers its own traps, and the administrator passes on the subnet's.
@@ -64,7 +63,7 @@ impl Mad {
     }
 
     fn private_data_offset(&self) -> Option<usize> {
-        let private_data = match (self.class(), MadHeader::attribute_id.load(&self.0)) {
+        let private_data = match (self.class(), self.attribute_id()) {
             (Class::CM, CmReq::ID) => CmReq::private_data.field(),
             (Class::CM, CmSidrReq::ID) => CmSidrReq::private_data.field(),
             _ => return None,
@@ -72,7 +71,7 @@ impl Mad {
         Some(data_offset(Class::CM) + private_data.offset() as usize / 8)
     }
 
-    fn place<H: ClassHeader>(&self) -> Option<(&'static Layout<'static>, usize, usize)> {
+    fn place<H: ClassHeader>(&self) -> Option<Placed> {
         H::is_in(self.class()).then_some((H::LAYOUT, 0, H::OFFSET))
     }
 }

@@ -110,10 +110,8 @@ impl Mad {
     /// If the datagram's class has no such header, or a value is too wide.
     pub fn set_header<H: ClassHeader>(&mut self, header: H) -> Result<()> {
         let at = self.offset_of::<H>()?;
-        header
-            .pack(self.0.get_mut(at..).unwrap_or_default())
-            .map(drop)
-            .map_err(|error| error.at(at))
+        let buf = self.0.get_mut(at..).unwrap_or_default();
+        header.pack(buf).map(drop).map_err(|error| error.at(at))
     }
 
     /// Changes one field of a header, such as `MadHeader::attribute_modifier`.
@@ -152,13 +150,11 @@ impl Mad {
         size: usize,
     ) -> impl Iterator<Item = usize> + Clone + use<> {
         let data = self.data_range();
-        let rmpp = self.header::<RmppHeader>().ok();
-        let rmpp = rmpp.filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE));
         let is_table = matches!(
             MadHeader::method.load(&self.0),
             Method::GET_TABLE_RESP | Method::GET_MULTI_RESP
         );
-        let len = match rmpp {
+        let len = match self.active_rmpp() {
             Some(rmpp) if rmpp.rmpp_type != RmppType::DATA || rmpp.data1 > 1 => 0,
             // The transfer's length counts the SA header. A sender may leave it at 0 if unknown.
             Some(rmpp) if is_table => {
@@ -167,16 +163,23 @@ impl Mad {
             _ => data.len(),
         };
         let stride = if is_table { self.record_stride() } else { 0 };
-        let (end, step) = (
-            data.start.saturating_add(len.min(data.len())),
-            if stride < size { Self::SIZE } else { stride },
-        );
+        let end = data.start.saturating_add(len.min(data.len()));
+        let step = if stride < size { Self::SIZE } else { stride };
         core::iter::successors(Some(data.start), move |at| at.checked_add(step))
             .take_while(move |at| at.saturating_add(size) <= end)
     }
 
     pub(super) fn class(&self) -> Class {
         MadHeader::mgmt_class.load(&self.0)
+    }
+
+    pub(super) fn attribute_id(&self) -> u16 {
+        MadHeader::attribute_id.load(&self.0)
+    }
+
+    /// The RMPP header, if the datagram is part of a transfer.
+    pub(super) fn active_rmpp(&self) -> Option<RmppHeader> {
+        self.header::<RmppHeader>().ok().filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE))
     }
 
     fn data_range(&self) -> core::ops::Range<usize> {

@@ -37,41 +37,20 @@ mod sweep;
 mod transfer;
 
 pub use attribute::Attribute;
-pub use cm::{
-    CmApr, CmDrep, CmDreq, CmLap, CmMra, CmRej, CmRep, CmReq, CmRtu, CmSidrRep, CmSidrReq,
-};
-pub use cm_codes::{AprStatus, RejectReason, SidrStatus, TransportService};
-pub use codes::{
-    Class, CmAttributeId, CongestionAttributeId, Method, PerformanceAttributeId, RmppFlags,
-    RmppStatus, RmppType, SaAttributeId, SaStatus, SmpAttributeId, Status, StatusCode,
-};
-pub use congestion::{
-    CaCongestionEntry, CaCongestionSetting, CongestionControlEntry, CongestionControlTable,
-    CongestionInfo, CongestionKeyInfo, CongestionTimeStamp, SwitchCongestionSetting,
-    SwitchPortCongestionEntry, SwitchPortCongestionSetting,
-};
+pub use cm::*;
+pub use cm_codes::*;
+pub use codes::*;
+pub use congestion::*;
 pub use datagram::Mad;
-pub use headers::{CcHeader, ClassHeader, MadHeader, RmppHeader, SaHeader, Smp, SmpDr};
-pub use notice::{
-    InformInfo, Notice, NoticeIssuer, NoticeType, Trap64, Trap128, Trap129, Trap144, Trap145,
-    Trap256, Trap257, Trap259,
-};
-pub use performance::{ClassPortInfo, CounterSelect, PortCounters, PortCountersExtended};
+pub use headers::*;
+pub use notice::*;
+pub use performance::*;
 pub use query::{Query, Record};
 pub use rdma_cm::{PortSpace, RdmaCm};
-pub use records::{
-    GuidInfoRecord, JoinState, LinkRecord, McMemberRecord, NodeRecord, PathRecord, PortInfoRecord,
-    Rate, Selector, ServiceRecord,
-};
-pub use subnet::{
-    LinkSpeed, LinkWidth, NodeDescription, NodeInfo, NodeType, PhysicalState, PortCapabilities,
-    PortInfo, PortState,
-};
-pub use sweep::{
-    GuidInfo, LinearForwardingTable, MulticastForwardingTable, PKeyTable, SlToVlMappingTable,
-    SmInfo, SmState, SwitchInfo, VlArbitrationEntry, VlArbitrationTable,
-};
+pub use records::*;
+pub use subnet::*;
+pub use sweep::*;
 #[cfg(feature = "std")]
 pub use transfer::{Transfer, TransferError, Transfers};
 
-pub(crate) use {attribute::home_of, headers::is_header, notice::TRAPS, query::component_mask};
+pub(crate) use {attribute::home_of, query::component_mask};

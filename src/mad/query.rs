@@ -144,11 +144,8 @@ impl<R: Record> Query<R> {
         let (mut packed, start) = ([0; Mad::SIZE], table.field().offset());
         self.record.pack(&mut packed)?;
         field.set(packed.get_mut(start as usize / 8..).unwrap_or_default(), value)?;
-        let mask = mask_within(
-            R::MASKS,
-            start.wrapping_add(field.field().offset()),
-            field.field().width(),
-        );
+        let row = field.field();
+        let mask = mask_within(R::MASKS, start.wrapping_add(row.offset()), row.width());
         Ok(Self { record: R::load(&packed), mask: self.mask | mask })
     }
 

@@ -189,11 +189,8 @@ impl NodeDescription {
         let mut description = Self::default();
         let too_long =
             || Self::text.error(ErrorKind::TooLong, text.len() as u64, Self::SIZE as u64);
-        description
-            .text
-            .get_mut(..text.len())
-            .ok_or_else(too_long)?
-            .copy_from_slice(text.as_bytes());
+        let start = description.text.get_mut(..text.len()).ok_or_else(too_long)?;
+        start.copy_from_slice(text.as_bytes());
         Ok(description)
     }
 

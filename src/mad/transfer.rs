@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::attribute::require_class;
 use super::headers::data_offset;
 use super::{Attribute, ClassHeader, Mad, MadHeader, RmppFlags, RmppHeader, RmppType, SaHeader};
 use crate::ErrorKind;
@@ -101,7 +100,7 @@ impl Transfers {
             }
             Err(_) => return Ok(None),
         };
-        let Some(rmpp) = active_header(&mad) else {
+        let Some(rmpp) = mad.active_rmpp() else {
             let error = |cause| TransferError { transaction_id: None, cause, is_fatal: false };
             return cut.map(error).map_or(Ok(None), Err);
         };
@@ -199,7 +198,7 @@ impl Open {
             return Some(format!("rmpp.data1 says segment {number}, and rmpp.flags are {flags}"));
         }
         let first = self.segments.get(&1)?;
-        let [own, due] = [mad, first].map(|mad| MadHeader::attribute_id.load(mad.as_bytes()));
+        let [own, due] = [mad, first].map(Mad::attribute_id);
         (own != due).then(|| {
             format!("segment {number} has attribute {own:#06x}, and segment 1 has {due:#06x}")
         })
@@ -221,7 +220,7 @@ impl Open {
         }
         while let Some(next) = self.segments.get(&(self.in_order + 1)) {
             self.in_order += 1;
-            if active_header(next).is_some_and(|rmpp| rmpp.flags.contains(RmppFlags::LAST)) {
+            if next.active_rmpp().is_some_and(|rmpp| rmpp.flags.contains(RmppFlags::LAST)) {
                 return self.join(first, next).map(Some);
             }
             if claimed != 0 && self.in_order as usize * SEGMENT >= claimed {
@@ -271,17 +270,15 @@ impl Transfer {
     /// If the transfer holds another attribute, if `sa.attribute_offset` is too small for a record, or
     /// if the data ends within a record.
     pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A>, TransferError> {
-        let id = MadHeader::attribute_id.load(self.first.as_bytes());
-        let is_it =
-            require_class::<A>(self.first.class()).and(MadHeader::attribute_id.require(id, A::ID));
+        let is_it = self.first.require::<A>();
         is_it.map_err(|error| TransferError::fatal(&self.first, error.to_string()))?;
         Ok(self.packed_records(A::LAYOUT)?.map(A::load))
     }
 
     /// The table of the records, if the transfer is the administrator's and there is one.
     pub(crate) fn layout(&self) -> Option<&'static Layout<'static>> {
-        let (class, id) = (self.first.class(), MadHeader::attribute_id.load(self.first.as_bytes()));
-        super::attribute::layout_of(class, id).filter(|_| SaHeader::is_in(class))
+        let layout = super::attribute::layout_of(self.first.class(), self.first.attribute_id());
+        if SaHeader::is_in(self.first.class()) { layout } else { None }
     }
 
     pub(crate) fn packed_records<'a>(
@@ -302,13 +299,9 @@ impl Transfer {
     }
 }
 
-fn active_header(mad: &Mad) -> Option<RmppHeader> {
-    mad.header::<RmppHeader>().ok().filter(|rmpp| rmpp.flags.contains(RmppFlags::ACTIVE))
-}
-
 /// The length of the whole transfer in a first segment, and a last segment's own.
 fn stated_len(mad: &Mad) -> usize {
-    active_header(mad).map_or(0, |rmpp| rmpp.data2 as usize)
+    mad.active_rmpp().map_or(0, |rmpp| rmpp.data2 as usize)
 }
 
 fn transaction_id(mad: &Mad) -> u64 {
@@ -317,7 +310,7 @@ fn transaction_id(mad: &Mad) -> u64 {
 
 fn fingerprint(key: &Key, mad: &Mad) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (key, active_header(mad).map(|rmpp| rmpp.data1), mad.data()).hash(&mut hasher);
+    (key, mad.active_rmpp().map(|rmpp| rmpp.data1), mad.data()).hash(&mut hasher);
     hasher.finish()
 }
 

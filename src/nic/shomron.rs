@@ -4,7 +4,8 @@
 use super::UNIT;
 use super::mlx5::{CompletionMode, CqeOpcode, CqeSyndrome, SendOpcode};
 use crate::header::Eth;
-use crate::table::{Table, composite};
+use crate::table::__private::Declared;
+use crate::table::{Layout, Order, Table};
 use crate::{ErrorKind, Result, layout};
 
 layout! {
@@ -122,18 +123,80 @@ layout! {
     }
 }
 
-composite! {
-    /// A whole Ethernet send WQE. Its layout's rows are `ctrl_opcode`, `data_l_key` and so on.
-    #[doc(alias = "shomron_eth_send_wqe")]
-    pub struct EthSendWqe as "shomron.eth_send_wqe" {
-        /// What to do, and the Ethernet header.
-        ctrl: WqeSegmentCtrlSend,
-        /// The rest of the frame.
-        data: WqeSegmentDataPtr,
+type Ctrl = WqeSegmentCtrlSend;
+type Data = WqeSegmentDataPtr;
+
+/// A whole Ethernet send WQE. Its layout's rows are `ctrl_opcode`, `data_l_key` and so on.
+#[doc(alias = "shomron_eth_send_wqe")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct EthSendWqe {
+    /// What to do, and the Ethernet header.
+    pub ctrl: WqeSegmentCtrlSend,
+    /// The rest of the frame.
+    pub data: WqeSegmentDataPtr,
+}
+
+impl Table for EthSendWqe {
+    const LAYOUT: &'static Layout<'static> = Self::LAYOUT;
+    const ZERO: Self = Self { ctrl: Ctrl::ZERO, data: Data::ZERO };
+    const DEFAULT: Self = Self::ZERO;
+
+    #[inline]
+    fn check(&self) -> Result<()> {
+        self.ctrl.check()?;
+        self.data.check().map_err(|error| error.at(Ctrl::SIZE))
+    }
+
+    #[inline]
+    fn unpack(bytes: &[u8]) -> Result<Self> {
+        Self::require(bytes)?;
+        let data = Data::load(bytes.get(Ctrl::SIZE..).unwrap_or_default());
+        Ok(Self { ctrl: Ctrl::load(bytes), data })
+    }
+
+    #[inline]
+    fn store(&self, buf: &mut [u8]) {
+        self.ctrl.store(buf);
+        self.data.store(buf.get_mut(Ctrl::SIZE..).unwrap_or_default());
     }
 }
 
+crate::__nestable!(EthSendWqe);
+
 impl EthSendWqe {
+    /// The packed size in bytes.
+    pub const SIZE: usize = Ctrl::SIZE + Data::SIZE;
+
+    /// The rows of both parts.
+    pub const LAYOUT: &'static Layout<'static> = {
+        const PARTS: &[Declared] = &[
+            Declared::at(0, Ctrl::SIZE as u32 * 8).named::<Ctrl>("ctrl"),
+            Declared::at(Ctrl::SIZE as u32 * 8, Data::SIZE as u32 * 8).named::<Data>("data"),
+        ];
+        let rows = crate::__flatten!((PARTS, Order::DwordLsbFirst, "_"));
+        &Layout::compiled("shomron.eth_send_wqe", Self::SIZE, Order::DwordLsbFirst, rows)
+    };
+
+    /// Writes both parts to the start of `buf` and returns their size.
+    ///
+    /// # Errors
+    ///
+    /// If `buf` is short or a value is too wide for its field. Nothing is written then.
+    #[inline]
+    pub fn pack(&self, buf: &mut [u8]) -> Result<usize> {
+        Table::pack(self, buf)
+    }
+
+    /// Reads both parts from the start of `bytes`.
+    ///
+    /// # Errors
+    ///
+    /// If `bytes` is short.
+    #[inline]
+    pub fn unpack(bytes: &[u8]) -> Result<Self> {
+        Table::unpack(bytes)
+    }
+
     /// The WQE that iPXE builds for `frame`, which lies at `bus_address` in the memory of `l_key`.
     /// The Ethernet header goes inline.
     ///
@@ -147,8 +210,6 @@ impl EthSendWqe {
         qpn: u32,
         wqe_index: u16,
     ) -> Result<Self> {
-        type Ctrl = WqeSegmentCtrlSend;
-        type Data = WqeSegmentDataPtr;
         let ctrl = Ctrl {
             opcode: SendOpcode::SEND,
             wqe_index,

@@ -4,7 +4,7 @@ use core::any::Any;
 use core::net::IpAddr;
 
 use super::offsets::{HeaderOffsets, link_size};
-use super::rules::{Chained, Rules, usual_tag_type};
+use super::rules::{Rules, Template, usual_tag_type};
 use crate::header::{Eth, Framing, Gid, Grh, Ipv4, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan};
 use crate::table::FieldType;
 use crate::{Error, ErrorKind, Result};
@@ -89,7 +89,7 @@ impl Envelope {
             Framing::RoceV2Ipv4 => Self::RoceV2Ipv4 { eth, vlans, ipv4, udp },
             Framing::RoceV2Ipv6 => Self::RoceV2Ipv6 { eth, vlans, ipv6, udp },
         }
-        .derived(Chained)
+        .derived(Template)
     }
 
     /// Like [`new`](Self::new), for RoCEv2 between two GIDs: over IPv4 if they are mapped IPv4

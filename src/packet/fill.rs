@@ -44,6 +44,13 @@ pub(super) fn fill_ipv4_checksum(offsets: impl Offsets, buf: &mut [u8]) {
     }
 }
 
+/// Writes a dialect's port, if there is a UDP header.
+pub(super) fn fill_udp_port(offsets: impl Offsets, buf: &mut [u8], port: u16) {
+    if let Some(at) = offsets.of(Slot::Udp) {
+        Udp::dst_port.store(from_mut(buf, at), port);
+    }
+}
+
 /// The pieces of a packet that follow its first, up to the ICRC.
 pub(super) trait Pieces<'a>: Iterator<Item = &'a [u8]> + Clone {}
 

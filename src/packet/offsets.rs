@@ -99,11 +99,8 @@ impl HeaderOffsets {
     /// The same offsets with this many bytes of extension headers after IPv6, if they can be held.
     pub(super) fn with_ipv6_extensions(self, len: usize) -> Option<Self> {
         let bth = u8::try_from(self.bth().checked_add(len)?).ok()?;
-        Some(Self::with_size(
-            self.kind,
-            self.network(),
-            usize::from(bth).wrapping_sub(self.network()),
-        ))
+        let size = usize::from(bth).wrapping_sub(self.network());
+        Some(Self::with_size(self.kind, self.network(), size))
     }
 
     /// RoCEv2 forbids these, and no ICRC is defined for a packet that has them.

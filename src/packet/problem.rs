@@ -3,81 +3,66 @@
 use core::fmt;
 
 use crate::header::Ipv6;
-use crate::table::{Accessor, FieldType, Table};
+use crate::table::{Accessor, FieldType, Table, named_enum};
 
-macro_rules! problem_kinds {
-    ($($(#[$doc:meta])* $Kind:ident = $name:literal,)*) => {
-        /// The sort of a [`Problem`].
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum ProblemKind {
-            $($(#[$doc])* $Kind,)*
-        }
-
-        const _: () = assert!(ProblemKind::COUNT <= u32::BITS as usize, "each kind needs a bit");
-
-        impl ProblemKind {
-            pub(super) const COUNT: usize = [$($name),*].len();
-
-            /// The name that the command line's JSON uses, such as `ipv4_checksum`.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$Kind => $name,)*
-                }
-            }
-
-            /// The kind's bit in a set of kinds.
-            #[inline]
-            pub(super) const fn bit(self) -> u32 {
-                1 << self as u32
-            }
-        }
-    };
+named_enum! {
+    /// The sort of a [`Problem`].
+    pub enum ProblemKind {
+        /// A version field is wrong.
+        Version = "version",
+        /// A GRH does not announce a BTH, or an IPv6 header announces an extension header.
+        NextHeader = "next_header",
+        /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
+        LengthTooShort = "length_too_short",
+        /// A length does not come to whole words. `expected` is the next one that does.
+        LengthUnaligned = "length_unaligned",
+        /// A second length field disagrees with the first. `expected` would agree.
+        LengthMismatch = "length_mismatch",
+        /// The IPv4 header checksum is wrong.
+        Ipv4Checksum = "ipv4_checksum",
+        /// The UDP checksum is neither 0 nor right.
+        UdpChecksum = "udp_checksum",
+        /// The opcode is reserved. Nothing is `expected`.
+        ReservedOpcode = "reserved_opcode",
+        /// The pad count is more than the `expected` bytes that follow the headers.
+        Pad = "pad",
+        /// The opcode forbids a payload, or fixes its size.
+        PayloadSize = "payload_size",
+        /// The ICRC is wrong. Its bytes are read in wire order, as a hex dump shows them.
+        Icrc = "icrc",
+        /// The VCRC is wrong. Its bytes are read in wire order.
+        Vcrc = "vcrc",
+        /// A length runs past a packet that is whole, as the right ICRC at its end shows.
+        LengthTooLong = "length_too_long",
+        /// Strict: a FIRST or a MIDDLE does not carry exactly an MTU. Nothing is `expected`.
+        NotAnMtu = "not_an_mtu",
+        /// Strict: the payload is above the largest MTU.
+        AboveMtu = "above_mtu",
+        /// Strict: a LAST has no payload.
+        EmptyLast = "empty_last",
+        /// Strict: the `dma_length` of a WRITE Only is not that of its payload.
+        DmaLength = "dma_length",
+        /// Strict: the `dma_length` of a WRITE First leaves nothing for a LAST.
+        DmaLengthTooShort = "dma_length_too_short",
+        /// Strict: a WRITE or a READ is for more than 2 GiB.
+        MessageTooLong = "message_too_long",
+        /// Strict: a connected transport is sent to queue pair 0 or 1. Nothing is `expected`.
+        ManagementQueuePair = "management_queue_pair",
+        /// Strict: a RoCE packet is sent to queue pair 0. Nothing is `expected`.
+        NoQueuePair0 = "no_queue_pair_0",
+    }
+    /// The name that the command line's JSON uses, such as `ipv4_checksum`.
+    pub fn name;
 }
 
-problem_kinds! {
-    /// A version field is wrong.
-    Version = "version",
-    /// A GRH does not announce a BTH, or an IPv6 header announces an extension header.
-    NextHeader = "next_header",
-    /// A length leaves no room for the headers and the ICRC. `expected` is the least that does.
-    LengthTooShort = "length_too_short",
-    /// A length does not come to whole words. `expected` is the next one that does.
-    LengthUnaligned = "length_unaligned",
-    /// A second length field disagrees with the first. `expected` would agree.
-    LengthMismatch = "length_mismatch",
-    /// The IPv4 header checksum is wrong.
-    Ipv4Checksum = "ipv4_checksum",
-    /// The UDP checksum is neither 0 nor right.
-    UdpChecksum = "udp_checksum",
-    /// The opcode is reserved. Nothing is `expected`.
-    ReservedOpcode = "reserved_opcode",
-    /// The pad count is more than the `expected` bytes that follow the headers.
-    Pad = "pad",
-    /// The opcode forbids a payload, or fixes its size.
-    PayloadSize = "payload_size",
-    /// The ICRC is wrong. Its bytes are read in wire order, as a hex dump shows them.
-    Icrc = "icrc",
-    /// The VCRC is wrong. Its bytes are read in wire order.
-    Vcrc = "vcrc",
-    /// A length runs past a packet that is whole, as the right ICRC at its end shows.
-    LengthTooLong = "length_too_long",
-    /// Strict: a FIRST or a MIDDLE does not carry exactly an MTU. Nothing is `expected`.
-    NotAnMtu = "not_an_mtu",
-    /// Strict: the payload is above the largest MTU.
-    AboveMtu = "above_mtu",
-    /// Strict: a LAST has no payload.
-    EmptyLast = "empty_last",
-    /// Strict: the `dma_length` of a WRITE Only is not that of its payload.
-    DmaLength = "dma_length",
-    /// Strict: the `dma_length` of a WRITE First leaves nothing for a LAST.
-    DmaLengthTooShort = "dma_length_too_short",
-    /// Strict: a WRITE or a READ is for more than 2 GiB.
-    MessageTooLong = "message_too_long",
-    /// Strict: a connected transport is sent to queue pair 0 or 1. Nothing is `expected`.
-    ManagementQueuePair = "management_queue_pair",
-    /// Strict: a RoCE packet is sent to queue pair 0. Nothing is `expected`.
-    NoQueuePair0 = "no_queue_pair_0",
+const _: () = assert!(ProblemKind::VARIANTS.len() <= u32::BITS as usize, "each kind needs a bit");
+
+impl ProblemKind {
+    /// The kind's bit in a set of kinds.
+    #[inline]
+    pub(super) const fn bit(self) -> u32 {
+        1 << self as u32
+    }
 }
 
 /// One thing that is wrong with a packet.
@@ -175,30 +160,14 @@ impl fmt::Display for Problem {
 
 impl core::error::Error for Problem {}
 
-/// A usual way to get the ICRC wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Mistake {
-    ByteSwapped,
-    NotInverted,
-    ByteSwappedAndNotInverted,
-    NotMasked,
-    NoLrhOfOnes,
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::ByteSwapped => "it is the right ICRC, byte-swapped",
-            Self::NotInverted => "it is the right ICRC, not inverted at the end",
-            Self::ByteSwappedAndNotInverted => {
-                "it is the right ICRC, byte-swapped and not inverted at the end"
-            }
-            Self::NotMasked => {
-                "it was computed without the masks on the fields that change in transit"
-            }
-            Self::NoLrhOfOnes => {
-                "it was computed without the eight bytes of ones that stand for the LRH"
-            }
-        })
+named_enum! {
+    /// A usual way to get the ICRC wrong.
+    pub(super) enum Mistake {
+        ByteSwapped = "it is the right ICRC, byte-swapped",
+        NotInverted = "it is the right ICRC, not inverted at the end",
+        ByteSwappedAndNotInverted = "it is the right ICRC, byte-swapped and not inverted at the end",
+        NotMasked = "it was computed without the masks on the fields that change in transit",
+        NoLrhOfOnes = "it was computed without the eight bytes of ones that stand for the LRH",
     }
+    fn name;
 }

@@ -329,18 +329,7 @@ impl Derive for Verbatim {
     fn apply<H: Rules>(self, _: &mut H, _: Slot, _: impl Offsets) {}
 }
 
-/// What does not depend on the payload is derived.
-#[derive(Clone, Copy)]
-pub(super) struct Chained;
-
-impl Derive for Chained {
-    #[inline]
-    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
-        header.chain(slot, *offsets);
-    }
-}
-
-/// The same, and the lengths are 0 until the payload is known.
+/// What does not depend on the payload is derived, and the lengths are 0 until that is known.
 #[derive(Clone, Copy)]
 pub(super) struct Template;
 

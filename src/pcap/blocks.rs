@@ -98,7 +98,7 @@ impl<R: Read> Blocks<R> {
             Stop::Needs(needed) if needed <= MAX_RECORD => needed,
             Stop::Needs(needed) => {
                 let limit = MAX_RECORD >> 20;
-                return Err(Error::new(format!(
+                return Err(ErrorKind::TooLong.error(format!(
                     "a record claims {needed} bytes {place}, and the limit is {limit} MiB"
                 )));
             }
@@ -112,7 +112,7 @@ impl<R: Read> Blocks<R> {
         }
         match self.source.read(&mut self.buffer[have..]) {
             Ok(0) if have == 0 => Ok(false),
-            Ok(0) => Err(Error::new(format!(
+            Ok(0) => Err(ErrorKind::Incomplete.error(format!(
                 "the capture ends in the middle of a record, {have} bytes into the one {place}"
             ))),
             Ok(read) => {

@@ -41,13 +41,8 @@ impl Header {
             {
                 let word = endian.u32(bytes, LINK_TYPE_AT)?;
                 let has_fcs = word & HAS_FCS_LENGTH != 0 && word & FCS_LENGTH != 0;
-                return Ok(Self {
-                    endian,
-                    nanos_per_tick,
-                    record_header,
-                    link_type: word as u16,
-                    has_fcs,
-                });
+                let link_type = word as u16;
+                return Ok(Self { endian, nanos_per_tick, record_header, link_type, has_fcs });
             }
         }
         Err(Stop::Corrupt)

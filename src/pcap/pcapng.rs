@@ -46,16 +46,10 @@ pub(crate) fn starts_a_section(bytes: &[u8]) -> Result<bool, Stop> {
     bytes.first_chunk().map(|kind| *kind == SECTION).ok_or(Stop::Needs(WORD))
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Section {
     endian: Endian,
     interfaces: Vec<Interface>,
-}
-
-impl Default for Section {
-    fn default() -> Self {
-        Self { endian: Endian::Little, interfaces: Vec::new() }
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,14 +68,11 @@ impl Section {
         let mut endian = self.endian;
         let is_section = starts_a_section(bytes)?;
         if is_section {
-            let magic =
-                Endian::BOTH.map(|endian| endian.u32(bytes, BODY_AT).map(|magic| (endian, magic)));
-            let [little, big] = magic;
-            endian = [little?, big?]
-                .into_iter()
-                .find(|(_, magic)| *magic == BYTE_ORDER)
-                .ok_or(Stop::Corrupt)?
-                .0;
+            endian = match Endian::Little.u32(bytes, BODY_AT)? {
+                BYTE_ORDER => Endian::Little,
+                magic if magic.swap_bytes() == BYTE_ORDER => Endian::Big,
+                _ => return Err(Stop::Corrupt),
+            };
         }
         let (kind, len) = (endian.u32(bytes, 0)?, endian.u32(bytes, WORD)? as usize);
         if len < BODY_AT + WORD {
@@ -116,20 +107,14 @@ impl Section {
             SIMPLE_PACKET => {
                 let (interface, original, start) = (interface(0)?, word(0)?, BODY_AT + WORD);
                 let limit = if interface.snap_len == 0 { u32::MAX } else { interface.snap_len };
-                (
-                    interface,
-                    start,
-                    original.min(limit).min((block.len() - start) as u32),
-                    original,
-                    None,
-                )
+                let captured = original.min(limit).min((block.len() - start) as u32);
+                (interface, start, captured, original, None)
             }
             INTERFACE => return self.add_interface(block).map(|()| None),
-            _ => {
-                return Ok(NUMBERED
-                    .contains(&kind)
-                    .then(|| Record::without_frame(Unsupported::Block(kind))));
+            _ if NUMBERED.contains(&kind) => {
+                return Ok(Some(Record::without_frame(Unsupported::Block(kind))));
             }
+            _ => return Ok(None),
         };
         let data = start..start.saturating_add(captured as usize);
         block.get(data.clone()).ok_or(Stop::Corrupt)?;
@@ -236,10 +221,8 @@ impl Interface {
                 (u128::from(ticks % rate) * 1_000_000_000 / u128::from(rate)) as u32,
             ),
         };
-        Some(Duration::new(
-            time.as_secs().checked_add_signed(self.offset_seconds)?,
-            time.subsec_nanos(),
-        ))
+        let seconds = time.as_secs().checked_add_signed(self.offset_seconds)?;
+        Some(Duration::new(seconds, time.subsec_nanos()))
     }
 }
 

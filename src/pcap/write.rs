@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::blocks::Blocks;
 use super::link::{ERF, ERF_INFINIBAND, ETHERNET, Erf, RAW_IP};
 use super::{classic, pcapng};
-use crate::frame::{Error, Result};
+use crate::frame::{Error, ErrorKind, Result};
 use crate::packet::Link;
 
 const SNAP_LEN: u32 = 256 << 10;
@@ -185,5 +185,5 @@ fn interface(link: Link) -> Result<Interface> {
 }
 
 fn too_long(len: usize) -> Error {
-    Error::new(format!("a frame of {len} bytes is too long for a capture"))
+    ErrorKind::TooLong.error(format!("a frame of {len} bytes is too long for a capture"))
 }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::error::Error;
 use crate::header::{Slot, part};
-use crate::table::{Field, Format, Layout, Order, OwnedLayout, check_places, is_free};
+use crate::table::{
+    Field, Format, Layout, Order, OwnedLayout, check_places, display_with, is_free,
+};
 use crate::{ErrorKind, inspect};
 
 /// The most bytes in one table.
@@ -204,16 +206,11 @@ impl Table {
         }
         self.fields.sort_by_key(|row| row.offset);
         let rows = self.all_rows(&[]);
-        if let Err(error) = check_places(self.size as usize, self.order, &rows) {
+        check_places(self.size as usize, self.order, &rows).map_err(|error| {
             let row = error.row().and_then(|row| rows.get(row)).map(ToString::to_string);
-            return Err(format!(
-                "row `{}` {} ({} against {})",
-                row.unwrap_or_default(),
-                error.kind().table_fault(),
-                error.found(),
-                error.expected()
-            ));
-        }
+            let cause = display_with(|f| error.write_cause(f));
+            format!("row `{}` {cause}", row.unwrap_or_default())
+        })?;
         Ok(self)
     }
 

@@ -144,21 +144,15 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
         H::LAYOUT.fields().iter().find(|row| row.offset() == offset).unwrap_or(self.field)
     }
 
-    #[inline(always)]
-    fn check_bits(&self, bits: u64) -> Result<()> {
-        if bits > self.max() {
-            return Err(self.error(ErrorKind::TooWide, bits, self.max()));
-        }
-        Ok(())
-    }
-
     /// Converts a length or a count to the field's type, if it fits the field.
     #[inline(always)]
     pub(crate) fn fit(&self, count: usize) -> Result<T>
     where
         T: TryFrom<usize>,
     {
-        self.check_bits(count as u64)?;
+        if count as u64 > self.max() {
+            return Err(self.error(ErrorKind::TooWide, count as u64, self.max()));
+        }
         Ok(T::try_from(count).unwrap_or(T::CLEARED))
     }
 

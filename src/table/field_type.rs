@@ -60,7 +60,7 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     #[inline(always)]
     fn misfit(self, width: u32) -> Option<Misfit> {
         let (found, expected) = (self.to_bits(), max_value(width));
-        if found > expected { Some(Misfit::too_wide(0, found, expected)) } else { None }
+        (found > expected).then_some(Misfit { bit: 0, kind: ErrorKind::TooWide, found, expected })
     }
 
     #[doc(hidden)]
@@ -117,11 +117,6 @@ pub struct Misfit {
 }
 
 impl Misfit {
-    #[inline(always)]
-    const fn too_wide(bit: u32, found: u64, expected: u64) -> Self {
-        Self { bit, kind: ErrorKind::TooWide, found, expected }
-    }
-
     /// The first value of a nested table that does not fit.
     #[inline(always)]
     pub fn in_table<H: Table>(table: &H) -> Option<Self> {
@@ -250,12 +245,8 @@ impl FieldType for u128 {
     #[inline(always)]
     fn misfit(self, width: u32) -> Option<Misfit> {
         let (found, expected) = ((Self::BITS - self.leading_zeros()).into(), width.into());
-        (found > expected).then_some(Misfit {
-            bit: 0,
-            kind: ErrorKind::TooManyBits,
-            found,
-            expected,
-        })
+        let misfit = Misfit { bit: 0, kind: ErrorKind::TooManyBits, found, expected };
+        (found > expected).then_some(misfit)
     }
 
     #[inline(always)]

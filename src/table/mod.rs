@@ -31,13 +31,13 @@ mod check;
 mod codes;
 mod compiled;
 mod complaint;
-mod composite;
 mod declaration;
 mod diagram;
 mod field;
 mod field_type;
 mod layout;
 mod layout_macro;
+mod named_enum;
 #[cfg(feature = "owned")]
 mod owned;
 mod reserved;
@@ -58,8 +58,8 @@ pub use value::Value;
 
 pub(crate) use bits::rarely;
 pub(crate) use check::{check_places, is_free, same};
-pub(crate) use composite::{composite, in_turn};
 pub(crate) use field_type::byte_string_type;
+pub(crate) use named_enum::named_enum;
 pub(crate) use value::display_with;
 
 /// What the macros expand to. Outside the compatibility promise.

@@ -6,11 +6,11 @@ use crate::header::{IpProtocol, Ipv4, Ipv6, Udp};
 use crate::table::{Accessor, Table};
 
 /// The IP datagram that carries a tunnel. Offsets count from the start of the frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Carrier {
     ip: usize,
     is_ipv4: bool,
-    /// Where the last address on the route is, which is the one that UDP's checksum covers.
+    /// Where IPv6's last address on the route is, which is the one that UDP's checksum covers.
     destination: usize,
     /// Where the IP header's options or extension headers end.
     pub(super) transport: usize,
@@ -30,30 +30,11 @@ const fn byte_of<H: Table, T: crate::table::FieldType>(field: Accessor<H, T>) ->
 }
 
 impl Carrier {
+    /// A datagram whose IP header starts at `ip`, before anything more is known of it.
     #[inline]
-    pub(super) const fn ipv4(
-        ip: usize,
-        transport: usize,
-        is_whole: bool,
-        is_fragment: bool,
-    ) -> Self {
-        let destination = ip.wrapping_add(const { byte_of(Ipv4::dst) });
-        let (protocol, has_segments) = (None, false);
-        Self {
-            ip,
-            is_ipv4: true,
-            destination,
-            transport,
-            protocol,
-            has_segments,
-            is_whole,
-            is_fragment,
-        }
-    }
-
-    pub(super) const fn ipv6(ip: usize, is_whole: bool) -> Self {
+    pub(super) fn new(ip: usize, is_ipv4: bool) -> Self {
         let destination = ip.wrapping_add(const { byte_of(Ipv6::dst) });
-        Self { is_ipv4: false, destination, ..Self::ipv4(ip, ip, is_whole, false) }
+        Self { ip, is_ipv4, destination, ..Self::default() }
     }
 
     /// Notes a list of segments, whose first is the last to be visited.

@@ -189,8 +189,10 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
 
     #[inline]
     fn ipv4(&mut self) -> Result<(Carrier, IpProtocol)> {
-        let (ip, size, header) =
-            (self.at, Ipv4::size_with_options(self.rest()), self.take::<Ipv4>()?);
+        let ip = self.at;
+        let mut carrier = Carrier::new(ip, true);
+        let size = Ipv4::size_with_options(self.rest());
+        let header = self.take::<Ipv4>()?;
         if header.fragment_offset != 0 {
             return Err(if may_carry_rdma(header.protocol) {
                 Skipped::Fragment
@@ -199,14 +201,16 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
             });
         }
         self.pass(IPV4_OPTIONS, None, size.saturating_sub(Ipv4::SIZE))?;
-        let is_whole = self.limit(ip, header.total_length);
-        let carrier = Carrier::ipv4(ip, self.at, is_whole, header.is_fragment());
+        carrier.is_whole = self.limit(ip, header.total_length);
+        carrier.is_fragment = header.is_fragment();
+        carrier.transport = self.at;
         Ok((carrier, header.protocol))
     }
 
     fn ipv6(&mut self) -> Result<(Carrier, IpProtocol)> {
-        let (ip, header) = (self.at, self.take::<Ipv6>()?);
-        let mut carrier = Carrier::ipv6(ip, self.limit(self.at, header.payload_length));
+        let mut carrier = Carrier::new(self.at, false);
+        let header = self.take::<Ipv6>()?;
+        carrier.is_whole = self.limit(self.at, header.payload_length);
         // `len` bytes of extension headers have been read, and not yet passed.
         let (mut next, mut len) = (header.next_header, 0_usize);
         while matches!(

@@ -27,14 +27,10 @@ mod layer;
 mod search;
 mod skipped;
 
-pub use headers::{
-    Erspan2, Erspan3, Erspan3Platform, Geneve, Gre, GreChecksum, GreKey, GreSequence,
-    MellanoxMirror, Srh, Vxlan, VxlanGpe,
-};
+pub use headers::*;
 pub use kind::Tunnel;
 pub use search::{Inner, MAX_DEPTH, find};
 pub use skipped::Skipped;
 
-pub(crate) use headers::Ipv6Extension;
 pub(crate) use layer::{RUNS, UDP_PORTS};
 pub(crate) use search::nested_frames;

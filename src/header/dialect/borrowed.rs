@@ -4,21 +4,30 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use super::fixed::Dialect;
-#[cfg(feature = "owned")]
-use super::owned::{Held, OwnedDialect, Shared};
 use crate::Error;
 use crate::header::{Dc, Opcode, OpcodeInfo, Slot, SlotSet};
 use crate::table::{Field, Layout};
 
 /// A reference to a `static` [`Dialect`], or to an `OwnedDialect`. Both convert into it.
 #[derive(Clone, Copy)]
-pub struct DialectRef<'d>(Lender<'d>);
+pub struct DialectRef<'d>(pub(super) Lender<'d>);
 
 #[derive(Clone, Copy)]
-enum Lender<'d> {
+pub(super) enum Lender<'d> {
     Static(&'static Dialect, PhantomData<&'d ()>),
     #[cfg(feature = "owned")]
     Shared(&'d Shared),
+}
+
+/// What the clones of an `OwnedDialect` share.
+#[cfg(feature = "owned")]
+#[derive(Debug)]
+// With `fixed` first, a packet finds its opcode in the same way in either sort of dialect.
+#[repr(C)]
+pub(super) struct Shared {
+    /// Its opcodes take the owned tables into account, and its list of tables does not.
+    pub(super) fixed: Dialect,
+    pub(super) extensions: Vec<(Opcode, Vec<crate::table::OwnedLayout>)>,
 }
 
 /// One of the headers that follow the BTH.
@@ -51,7 +60,7 @@ impl<'d> DialectRef<'d> {
 
     /// The dialect, if it is a `static`.
     #[inline]
-    pub const fn as_static(self) -> Option<&'static Dialect> {
+    pub(crate) const fn as_static(self) -> Option<&'static Dialect> {
         match self.0 {
             Lender::Static(dialect, _) => Some(dialect),
             #[cfg(feature = "owned")]
@@ -170,30 +179,10 @@ impl Dialect {
     }
 }
 
-#[cfg(feature = "owned")]
-impl OwnedDialect {
-    /// Lends the dialect out, to parse and build with.
-    #[inline]
-    pub fn dialect(&self) -> DialectRef<'_> {
-        match &self.0 {
-            Held::Static(dialect) => DialectRef::of_static(dialect),
-            Held::Shared(shared) => DialectRef(Lender::Shared(shared)),
-        }
-    }
-}
-
 impl From<&'static Dialect> for DialectRef<'_> {
     #[inline]
     fn from(dialect: &'static Dialect) -> Self {
         Self::of_static(dialect)
-    }
-}
-
-#[cfg(feature = "owned")]
-impl<'d> From<&'d OwnedDialect> for DialectRef<'d> {
-    #[inline]
-    fn from(dialect: &'d OwnedDialect) -> Self {
-        dialect.dialect()
     }
 }
 
@@ -216,16 +205,6 @@ impl PartialEq<&'static Dialect> for DialectRef<'_> {
         *self == Self::of_static(other)
     }
 }
-
-#[cfg(feature = "owned")]
-impl PartialEq for OwnedDialect {
-    fn eq(&self, other: &Self) -> bool {
-        self.dialect() == other.dialect()
-    }
-}
-
-#[cfg(feature = "owned")]
-impl Eq for OwnedDialect {}
 
 impl fmt::Debug for DialectRef<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,7 +3,8 @@
 use core::fmt;
 
 use crate::header::opcode_info::{OpcodeInfo, STANDARD_OPCODES};
-use crate::header::{Dc, Opcode, Slot, Transport, Udp, part, slot};
+use crate::header::slot::{MAX_EXTENSION_BYTES, MAX_EXTENSIONS};
+use crate::header::{Dc, Opcode, Slot, Transport, Udp, part};
 use crate::table::{Layout, same};
 use crate::{Error, ErrorKind, Result};
 
@@ -67,9 +68,9 @@ impl Dialect {
     pub const DC: &'static Self = &DC;
 
     /// The most bytes of extension headers that one opcode can have.
-    pub const MAX_EXTENSION_BYTES: usize = slot::MAX_EXTENSION_BYTES;
+    pub const MAX_EXTENSION_BYTES: usize = MAX_EXTENSION_BYTES;
     /// The most tables that those can be in.
-    pub const MAX_EXTENSIONS: usize = slot::MAX_EXTENSIONS;
+    pub const MAX_EXTENSIONS: usize = MAX_EXTENSIONS;
 
     const fn plain(is_dc: bool) -> Self {
         let (mut opcodes, mut code) = (STANDARD_OPCODES, 0);
@@ -146,21 +147,16 @@ impl Dialect {
         if core::mem::replace(&mut is_listed[code], true) {
             return refuse(ErrorKind::Repeated, &"opcode", code, 0);
         }
-        if tables.len() > Self::MAX_EXTENSIONS {
-            return refuse(ErrorKind::TooMany, &"extensions", tables.len(), Self::MAX_EXTENSIONS);
+        if tables.len() > MAX_EXTENSIONS {
+            return refuse(ErrorKind::TooMany, &"extensions", tables.len(), MAX_EXTENSIONS);
         }
         let mut info = self.opcodes[code].redefined();
         let mut len = 0_usize;
         let mut index = 0;
         while let (earlier, [table, ..]) = tables.split_at(index) {
             len = len.saturating_add(table.size());
-            if len > Self::MAX_EXTENSION_BYTES {
-                return refuse(
-                    ErrorKind::TooLong,
-                    table.name_ref(),
-                    len,
-                    Self::MAX_EXTENSION_BYTES,
-                );
+            if len > MAX_EXTENSION_BYTES {
+                return refuse(ErrorKind::TooLong, table.name_ref(), len, MAX_EXTENSION_BYTES);
             }
             let Some(slot) = slot_for(table, earlier) else {
                 return refuse(ErrorKind::NameTaken, table.name_ref(), 0, 0);

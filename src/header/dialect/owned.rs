@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::borrowed::{DialectRef, Lender, Shared};
 use super::fixed::Dialect;
 use crate::Result;
 use crate::error::lasting_name;
@@ -27,30 +28,17 @@ use crate::table::OwnedLayout;
 /// # Ok::<(), ibpack::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct OwnedDialect(pub(super) Held);
+pub struct OwnedDialect(Held);
 
 #[derive(Clone, Debug)]
-pub(super) enum Held {
+enum Held {
     Static(&'static Dialect),
     Shared(Arc<Shared>),
 }
 
-#[derive(Debug)]
-// With `fixed` first, a packet finds its opcode in the same way in either sort of dialect.
-#[repr(C)]
-pub(super) struct Shared {
-    /// Its opcodes take the owned tables into account, and its list of tables does not.
-    pub(super) fixed: Dialect,
-    pub(super) extensions: Vec<(Opcode, Vec<OwnedLayout>)>,
-}
-
 impl OwnedDialect {
     /// The protocol as it is specified.
-    pub const STANDARD: Self = Self::of_static(Dialect::STANDARD);
-
-    pub(crate) const fn of_static(dialect: &'static Dialect) -> Self {
-        Self(Held::Static(dialect))
-    }
+    pub const STANDARD: Self = Self(Held::Static(Dialect::STANDARD));
 
     /// The dialect `base` with these tables, and no others, after the BTH for each of these opcodes.
     ///
@@ -71,7 +59,31 @@ impl OwnedDialect {
         }
         Ok(Self(Held::Shared(Arc::new(shared))))
     }
+
+    /// Lends the dialect out, to parse and build with.
+    #[inline]
+    pub fn dialect(&self) -> DialectRef<'_> {
+        match &self.0 {
+            Held::Static(dialect) => DialectRef::from(*dialect),
+            Held::Shared(shared) => DialectRef(Lender::Shared(shared)),
+        }
+    }
 }
+
+impl<'d> From<&'d OwnedDialect> for DialectRef<'d> {
+    #[inline]
+    fn from(dialect: &'d OwnedDialect) -> Self {
+        dialect.dialect()
+    }
+}
+
+impl PartialEq for OwnedDialect {
+    fn eq(&self, other: &Self) -> bool {
+        self.dialect() == other.dialect()
+    }
+}
+
+impl Eq for OwnedDialect {}
 
 impl Default for OwnedDialect {
     fn default() -> Self {
@@ -81,7 +93,7 @@ impl Default for OwnedDialect {
 
 impl From<&'static Dialect> for OwnedDialect {
     fn from(dialect: &'static Dialect) -> Self {
-        Self::of_static(dialect)
+        Self(Held::Static(dialect))
     }
 }
 

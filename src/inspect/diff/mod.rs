@@ -7,11 +7,11 @@ use core::fmt;
 use self::line::Line;
 use super::name::Label;
 use super::{FieldNameIn, FieldValue, Ignore, Section, Sections};
-use crate::checksum::{has_right_fcs, icrc_covers};
+use crate::checksum::{has_right_fcs, icrc_covers, udp_covers};
 use crate::header::part::{ICRC, IPV4_OPTIONS, PAD, PAYLOAD, TRAILER, VCRC};
 use crate::header::{Bth, Ipv4, Slot, Udp};
 use crate::packet::{ProblemKind, is_length};
-use crate::table::{Field, Format};
+use crate::table::Field;
 
 /// What differs between what was expected and what was produced.
 ///
@@ -187,9 +187,7 @@ impl<'a> Diff<'a> {
             (ProblemKind::Ipv4Checksum, header) => {
                 matches!(header, Some((Slot::Ipv4, _))) || name == IPV4_OPTIONS
             }
-            (ProblemKind::UdpChecksum, Some((Slot::Ipv4 | Slot::Ipv6, field))) => {
-                matches!(field.format(), Format::Ipv4 | Format::Ipv6)
-            }
+            (ProblemKind::UdpChecksum, Some((slot, field))) => udp_covers(slot, field),
             (ProblemKind::UdpChecksum, None) => name != IPV4_OPTIONS,
             (ProblemKind::Icrc, Some((slot, field))) => {
                 let has_grh = self.expected.find(Label::first(Slot::Grh.name())).is_some();
@@ -203,12 +201,8 @@ impl<'a> Diff<'a> {
         if self.expected.packet?.verify().has(kind) {
             return None;
         }
-        self.actual
-            .packet?
-            .verify()
-            .problems()
-            .find(|problem| problem.kind == kind)
-            .map(Line::Wrong)
+        let mut problems = self.actual.packet?.verify().problems();
+        problems.find(|problem| problem.kind == kind).map(Line::Wrong)
     }
 
     /// `None` if other lines, or ignored fields, account for the whole change.

@@ -5,25 +5,27 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 use super::generator::{Draft, Frame, Generator, built};
 use crate::header::{Bth, Framing, Grh, Lrh, Opcode, PacketHeader, PayloadRule, Slot, Udp};
 use crate::packet::{Builder, Packet, Verdict};
-use crate::table::Accessor;
+use crate::table::{Accessor, named_enum};
 
-/// What is wrong with a [`FaultyFrame`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Fault {
-    /// One length field is wrong, and the CRCs cover it as it is. Of two lengths it is the second.
-    /// A lone length claims too much.
-    LyingLength,
-    /// The pad count is more than the payload. Where the opcode needs a payload, it claims part.
-    BadPad,
-    /// The frame ends early, somewhere from the BTH on.
-    Cut,
-    /// The ICRC is wrong. A UDP checksum or VCRC covers it as it is.
-    BadIcrc,
-    /// The VCRC is wrong. Only native InfiniBand has one.
-    BadVcrc,
-    /// The opcode is reserved, whatever opcodes the generator was given.
-    ReservedOpcode,
+named_enum! {
+    /// What is wrong with a [`FaultyFrame`].
+    pub enum Fault {
+        /// One length field is wrong, and the CRCs cover it as it is. Of two lengths it is the second.
+        /// A lone length claims too much.
+        LyingLength = "lying-length",
+        /// The pad count is more than the payload. Where the opcode needs a payload, it claims part.
+        BadPad = "bad-pad",
+        /// The frame ends early, somewhere from the BTH on.
+        Cut = "cut",
+        /// The ICRC is wrong. A UDP checksum or VCRC covers it as it is.
+        BadIcrc = "bad-icrc",
+        /// The VCRC is wrong. Only native InfiniBand has one.
+        BadVcrc = "bad-vcrc",
+        /// The opcode is reserved, whatever opcodes the generator was given.
+        ReservedOpcode = "reserved-opcode",
+    }
+    /// The name that the Python package uses, such as `bad-icrc`.
+    pub fn name;
 }
 
 impl Fault {
@@ -36,18 +38,6 @@ impl Fault {
         Self::ReservedOpcode,
         Self::BadVcrc,
     ];
-
-    /// The name that the Python package uses, such as `bad-icrc`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::LyingLength => "lying-length",
-            Self::BadPad => "bad-pad",
-            Self::Cut => "cut",
-            Self::BadIcrc => "bad-icrc",
-            Self::BadVcrc => "bad-vcrc",
-            Self::ReservedOpcode => "reserved-opcode",
-        }
-    }
 }
 
 /// A frame with exactly one fault.

@@ -123,11 +123,8 @@ impl<'a> Generator<'a> {
             udp.checksum = 0;
         }
         let mut packed = vec![0; header.size()];
-        built(
-            header
-                .pack(payload_len, &mut packed)
-                .and_then(|_| UdHeader::unpack(framing.into(), &packed)),
-        )
+        built(header.pack(payload_len, &mut packed))?;
+        built(UdHeader::unpack(framing.into(), &packed))
     }
 
     pub(super) fn framing(&self, u: &mut Unstructured<'_>) -> Result<Framing> {
@@ -183,9 +180,7 @@ impl<'a> Generator<'a> {
 
 impl Draft {
     pub(super) fn pack(&self) -> Result<Frame> {
-        let mut bytes = vec![0; self.builder.packet_len(self.payload.len())];
-        built(self.builder.pack(&self.payload, &mut bytes))?;
-        Ok(Frame { link: self.framing.into(), bytes })
+        Ok(Frame { link: self.framing.into(), bytes: built(self.builder.to_vec(&self.payload))? })
     }
 }
 

@@ -10,18 +10,10 @@ mod umr;
 mod walk;
 mod wqe;
 
-pub use cqe::{Cqe, Cqe64, Cqe64Roce, CqeOpcode, CqeSyndrome, ErrCqe};
-pub use eqe::{
-    Eqe, EqeComp, EqeCqErr, EqePortState, EqeQpSrq, Event, EventType, PortChange, QueueType,
-    USER_INDEX_LEN,
-};
+pub use cqe::*;
+pub use eqe::*;
 pub use init::InitSeg;
-pub use roce::{
-    RoceAddrLayout, RoceL3Caps, RoceL3HeaderType, RoceL3Type, RoceVersion, RoceVersionCaps,
-};
-pub use umr::{AccessMode, Klm, MkeySeg, Mtt, UmrFlags, WqeUmrCtrlSeg};
+pub use roce::*;
+pub use umr::*;
 pub use walk::{Segment, Segments, SendQueue};
-pub use wqe::{
-    Av, ChecksumFlags, CompletionMode, FenceMode, SendOpcode, SwpFlags, WqeAtomicSeg, WqeCtrlSeg,
-    WqeDataSeg, WqeEthSeg, WqeEthSegVlan, WqeInlineSeg, WqeRaddrSeg, WqeXrcSeg,
-};
+pub use wqe::*;

@@ -150,16 +150,9 @@ impl<'a> Segments<'a> {
     fn read(&self, step: Step) -> Result<Segment<'a>> {
         let rest = self.wqe.get(self.at..).unwrap_or_default();
         let opaque = |len: usize| {
-            let claimed = self.end as u64;
-            let missing = || {
-                WqeCtrlSeg::LAYOUT.error(
-                    WqeCtrlSeg::ds.field(),
-                    ErrorKind::TooLong,
-                    claimed,
-                    self.wqe.len() as u64,
-                )
-            };
-            rest.get(..len).map(Segment::Opaque).ok_or_else(missing)
+            let missing = || WqeCtrlSeg::ds.invalid(ErrorKind::TooLong, 0);
+            let opaque = rest.get(..len).map(Segment::Opaque);
+            opaque.ok_or_else(|| missing().lengths(self.end, self.wqe.len()))
         };
         match step {
             Step::Filler => return opaque(UNIT),

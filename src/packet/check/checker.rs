@@ -16,7 +16,7 @@ use crate::table::{Accessor, FieldType, Table};
 /// Only the fixed fields can give one kind of problem twice, as the checks below stand: of the
 /// lengths, the first and the second give different kinds.
 pub(super) const MOST_PROBLEMS: usize = {
-    let mut count = Kind::COUNT + Bth::FIXED;
+    let mut count = Kind::VARIANTS.len() + Bth::FIXED;
     for_each_ruled_header!(|H| count += H::FIXED);
     count
 };

@@ -21,16 +21,18 @@ impl Packet<'_> {
             [last, last.wrapping_sub(WORD)].into_iter().filter(|&end| end >= offsets.least_end());
         let end = ends.find(|&end| self.has_right_icrc_before(end) == Some(true))?;
         for_each_ruled_header!(offsets, |H, at| {
-            let (length, right) =
-                H::LENGTH.map(|length| (length.field, length.value(at, end) as u64))?;
-            return Some(Problem::in_field(
-                ProblemKind::LengthTooLong,
-                length,
-                length.load(from(self.bytes, at)),
-                right,
-            ));
+            let length = H::LENGTH?;
+            let found = length.field.load(from(self.bytes, at));
+            let right = length.value(at, end) as u64;
+            return Some(Problem::in_field(ProblemKind::LengthTooLong, length.field, found, right));
         });
         None
+    }
+
+    /// The ICRC that a whole packet with an envelope should have.
+    #[inline]
+    pub(super) fn right_icrc(&self) -> Option<[u8; ICRC_SIZE]> {
+        compute_icrc(&self.bounds.offsets, self.bytes.get(..self.bounds.body_end()?)?, no_pieces())
     }
 
     fn has_right_icrc_before(&self, end: usize) -> Option<bool> {

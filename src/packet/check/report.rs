@@ -4,35 +4,25 @@ use core::fmt;
 
 use super::checker::{Checker, MOST_PROBLEMS};
 use crate::checksum::ICRC_SIZE;
-use crate::packet::fill::{compute_icrc, no_pieces};
 use crate::packet::offsets::PacketKind;
 use crate::packet::problem::{Problem, ProblemKind as Kind};
 use crate::packet::read::parse::Packet;
+use crate::table::named_enum;
 
-/// What verifying found, in one word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// Whole, and with no problem.
-    Good,
-    /// With at least one problem.
-    Bad,
-    /// Shorter than its length says, so not checked to the end.
-    Cut,
-    /// Whole and with no problem, but parsed from its BTH on, so that its ICRC could not be
-    /// checked. [`Packet::verify_in`] settles it.
-    Unchecked,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Good => "good",
-            Self::Bad => "bad",
-            Self::Cut => "cut",
-            Self::Unchecked => "unchecked",
-        })
+named_enum! {
+    /// What verifying found, in one word.
+    pub enum Verdict {
+        /// Whole, and with no problem.
+        Good = "good",
+        /// With at least one problem.
+        Bad = "bad",
+        /// Shorter than its length says, so not checked to the end.
+        Cut = "cut",
+        /// Whole and with no problem, but parsed from its BTH on, so that its ICRC could not be
+        /// checked. [`Packet::verify_in`] settles it.
+        Unchecked = "unchecked",
     }
+    fn name;
 }
 
 /// The result of [`Packet::verify`]. It displays as the verdict and every problem.
@@ -108,11 +98,7 @@ impl Report<'_> {
     /// that port, and some switches rewrite it in the packets that they mirror.
     pub fn original_source_port(&self) -> Option<u16> {
         let found = self.packet.icrc().filter(|_| self.has(Kind::Icrc))?;
-        let covered = self.packet.bytes.get(..self.packet.bounds.body_end()?)?;
-        self.packet.source_port_for(
-            found,
-            compute_icrc(&self.packet.bounds.offsets, covered, no_pieces())?,
-        )
+        self.packet.source_port_for(found, self.packet.right_icrc()?)
     }
 
     /// Every problem.
@@ -130,12 +116,9 @@ impl Report<'_> {
             self.packet.overlong().into_iter().for_each(&mut report);
             Checker::new(&self.packet.bounds.offsets, &self.packet, &mut report)
                 .run(self.right_icrc);
-            self.packet
-                .strict_problems()
-                .into_iter()
-                .flatten()
-                .filter(|_| self.is_strict)
-                .for_each(report);
+            if self.is_strict {
+                self.packet.strict_problems().into_iter().flatten().for_each(report);
+            }
         }
         problems.into_iter().map_while(|problem| problem)
     }

@@ -4,15 +4,15 @@ use super::checker::Checker;
 use super::report::Report;
 use crate::Result;
 use crate::checksum::ICRC_SIZE;
-use crate::header::{Bth, Slot, SlotSet, Udp};
+use crate::header::{Bth, SlotSet};
 use crate::packet::const_offsets::{Offsets, with_const_offsets};
 use crate::packet::envelope::Envelope;
-use crate::packet::fill::{compute_icrc, no_pieces};
+use crate::packet::fill::{compute_icrc, fill_udp_port, no_pieces};
 use crate::packet::offsets::{MAX_ENVELOPE, PacketKind};
 use crate::packet::problem::Problem;
 use crate::packet::read::parse::Packet;
 use crate::packet::rules::{EndingAt, check_lengths};
-use crate::packet::slices::{from_mut, put};
+use crate::packet::slices::put;
 use crate::table::rarely;
 
 impl<'a> Packet<'a> {
@@ -45,9 +45,7 @@ impl<'a> Packet<'a> {
         envelope.check(offsets, derive)?;
         let mut front = [0; MAX_ENVELOPE + Bth::SIZE];
         envelope.store(offsets, derive, &mut front);
-        if let Some(at) = offsets.of(Slot::Udp) {
-            Udp::dst_port.store(from_mut(&mut front, at), self.bounds.dialect.udp_port());
-        }
+        fill_udp_port(offsets, &mut front, self.bounds.dialect.udp_port());
         let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
         let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
         let right_icrc = compute_icrc(offsets, front.get(..len).unwrap_or_default(), rest);
@@ -58,12 +56,8 @@ impl<'a> Packet<'a> {
     /// Whether the ICRC is there and is wrong, at less cost than all the checks take.
     #[inline]
     pub(crate) fn has_wrong_icrc(&self) -> bool {
-        let offsets = &self.bounds.offsets;
-        let covered = self.bounds.body_end().and_then(|end| self.bytes.get(..end));
-        let right = covered
-            .filter(|_| !offsets.has_ipv6_extensions())
-            .and_then(|it| compute_icrc(offsets, it, no_pieces()));
-        right.zip(self.icrc()).is_some_and(|(right, found)| right != found)
+        !self.bounds.offsets.has_ipv6_extensions()
+            && self.right_icrc().zip(self.icrc()).is_some_and(|(right, found)| right != found)
     }
 
     fn problem_kinds(&self) -> u32 {

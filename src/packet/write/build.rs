@@ -7,7 +7,7 @@ use crate::header::{
 };
 use crate::packet::const_offsets::with_const_offsets;
 use crate::packet::envelope::Envelope;
-use crate::packet::fill::Forced;
+use crate::packet::fill::{Forced, fill_udp_port};
 use crate::packet::link::Link;
 use crate::packet::offsets::{HeaderOffsets, MAX_ENVELOPE, WORD};
 use crate::packet::rules::{Next, Rules, Template, is_length};
@@ -299,10 +299,8 @@ impl<'d> BuilderIn<'d> {
     ///
     /// If there are more than three.
     pub fn set_pad(mut self, pad: &[u8]) -> Result<Self> {
-        if pad.len() > self.overrides.pad.len() {
-            return Err(
-                Error::new(ErrorKind::TooLong, &"pad").lengths(pad.len(), self.overrides.pad.len())
-            );
+        if pad.len() >= WORD {
+            return Err(Error::new(ErrorKind::TooLong, &"pad").lengths(pad.len(), WORD - 1));
         }
         self.overrides.pad_len = Some(put(&mut self.overrides.pad, 0, pad) as u8);
         Ok(self)
@@ -366,14 +364,9 @@ impl<'d> BuilderIn<'d> {
             (offsets.bth().wrapping_add(at), changed)
         } else {
             let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, name))?;
-            (
-                at,
-                change(if slot == Slot::Bth {
-                    &mut self.bth
-                } else {
-                    from_mut(&mut self.envelope, at)
-                }),
-            )
+            let bytes =
+                if slot == Slot::Bth { &mut self.bth } else { from_mut(&mut self.envelope, at) };
+            (at, change(bytes))
         };
         changed.map_err(|error| error.at(at.saturating_sub(skipped)))
     }
@@ -448,9 +441,7 @@ impl<'d> DialectRef<'d> {
         let missing = self.info(bth.opcode).extensions;
         let standard = BuilderIn::new(envelope, bth)?;
         let mut builder = BuilderIn { dialect: self, missing, blank: missing, ..standard };
-        if let Some(at) = builder.offsets.of(Slot::Udp) {
-            Udp::dst_port.store(from_mut(&mut builder.envelope, at), self.udp_port());
-        }
+        fill_udp_port(&builder.offsets, &mut builder.envelope, self.udp_port());
         Ok(builder)
     }
 }

@@ -228,29 +228,20 @@ impl BuilderIn<'_> {
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize> {
-        with_const_offsets!(self.offsets, |at| self.pack_all_headers_at(
-            at,
-            segment,
-            payload_len,
-            buf
-        ))
+        with_const_offsets!(self.offsets, |at| self.pack_headers_at(at, segment, payload_len, buf))
     }
 
     #[inline]
-    fn pack_all_headers_at<O: Offsets>(
+    fn pack_headers_at<O: Offsets>(
         &self,
         offsets: O,
         segment: SegmentInfo,
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize, O::Error> {
-        let opcode = segment.opcode;
-        check_lengths(
-            offsets,
-            offsets.end(self.dialect.info(opcode), payload_len),
-            self.overrides.pinned,
-        )?;
-        let buf = require_room(buf, offsets.headers_end(self.dialect.info(opcode)), &"headers")?;
+        let info = self.dialect.info(segment.opcode);
+        check_lengths(offsets, offsets.end(info, payload_len), self.overrides.pinned)?;
+        let buf = require_room(buf, offsets.headers_end(info), &"headers")?;
         self.write_headers(offsets, &self.overrides, segment, payload_len, buf);
         Ok(buf.len())
     }

@@ -5,11 +5,11 @@ use core::mem::swap;
 use super::build::{Builder, BuilderIn};
 use crate::header::dialect::{Dialect, DialectRef};
 use crate::header::{
-    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass, Udp,
+    Aeth, Bth, Ecn, Eth, Grh, Ipv4, Ipv6, Lrh, Opcode, Rdeth, Slot, Syndrome, TrafficClass,
 };
 use crate::packet::envelope::Envelope;
+use crate::packet::fill::fill_udp_port;
 use crate::packet::read::parse::Packet;
-use crate::packet::slices::from_mut;
 use crate::table::Table;
 use crate::{ErrorKind, Result};
 
@@ -97,9 +97,7 @@ impl Packet<'_> {
         let dialect = lasting.ok_or(Bth::opcode.invalid(ErrorKind::OwnedDialect, opcode))?;
         let mut answer =
             DialectRef::from(dialect).acknowledge(self, peer_qp, psn, syndrome, msn)?;
-        if let Some(at) = answer.offsets.of(Slot::Udp) {
-            Udp::dst_port.store(from_mut(&mut answer.envelope, at), self.dialect().udp_port());
-        }
+        fill_udp_port(&answer.offsets, &mut answer.envelope, self.dialect().udp_port());
         Ok(answer)
     }
 

@@ -7,7 +7,7 @@ use crate::header::dialect::Dialect;
 use crate::header::{Ipv4, PacketHeader, Slot, Udp};
 use crate::packet::offsets::{HeaderOffsets, WORD};
 use crate::packet::slices::{from, from_mut, put};
-use crate::table::{Accessor, Field, FieldType, Format};
+use crate::table::{Accessor, Field, FieldType};
 
 impl PacketMut<'_> {
     /// Changes one field, and carries the change into every checksum and CRC that covers it.
@@ -80,16 +80,10 @@ struct Coverage {
 impl Coverage {
     #[inline]
     fn of(offsets: HeaderOffsets, slot: Slot, field: &Field<'_>) -> Self {
-        let is = |other: &Field<'_>| field.offset() == other.offset();
         Self {
-            ipv4: slot == Slot::Ipv4 && !is(Ipv4::checksum.field()),
+            ipv4: slot == Slot::Ipv4 && field.offset() != Ipv4::checksum.field().offset(),
             icrc: offsets.has_bth() && icrc_covers(offsets.has(Slot::Grh), slot, field),
-            udp: match slot {
-                // The pseudo-header has the addresses.
-                Slot::Ipv4 | Slot::Ipv6 => matches!(field.format(), Format::Ipv4 | Format::Ipv6),
-                Slot::Udp => !is(Udp::checksum.field()),
-                _ => true,
-            },
+            udp: checksum::udp_covers(slot, field),
         }
     }
 }
