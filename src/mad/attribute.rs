@@ -5,7 +5,7 @@ use super::headers::data_offset;
 use super::*;
 use crate::packet::{Envelope, Packet};
 use crate::table::{Layout, Table};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, codes};
 
 /// A table that is the data of a management datagram.
 ///
@@ -160,67 +160,135 @@ pub(crate) fn home_of(layout: &Layout<'_>) -> Option<(Class, u16)> {
     ALL.iter().find(|(.., own)| *own == layout).map(|&(class, id, _)| (class, id))
 }
 
+/// Declares the ids of each class, after the three that all classes have. `=> Table` gives an id its table.
 macro_rules! attributes {
-    ($($class:ident, $Ids:ident { $($Table:ident = $id:ident,)* })*) => {
-        $($(impl Attribute for $Table {
-            const CLASS: Class = Class::$class;
-            const ID: u16 = $Ids::$id.0;
-        })*)*
+    (
+        shared { $($Shared:ident in $home:ident = $shared_id:path,)* }
+        $($(#[$doc:meta])* pub struct $Ids:ident in $class:ident {
+            $($ID:ident = $id:literal $(=> $Table:ident)?,)*
+        })*
+    ) => {
+        codes! {$(
+            $(#[$doc])*
+            pub struct $Ids(u16) {
+                CLASS_PORT_INFO = 0x01,
+                NOTICE = 0x02,
+                INFORM_INFO = 0x03,
+                $($ID = $id,)*
+            }
+        )*}
+        attributes!(@tables $($Shared $home $shared_id;)* $($($($Table $class $Ids::$ID;)?)*)*);
 
-        const ALL: &[(Class, u16, &Layout<'_>)] = &[$($(($Table::CLASS, $Table::ID, $Table::LAYOUT),)*)*];
+        impl Class {
+            /// The name of one of this class's attributes. The same id means different things in each.
+            pub fn attribute_name(self, id: u16) -> Option<&'static str> {
+                match if self.is_subnet() { Self::SUBNET } else { self } {
+                    $(Self::$class => $Ids(id).name(),)*
+                    _ if id <= InformInfo::ID => CmAttributeId(id).name(),
+                    _ => None,
+                }
+            }
+        }
+    };
+    (@tables $($Table:ident $class:ident $id:path;)*) => {
+        $(impl Attribute for $Table {
+            const CLASS: Class = Class::$class;
+            const ID: u16 = $id.0;
+        })*
+
+        const ALL: &[(Class, u16, &Layout<'_>)] = &[$(($Table::CLASS, $Table::ID, $Table::LAYOUT)),*];
     };
 }
 
 attributes! {
-    SUBNET, SmpAttributeId {
-        NodeDescription = NODE_DESCRIPTION,
-        NodeInfo = NODE_INFO,
-        PortInfo = PORT_INFO,
-        Notice = NOTICE,
-        SmInfo = SM_INFO,
-        SwitchInfo = SWITCH_INFO,
-        GuidInfo = GUID_INFO,
-        PKeyTable = P_KEY_TABLE,
-        SlToVlMappingTable = SL_TO_VL,
-        VlArbitrationTable = VL_ARBITRATION,
-        LinearForwardingTable = LINEAR_FORWARDING,
-        MulticastForwardingTable = MULTICAST_FORWARDING,
+    shared {
+        ClassPortInfo in PERFORMANCE = PerformanceAttributeId::CLASS_PORT_INFO,
+        Notice in SUBNET = SmpAttributeId::NOTICE,
+        InformInfo in SUBNET_ADMINISTRATION = SaAttributeId::INFORM_INFO,
     }
-    PERFORMANCE, PerformanceAttributeId {
-        ClassPortInfo = CLASS_PORT_INFO,
-        PortCounters = PORT_COUNTERS,
-        PortCountersExtended = PORT_COUNTERS_EXTENDED,
+
+    /// The attributes of subnet management.
+    pub struct SmpAttributeId in SUBNET {
+        NODE_DESCRIPTION = 0x10 => NodeDescription,
+        NODE_INFO = 0x11 => NodeInfo,
+        SWITCH_INFO = 0x12 => SwitchInfo,
+        GUID_INFO = 0x14 => GuidInfo,
+        PORT_INFO = 0x15 => PortInfo,
+        P_KEY_TABLE = 0x16 => PKeyTable,
+        SL_TO_VL = 0x17 => SlToVlMappingTable,
+        VL_ARBITRATION = 0x18 => VlArbitrationTable,
+        LINEAR_FORWARDING = 0x19 => LinearForwardingTable,
+        RANDOM_FORWARDING = 0x1a,
+        MULTICAST_FORWARDING = 0x1b => MulticastForwardingTable,
+        LINK_SPEED_WIDTH_PAIRS = 0x1c,
+        VENDOR_MADS_TABLE = 0x1d,
+        HIERARCHY_INFO = 0x1e,
+        SM_INFO = 0x20 => SmInfo,
+        VENDOR_DIAG = 0x30,
+        LED_INFO = 0x31,
+        CABLE_INFO = 0x32,
+        PORT_INFO_EXTENDED = 0x33,
     }
-    SUBNET_ADMINISTRATION, SaAttributeId {
-        PathRecord = PATH_RECORD,
-        McMemberRecord = MC_MEMBER_RECORD,
-        ServiceRecord = SERVICE_RECORD,
-        GuidInfoRecord = GUID_INFO_RECORD,
-        InformInfo = INFORM_INFO,
-        NodeRecord = NODE_RECORD,
-        PortInfoRecord = PORT_INFO_RECORD,
-        LinkRecord = LINK_RECORD,
+
+    /// The attributes of subnet administration.
+    pub struct SaAttributeId in SUBNET_ADMINISTRATION {
+        NODE_RECORD = 0x11 => NodeRecord,
+        PORT_INFO_RECORD = 0x12 => PortInfoRecord,
+        SL_TO_VL_RECORD = 0x13,
+        SWITCH_INFO_RECORD = 0x14,
+        LINEAR_FORWARDING_RECORD = 0x15,
+        RANDOM_FORWARDING_RECORD = 0x16,
+        MULTICAST_FORWARDING_RECORD = 0x17,
+        SM_INFO_RECORD = 0x18,
+        LINK_SPEED_WIDTH_PAIRS_RECORD = 0x19,
+        LINK_RECORD = 0x20 => LinkRecord,
+        GUID_INFO_RECORD = 0x30 => GuidInfoRecord,
+        SERVICE_RECORD = 0x31 => ServiceRecord,
+        P_KEY_TABLE_RECORD = 0x33,
+        PATH_RECORD = 0x35 => PathRecord,
+        VL_ARBITRATION_RECORD = 0x36,
+        MC_MEMBER_RECORD = 0x38 => McMemberRecord,
+        TRACE_RECORD = 0x39,
+        MULTI_PATH_RECORD = 0x3a,
+        SERVICE_ASSOCIATION_RECORD = 0x3b,
+        INFORM_INFO_RECORD = 0xf3,
     }
-    CONGESTION_CONTROL, CongestionAttributeId {
-        CongestionInfo = CONGESTION_INFO,
-        CongestionKeyInfo = CONGESTION_KEY_INFO,
-        SwitchCongestionSetting = SWITCH_CONGESTION_SETTING,
-        SwitchPortCongestionSetting = SWITCH_PORT_CONGESTION_SETTING,
-        CaCongestionSetting = CA_CONGESTION_SETTING,
-        CongestionControlTable = CONGESTION_CONTROL_TABLE,
-        CongestionTimeStamp = TIME_STAMP,
+
+    /// The attributes of performance management.
+    pub struct PerformanceAttributeId in PERFORMANCE {
+        PORT_SAMPLES_CONTROL = 0x10,
+        PORT_SAMPLES_RESULT = 0x11,
+        PORT_COUNTERS = 0x12 => PortCounters,
+        PORT_COUNTERS_EXTENDED = 0x1d => PortCountersExtended,
+        PORT_SAMPLES_RESULT_EXTENDED = 0x1e,
     }
-    CM, CmAttributeId {
-        CmReq = REQ,
-        CmMra = MRA,
-        CmRej = REJ,
-        CmRep = REP,
-        CmRtu = RTU,
-        CmDreq = DREQ,
-        CmDrep = DREP,
-        CmSidrReq = SIDR_REQ,
-        CmSidrRep = SIDR_REP,
-        CmLap = LAP,
-        CmApr = APR,
+
+    /// The messages of communication management.
+    pub struct CmAttributeId in CM {
+        REQ = 0x10 => CmReq,
+        MRA = 0x11 => CmMra,
+        REJ = 0x12 => CmRej,
+        REP = 0x13 => CmRep,
+        RTU = 0x14 => CmRtu,
+        DREQ = 0x15 => CmDreq,
+        DREP = 0x16 => CmDrep,
+        SIDR_REQ = 0x17 => CmSidrReq,
+        SIDR_REP = 0x18 => CmSidrRep,
+        LAP = 0x19 => CmLap,
+        APR = 0x1a => CmApr,
+        SAP = 0x1b,
+        SPR = 0x1c,
+    }
+
+    /// The attributes of congestion control.
+    pub struct CongestionAttributeId in CONGESTION_CONTROL {
+        CONGESTION_INFO = 0x11 => CongestionInfo,
+        CONGESTION_KEY_INFO = 0x12 => CongestionKeyInfo,
+        CONGESTION_LOG = 0x13,
+        SWITCH_CONGESTION_SETTING = 0x14 => SwitchCongestionSetting,
+        SWITCH_PORT_CONGESTION_SETTING = 0x15 => SwitchPortCongestionSetting,
+        CA_CONGESTION_SETTING = 0x16 => CaCongestionSetting,
+        CONGESTION_CONTROL_TABLE = 0x17 => CongestionControlTable,
+        TIME_STAMP = 0x18 => CongestionTimeStamp,
     }
 }

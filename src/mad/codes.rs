@@ -1,4 +1,4 @@
-//! Classes, methods, attribute ids and status.
+//! Classes, methods and status.
 
 use crate::table::Table;
 use crate::{Result, codes, flags, layout};
@@ -42,106 +42,6 @@ codes! {
         GET_TABLE_RESP = 0x92,
         GET_MULTI_RESP = 0x94,
         DELETE_RESP = 0x95,
-    }
-
-    /// The attributes of subnet management.
-    pub struct SmpAttributeId(u16) {
-        CLASS_PORT_INFO = 0x01,
-        NOTICE = 0x02,
-        INFORM_INFO = 0x03,
-        NODE_DESCRIPTION = 0x10,
-        NODE_INFO = 0x11,
-        SWITCH_INFO = 0x12,
-        GUID_INFO = 0x14,
-        PORT_INFO = 0x15,
-        P_KEY_TABLE = 0x16,
-        SL_TO_VL = 0x17,
-        VL_ARBITRATION = 0x18,
-        LINEAR_FORWARDING = 0x19,
-        RANDOM_FORWARDING = 0x1a,
-        MULTICAST_FORWARDING = 0x1b,
-        LINK_SPEED_WIDTH_PAIRS = 0x1c,
-        VENDOR_MADS_TABLE = 0x1d,
-        HIERARCHY_INFO = 0x1e,
-        SM_INFO = 0x20,
-        VENDOR_DIAG = 0x30,
-        LED_INFO = 0x31,
-        CABLE_INFO = 0x32,
-        PORT_INFO_EXTENDED = 0x33,
-    }
-
-    /// The attributes of subnet administration.
-    pub struct SaAttributeId(u16) {
-        CLASS_PORT_INFO = 0x01,
-        NOTICE = 0x02,
-        INFORM_INFO = 0x03,
-        NODE_RECORD = 0x11,
-        PORT_INFO_RECORD = 0x12,
-        SL_TO_VL_RECORD = 0x13,
-        SWITCH_INFO_RECORD = 0x14,
-        LINEAR_FORWARDING_RECORD = 0x15,
-        RANDOM_FORWARDING_RECORD = 0x16,
-        MULTICAST_FORWARDING_RECORD = 0x17,
-        SM_INFO_RECORD = 0x18,
-        LINK_SPEED_WIDTH_PAIRS_RECORD = 0x19,
-        LINK_RECORD = 0x20,
-        GUID_INFO_RECORD = 0x30,
-        SERVICE_RECORD = 0x31,
-        P_KEY_TABLE_RECORD = 0x33,
-        PATH_RECORD = 0x35,
-        VL_ARBITRATION_RECORD = 0x36,
-        MC_MEMBER_RECORD = 0x38,
-        TRACE_RECORD = 0x39,
-        MULTI_PATH_RECORD = 0x3a,
-        SERVICE_ASSOCIATION_RECORD = 0x3b,
-        INFORM_INFO_RECORD = 0xf3,
-    }
-
-    /// The attributes of performance management.
-    pub struct PerformanceAttributeId(u16) {
-        CLASS_PORT_INFO = 0x01,
-        NOTICE = 0x02,
-        INFORM_INFO = 0x03,
-        PORT_SAMPLES_CONTROL = 0x10,
-        PORT_SAMPLES_RESULT = 0x11,
-        PORT_COUNTERS = 0x12,
-        PORT_COUNTERS_EXTENDED = 0x1d,
-        PORT_SAMPLES_RESULT_EXTENDED = 0x1e,
-    }
-
-    /// The messages of communication management.
-    pub struct CmAttributeId(u16) {
-        CLASS_PORT_INFO = 0x01,
-        NOTICE = 0x02,
-        INFORM_INFO = 0x03,
-        REQ = 0x10,
-        MRA = 0x11,
-        REJ = 0x12,
-        REP = 0x13,
-        RTU = 0x14,
-        DREQ = 0x15,
-        DREP = 0x16,
-        SIDR_REQ = 0x17,
-        SIDR_REP = 0x18,
-        LAP = 0x19,
-        APR = 0x1a,
-        SAP = 0x1b,
-        SPR = 0x1c,
-    }
-
-    /// The attributes of congestion control.
-    pub struct CongestionAttributeId(u16) {
-        CLASS_PORT_INFO = 0x01,
-        NOTICE = 0x02,
-        INFORM_INFO = 0x03,
-        CONGESTION_INFO = 0x11,
-        CONGESTION_KEY_INFO = 0x12,
-        CONGESTION_LOG = 0x13,
-        SWITCH_CONGESTION_SETTING = 0x14,
-        SWITCH_PORT_CONGESTION_SETTING = 0x15,
-        CA_CONGESTION_SETTING = 0x16,
-        CONGESTION_CONTROL_TABLE = 0x17,
-        TIME_STAMP = 0x18,
     }
 
     /// What was wrong with a request, in any class.
@@ -248,18 +148,6 @@ impl Method {
 }
 
 impl Class {
-    /// The name of one of this class's attributes. The same id means different things in each.
-    pub fn attribute_name(self, id: u16) -> Option<&'static str> {
-        match self {
-            Self::SUBNET | Self::SUBNET_DIRECTED => SmpAttributeId(id).name(),
-            Self::SUBNET_ADMINISTRATION => SaAttributeId(id).name(),
-            Self::PERFORMANCE => PerformanceAttributeId(id).name(),
-            Self::CONGESTION_CONTROL => CongestionAttributeId(id).name(),
-            Self::CM => CmAttributeId(id).name(),
-            _ => CmAttributeId(id).name().filter(|_| id <= CmAttributeId::INFORM_INFO.0),
-        }
-    }
-
     pub(super) const fn version(self) -> u8 {
         if matches!(self, Self::SUBNET_ADMINISTRATION | Self::CM | Self::CONGESTION_CONTROL) {
             2

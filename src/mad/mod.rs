@@ -36,7 +36,7 @@ mod sweep;
 #[cfg(feature = "std")]
 mod transfer;
 
-pub use attribute::Attribute;
+pub use attribute::*;
 pub use cm::*;
 pub use cm_codes::*;
 pub use codes::*;
@@ -53,4 +53,4 @@ pub use sweep::*;
 #[cfg(feature = "std")]
 pub use transfer::{Transfer, TransferError, Transfers};
 
-pub(crate) use {attribute::home_of, query::component_mask};
+pub(crate) use query::component_mask;

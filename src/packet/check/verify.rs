@@ -7,7 +7,7 @@ use crate::checksum::ICRC_SIZE;
 use crate::header::{Bth, SlotSet};
 use crate::packet::const_offsets::{Offsets, with_const_offsets};
 use crate::packet::envelope::Envelope;
-use crate::packet::fill::{compute_icrc, fill_udp_port, no_pieces};
+use crate::packet::fill::{compute_icrc, fill_udp_port};
 use crate::packet::offsets::{MAX_ENVELOPE, PacketKind};
 use crate::packet::problem::Problem;
 use crate::packet::read::parse::Packet;
