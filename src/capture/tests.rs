@@ -191,6 +191,17 @@ fn a_number_that_is_cut_off_asks_for_just_the_bytes_up_to_its_end() {
 }
 
 #[test]
+fn a_cut_capture_and_a_huge_record_have_their_own_kinds_of_error() {
+    let kind = |file: &[u8]| {
+        Reader::new(file, Options::default()).unwrap().next_frame().unwrap_err().kind()
+    };
+    let mut file = pcap(1, &packet(), 0);
+    assert_eq!(kind(&file[..file.len() - 1]), crate::frame::ErrorKind::Incomplete);
+    file[32..36].fill(0xff);
+    assert_eq!(kind(&file), crate::frame::ErrorKind::TooLong);
+}
+
+#[test]
 fn a_golden_record_with_a_row_in_another_spelling_is_not_rewritten() {
     let file = b"# ibpack golden 1\n# table: own\n\n11 22\n33, 44\n\n33 44\n";
     let (reader, mut out) = (Reader::new(&file[..], Options::default()).unwrap(), Vec::new());

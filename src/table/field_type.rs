@@ -60,7 +60,8 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     #[inline(always)]
     fn misfit(self, width: u32) -> Option<Misfit> {
         let (found, expected) = (self.to_bits(), max_value(width));
-        (found > expected).then_some(Misfit { bit: 0, kind: ErrorKind::TooWide, found, expected })
+        let kind = ErrorKind::TooWide;
+        if found > expected { Some(Misfit { bit: 0, kind, found, expected }) } else { None }
     }
 
     #[doc(hidden)]
