@@ -102,20 +102,32 @@ impl Mad {
     ///
     /// If the datagram has another class or attribute id, or holds no record.
     pub fn attribute<A: Attribute>(&self) -> Result<A> {
-        self.records()?.next().ok_or(Error::short(A::LAYOUT.name_ref(), 0, A::SIZE))
+        self.require::<A>()?;
+        let first = self.record_offsets(A::SIZE).next().map(|at| A::load(self.from(at)));
+        first.ok_or(Error::short(A::LAYOUT.name_ref(), 0, A::SIZE))
     }
 
     /// Every whole record in this one datagram.
     ///
     /// Only a table response has more than one. An RMPP segment after the first has none, since
     /// records run across segments: see `Transfers`.
-    /// If `attribute_offset` is 0 or too small, only the first is read.
     ///
     /// # Errors
     ///
-    /// If the datagram has another class or attribute id.
+    /// If the datagram has another class or attribute id, or is a table with room for several records
+    /// whose `attribute_offset` is too small for one.
     pub fn records<A: Attribute>(&self) -> Result<impl Iterator<Item = A> + use<A>> {
         self.require::<A>()?;
+        let has_several = self.is_table() && self.records_len() >= 2 * A::SIZE;
+        if let Ok(sa) = self.header::<SaHeader>()
+            && has_several
+            && self.record_stride() < A::SIZE
+        {
+            let found = sa.attribute_offset.into();
+            let right = A::SIZE.div_ceil(RECORD_UNIT) as u64;
+            let error = SaHeader::attribute_offset.error(ErrorKind::WrongValue, found, right);
+            return Err(error.at(SaHeader::OFFSET));
+        }
         let mad = *self;
         Ok(self.record_offsets(A::SIZE).map(move |at| A::load(mad.from(at))))
     }

@@ -149,24 +149,29 @@ impl Mad {
         &self,
         size: usize,
     ) -> impl Iterator<Item = usize> + Clone + use<> {
-        let data = self.data_range();
-        let is_table = matches!(
-            MadHeader::method.load(&self.0),
-            Method::GET_TABLE_RESP | Method::GET_MULTI_RESP
-        );
-        let len = match self.active_rmpp() {
+        let start = self.data_range().start;
+        let end = start.saturating_add(self.records_len());
+        let stride = if self.is_table() { self.record_stride() } else { 0 };
+        let step = if stride < size { Self::SIZE } else { stride };
+        core::iter::successors(Some(start), move |at| at.checked_add(step))
+            .take_while(move |at| at.saturating_add(size) <= end)
+    }
+
+    /// The bytes of the data in which records can start and end.
+    pub(super) fn records_len(&self) -> usize {
+        let room = self.data().len();
+        match self.active_rmpp() {
             Some(rmpp) if rmpp.rmpp_type != RmppType::DATA || rmpp.data1 > 1 => 0,
             // The transfer's length counts the SA header. A sender may leave it at 0 if unknown.
-            Some(rmpp) if is_table => {
-                (rmpp.data2 as usize).checked_sub(SaHeader::SIZE).unwrap_or(data.len())
+            Some(rmpp) if self.is_table() => {
+                (rmpp.data2 as usize).checked_sub(SaHeader::SIZE).map_or(room, |len| len.min(room))
             }
-            _ => data.len(),
-        };
-        let stride = if is_table { self.record_stride() } else { 0 };
-        let end = data.start.saturating_add(len.min(data.len()));
-        let step = if stride < size { Self::SIZE } else { stride };
-        core::iter::successors(Some(data.start), move |at| at.checked_add(step))
-            .take_while(move |at| at.saturating_add(size) <= end)
+            _ => room,
+        }
+    }
+
+    pub(super) fn is_table(&self) -> bool {
+        matches!(MadHeader::method.load(&self.0), Method::GET_TABLE_RESP | Method::GET_MULTI_RESP)
     }
 
     pub(super) fn class(&self) -> Class {

@@ -93,7 +93,7 @@ impl Envelope {
     }
 
     /// Like [`new`](Self::new), for RoCEv2 between two GIDs: over IPv4 if they are mapped IPv4
-    /// addresses, and otherwise over IPv6. The MAC addresses are still yours to fill in.
+    /// addresses, and otherwise over IPv6. The MAC addresses keep their defaults.
     ///
     /// ```
     /// use ibpack::header::Framing;

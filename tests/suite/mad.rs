@@ -112,7 +112,17 @@ fn records_are_stepped_by_attribute_offset_within_the_rmpp_length() {
     assert_eq!(starts(7, data(1, 20 + 112)), [0, 56]);
     assert_eq!(starts(7, data(1, 5000)), [0, 56, 112]);
     assert_eq!(starts(7, RmppHeader::default()), [0, 56, 112]);
-    assert_eq!([0, 1, 19, 26, u16::MAX].map(|offset| starts(offset, data(1, 220))), [[0]; 5]);
+    assert_eq!([19, 26, u16::MAX].map(|offset| starts(offset, data(1, 220))), [[0]; 3]);
+    for offset in [0, 1, 6] {
+        let several = table(offset, data(1, 220));
+        let error = several.records::<McMemberRecord>().err().unwrap();
+        assert_eq!(
+            error.to_string(),
+            format!("sa.attribute_offset: is {offset:#x}, but must be 0x7")
+        );
+        assert_eq!(several.attribute::<McMemberRecord>().unwrap().mgid.0[..2], [0, 1]);
+        assert_eq!(starts(offset, data(1, 20 + 56)), [0]);
+    }
     assert!(starts(7, data(1, 20)).is_empty() && starts(7, data(2, 0)).is_empty());
     assert!(starts(7, RmppHeader { rmpp_type: RmppType::ACK, ..data(1, 220) }).is_empty());
 

@@ -117,8 +117,10 @@ fn headers_pack_back(mad: &Mad) {
 
 fn packs_back<A: Attribute>(mad: &Mad) -> Vec<&'static str> {
     let stride = mad.header::<SaHeader>().map_or(0, |sa| usize::from(sa.attribute_offset) * 8);
-    let records = mad.records::<A>().into_iter().flatten().enumerate();
-    let checked = records.map(|(index, record)| {
+    // Where the records cannot be told apart, the first is still the attribute.
+    let records =
+        mad.records::<A>().map_or_else(|_| Vec::from_iter(mad.attribute()), Vec::from_iter);
+    let checked = records.into_iter().enumerate().map(|(index, record)| {
         let mut packed = vec![0; A::SIZE];
         record.pack(&mut packed).unwrap();
         assert_eq!(packed, mad.data()[index * stride..][..A::SIZE]);
