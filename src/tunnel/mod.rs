@@ -17,8 +17,8 @@
 //! }
 //! ```
 //!
-//! A frame with no tunnel gives the packet that [`Packet::parse`] does. Verifying judges the inner
-//! packet alone, and not the checksums or lengths around it.
+//! A frame with no tunnel gives the packet that [`Packet::parse`](crate::packet::Packet::parse) does.
+//! Verifying judges the inner packet alone, and not the checksums or lengths around it.
 
 mod checksums;
 mod headers;
