@@ -3,24 +3,24 @@
 use ibpack::checksum::Icrc;
 use ibpack::header::Mtu;
 use ibpack::lso;
-use ibpack::named::recipe::{MAX_UNSPLIT, Recipe};
-use ibpack::packet::Builder;
+use ibpack::named::{MAX_UNSPLIT, Recipe};
+use ibpack::packet::{BuilderIn, Dialect as Fixed, DialectRef};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
+use self_cell::self_cell;
 
 use crate::convert::{self, Any, Keywords, Maybe};
 use crate::dialect::Dialect;
 use crate::error::error;
 
-pub fn recipe(
+pub fn recipe<'d>(
     framing: &Any,
-    dialect: Maybe,
+    dialect: impl Into<DialectRef<'d>>,
     fields: Maybe,
     keywords: Option<&Keywords>,
-) -> PyResult<Recipe> {
-    let mut recipe =
-        Recipe::new(Dialect::rules(&Dialect::of(dialect)?), convert::framing(framing)?);
-    convert::each_field(None, fields, keywords, |name, value| recipe.assign(name, value))?;
+) -> PyResult<Recipe<'d>> {
+    let mut recipe = Recipe::new_in(dialect, convert::framing(framing)?);
+    convert::each_field(None, fields, keywords, |name, value| recipe.set(name, value).map(drop))?;
     Ok(recipe)
 }
 
@@ -49,7 +49,8 @@ pub fn build<'py>(
     dialect: Maybe,
     keywords: Option<&Keywords>,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let mut recipe = recipe(framing, dialect, fields, keywords)?;
+    let dialect = Dialect::of(dialect)?;
+    let mut recipe = recipe(framing, Dialect::rules(&dialect), fields, keywords)?;
     recipe.any_payload = any_payload;
     let given = payload.map(|it| convert::bytes("payload", it)).transpose()?;
     let payload = recipe.payload(given.as_ref().map(|it| it.as_bytes())).map_err(error)?;
@@ -63,11 +64,18 @@ pub fn build<'py>(
     packed(framing.py(), builder.packet_len(payload.len()), |buf| builder.pack(&payload, buf))
 }
 
+self_cell!(
+    struct BuilderWithDialect {
+        owner: Option<Py<Dialect>>,
+        #[covariant]
+        dependent: BuilderIn,
+    }
+);
+
 /// The packets of one message, as bytes. Each is made when it is asked for.
 #[pyclass(module = "ibpack")]
 pub struct Segments {
-    /// Python does not align an object as a builder needs.
-    builder: Box<Builder>,
+    builder: BuilderWithDialect,
     message: Py<PyBytes>,
     mtu: Mtu,
     next: usize,
@@ -82,6 +90,7 @@ impl Segments {
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
         let segment = self
             .builder
+            .borrow_dependent()
             .segments(self.message.as_bytes(py), self.mtu)
             .map_err(error)?
             .nth(self.next);
@@ -105,12 +114,13 @@ pub fn segments(
     keywords: Option<&Keywords>,
 ) -> PyResult<Segments> {
     let (message, mtu) = (convert::bytes("payload", payload)?, convert::mtu(mtu)?);
-    let builder = recipe(framing, dialect, fields, keywords)?
-        .message_builder(message.as_bytes())
-        .map_err(error)?;
+    let builder = BuilderWithDialect::try_new(Dialect::of(dialect)?, |dialect| {
+        let recipe = recipe(framing, Dialect::rules(dialect), fields, keywords)?;
+        recipe.message_builder(message.as_bytes()).map_err(error)
+    })?;
     // What cannot be split is refused now, and not at the first packet.
-    let _ = builder.segments(message.as_bytes(), mtu).map_err(error)?;
-    Ok(Segments { builder: Box::new(builder), message: message.unbind(), mtu, next: 0 })
+    let _ = builder.borrow_dependent().segments(message.as_bytes(), mtu).map_err(error)?;
+    Ok(Segments { builder, message: message.unbind(), mtu, next: 0 })
 }
 
 /// Cuts a large TCP send over IPoIB into UD packets that have at most `mss` bytes of TCP payload.
@@ -130,7 +140,7 @@ pub fn large_send<'py>(
 ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let (header, payload) =
         (convert::bytes("header", header)?, convert::bytes("payload", payload)?);
-    let builder = recipe(framing, None, fields, keywords)?
+    let builder = recipe(framing, Fixed::STANDARD, fields, keywords)?
         .message_builder(payload.as_bytes())
         .map_err(error)?;
     let request =

@@ -2,102 +2,107 @@
 
 use std::path::PathBuf;
 
-use ibpack::flow::Comparison;
+use ibpack::compare::{self, Comparison, Record};
 use ibpack::golden::Golden;
-use ibpack::inspect::Sections;
-use ibpack::named::names;
-use ibpack::table::Layout;
-use ibpack::tunnel;
+use ibpack::packet::Link;
+use ibpack::survey::link_of;
 use pyo3::prelude::*;
 
 use crate::convert::{self, Any};
 use crate::dialect::Dialect;
-use crate::error::error;
-use crate::frames::Reading;
+use crate::error::{NothingComparedError, error};
+use crate::frames::{self, Frame};
 use crate::table::Table;
 
 /// The keywords that every comparison takes.
 #[derive(FromPyObject)]
-pub struct Options<'py>(
-    Any<'py>,
-    Any<'py>,
-    bool,
-    Option<String>,
-    Option<Any<'py>>,
-    Option<Any<'py>>,
-);
-
-struct Checked {
-    ignore: Vec<String>,
-    relative: Vec<String>,
-    by_flow: bool,
-    reading: Reading,
-    table: Option<&'static Layout<'static>>,
+#[pyo3(from_item_all)]
+pub struct Options<'py> {
+    ignore: Any<'py>,
+    relative: Any<'py>,
+    by_flow: Any<'py>,
+    allow_unknown: Any<'py>,
+    link: Option<Any<'py>>,
+    dialect: Option<Any<'py>>,
+    table: Option<Any<'py>>,
 }
 
-impl Checked {
-    fn new(
-        Options(ignore, relative, by_flow, link, dialect, table): Options<'_>,
-    ) -> PyResult<Self> {
-        let texts = |name, value| {
-            convert::items(name, value, |it| convert::text(name, it).map(String::from))
-        };
-        Ok(Self {
-            ignore: texts("ignore", &ignore)?,
-            relative: texts("relative", &relative)?,
-            by_flow,
-            reading: Reading::new(link.as_deref(), dialect.as_ref())?,
-            table: table.as_ref().map(Table::named).transpose()?.map(|table| table.0),
-        })
-    }
+impl Options<'_> {
+    /// The link and the dialect are otherwise those of the first frame that shows one. A golden file needs a
+    /// link, where two sequences may each have their own.
+    fn comparison(&self, sides: &[&[Frame<'_>]], needs_link: bool) -> PyResult<Comparison> {
+        let all = || sides.iter().copied().flatten();
+        let given = Dialect::of(self.dialect.as_ref())?;
+        let own = all().filter_map(Frame::packet).map(|it| &it.dialect).find(|it| it.is_some());
+        let dialect = if given.is_some() { &given } else { own.unwrap_or(&given) };
 
-    /// A misspelt name is the caller's mistake, and so an exception rather than a difference.
-    fn with_comparison<T>(&self, compare: impl FnOnce(&Comparison<'_>) -> T) -> PyResult<T> {
-        let [ignore, relative] =
-            [&self.ignore, &self.relative].map(|it| Vec::from_iter(it.iter().map(String::as_str)));
-        let (dialect, mut comparison) =
-            (Dialect::rules(&self.reading.dialect), Comparison::default());
-        let relative = names::relative(dialect, self.table, &relative).map_err(error)?;
-        comparison.ignore = names::ignore(dialect, self.table, &ignore).map_err(error)?;
-        (comparison.relative, comparison.by_flow) = (&relative, self.by_flow);
-        Ok(compare(&comparison))
-    }
-
-    fn sections<'a>(&self, bytes: &'a [u8]) -> Sections<'a> {
-        let (dialect, link) = (Dialect::rules(&self.reading.dialect), self.reading.link());
-        let of_frame = || {
-            tunnel::find(dialect, link, bytes)
-                .map_or_else(|_| Sections::of_frame(link, bytes), Sections::from)
+        let mut link = self.link.as_ref().map(link).transpose()?;
+        if needs_link && link.is_none() {
+            let shown = |it: &Frame<'_>| it.link().or_else(|| link_of(Dialect::rules(dialect), it.bytes.as_bytes()));
+            link = all().find_map(shown);
+        }
+        let mut comparison = match &self.table {
+            Some(table) => Comparison::table(Table::named(table)?.0.layout()),
+            None => link.map_or_else(Comparison::default, Comparison::packets),
         };
-        self.table.map_or_else(of_frame, |layout| Sections::of_table(layout, bytes))
+        if let Some((own, link)) = all().filter_map(Frame::link).find(|it| Some(*it) != link).zip(link) {
+            return Err(error(format_args!("a packet's link is `{own}`, and that of the others is `{link}`")));
+        }
+        if self.by_flow.is_truthy()? {
+            comparison = comparison.by_flow();
+        }
+        if self.allow_unknown.is_truthy()? {
+            comparison = comparison.allow_unknown();
+        }
+        let names = |name, value| convert::items(name, value, |it| convert::text(name, it).map(String::from));
+        Ok(comparison
+            .dialect(Dialect::owned(dialect))
+            .ignore(names("ignore", &self.ignore)?)
+            .relative(names("relative", &self.relative)?))
     }
 }
 
-type Difference = (String, Option<String>, Option<String>, bool);
-type Change = (Option<usize>, Option<usize>, Vec<Difference>, String);
+fn link(name: &Any) -> PyResult<Link> {
+    convert::link(convert::text("link", name)?)
+}
 
-#[pyfunction]
-pub fn changes(expected: &Any, actual: &Any, options: Options<'_>) -> PyResult<Vec<Change>> {
-    let mut options = Checked::new(options)?;
-    let sides = [
-        options.reading.all_bytes("expected", expected)?,
-        options.reading.all_bytes("actual", actual)?,
-    ];
-    let [old, new] = sides
-        .each_ref()
-        .map(|side| Vec::from_iter(side.iter().map(|it| options.sections(it.as_bytes()))));
-    let noun = if options.table.is_some() { "record" } else { "packet" };
-    let as_tuple = |change: ibpack::flow::Change| {
-        let text = format!("{noun} {}{change}", change.expected.or(change.actual).unwrap_or(0) + 1);
-        let differences = change
-            .differences
-            .into_iter()
-            .map(|it| (it.name, it.expected, it.actual, it.is_consequence));
-        (change.expected, change.actual, differences.collect(), text.trim_end().into())
+fn side<'py>(name: &'static str, frames: &Any<'py>) -> PyResult<Vec<Frame<'py>>> {
+    frames::each(name, frames)?.collect()
+}
+
+/// Only a file can have cut a packet. Any other is what the code under test made, however short.
+fn records<'a>(side: &'a [Frame<'_>]) -> Vec<Record<'a>> {
+    let record = |it: &'a Frame<'_>| {
+        let frame = it.packet().and_then(|packet| packet.number);
+        Record { bytes: it.bytes.as_bytes().into(), link: it.link(), frame, may_be_cut: frame.is_some() }
     };
-    options.with_comparison(|it| {
-        expected.py().detach(|| it.changes(&old, &new).map(as_tuple).collect())
-    })
+    side.iter().map(record).collect()
+}
+
+/// A misspelt name is the caller's mistake, and so an exception rather than a difference.
+fn refused(cause: &compare::Error) -> PyErr {
+    match cause {
+        compare::Error::Nothing => NothingComparedError::new_err(cause.to_string()),
+        _ => error(cause),
+    }
+}
+
+/// Each change as a dict, and as its part of a report.
+#[pyfunction]
+pub fn changes<'py>(
+    expected: &Any<'py>,
+    actual: &Any<'py>,
+    options: Options<'_>,
+) -> PyResult<Vec<(Any<'py>, String)>> {
+    let py = expected.py();
+    let expected = side("expected", expected)?;
+    let actual = side("actual", actual)?;
+    let comparison = options.comparison(&[&expected, &actual], false)?;
+    let [expected, actual] = [records(&expected), records(&actual)];
+    let changes = py.detach(|| comparison.diff(&expected, &actual)).map_err(|it| refused(&it))?;
+    let noun = if options.table.is_some() { "record" } else { "packet" };
+    let as_pair = |it| Ok((pythonize::pythonize(py, &it)?, compare::Change::report(&it, noun)));
+    changes.into_iter().map(as_pair).collect()
 }
 
 /// The report, unless the file matches or has been blessed.
@@ -108,16 +113,10 @@ pub fn check_golden(
     options: Options<'_>,
     bless: Option<bool>,
 ) -> PyResult<Option<String>> {
-    let mut options = Checked::new(options)?;
-    let frames = options.reading.all_bytes("actual", actual)?;
-    options.with_comparison(|_| ())?;
-    let Checked { ignore, relative, by_flow, reading, table } = options;
-    let golden = table.map_or_else(|| Golden::packets(reading.link()), Golden::table);
-    let golden = golden.dialect(Dialect::rules(&reading.dialect)).ignore(ignore).relative(relative);
-    let golden =
-        bless.into_iter().fold(if by_flow { golden.by_flow() } else { golden }, Golden::bless);
-    let frames = Vec::from_iter(frames.iter().map(|it| it.as_bytes()));
-    Ok(actual
-        .py()
-        .detach(|| golden.check(path, &frames).err().map(|mismatch| mismatch.to_string())))
+    let frames = side("actual", actual)?;
+    let golden = Golden::from(options.comparison(&[&frames], true)?);
+    let golden = bless.into_iter().fold(golden, Golden::bless);
+    let records = records(&frames);
+    let Err(mismatch) = actual.py().detach(|| golden.check(path, &records)) else { return Ok(None) };
+    mismatch.refusal().map_or(Ok(Some(mismatch.to_string())), |cause| Err(refused(cause)))
 }

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use ibpack::header::{Framing, Mtu, Opcode};
-use ibpack::named::names;
-use ibpack::named::value::{self, Given};
+use ibpack::named::{self, Given, names, value};
 use ibpack::packet::Link;
 use ibpack::table::{Field, Format, Value};
 use pyo3::prelude::*;
@@ -18,17 +17,65 @@ pub type Any<'py> = Bound<'py, PyAny>;
 pub type Maybe<'a, 'py> = Option<&'a Any<'py>>;
 pub type Keywords<'py> = Bound<'py, PyDict>;
 
+/// The value's buffer, if it has one.
+fn view<'py>(value: &Any<'py>) -> PyResult<Option<View<'py>>> {
+    let py = value.py();
+    let Ok(memory) = PyMemoryView::from(value) else { return Ok(None) };
+    Ok(Some(View {
+        dimensions: memory.getattr(intern!(py, "ndim"))?.extract()?,
+        format: memory.getattr(intern!(py, "format"))?.extract()?,
+        memory,
+    }))
+}
+
+struct View<'py> {
+    memory: Bound<'py, PyMemoryView>,
+    dimensions: usize,
+    /// As the module `struct` writes it.
+    format: String,
+}
+
+impl View<'_> {
+    /// A number of NumPy's has a buffer too, and that of an array of objects holds their addresses.
+    fn holds_data(&self) -> bool {
+        let is_struct = self.format.starts_with("T{");
+        // Between colons are the names of a struct's members.
+        let mut codes = self.format.split(':').step_by(2);
+        (self.dimensions > 0 || is_struct || self.format.ends_with('s'))
+            && !codes.any(|codes| codes.contains(['O', 'w', 'u']))
+    }
+}
+
 /// A value as `bytes`, if it is bytes-like. What could change later is copied.
 pub fn try_bytes<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+    let py = value.py();
     if let Ok(bytes) = value.cast::<PyBytes>() {
         return Ok(Some(bytes.clone()));
     }
-    // `bytes()` alone would also take a number or a list.
-    let py = value.py();
-    if !value.get_type().hasattr(intern!(py, "__bytes__"))? && PyMemoryView::from(value).is_err() {
-        return Ok(None);
+    // `bytes()` would also take a number or a list, and makes zeros of an array with one element.
+    let bytes = match view(value)? {
+        Some(view) if view.holds_data() => view.memory.call_method0(intern!(py, "tobytes"))?,
+        None if value.get_type().hasattr(intern!(py, "__bytes__"))? => {
+            value.call_method0(intern!(py, "__bytes__"))?
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(bytes.cast_into()?))
+}
+
+/// Whether the value is an array of rows.
+pub fn is_matrix(value: &Any<'_>) -> PyResult<bool> {
+    Ok(view(value)?.is_some_and(|view| view.dimensions > 1))
+}
+
+/// The value as an `int`, if it is a whole number or a boolean of any library.
+#[pyfunction(name = "as_int")]
+pub fn try_int<'py>(value: &Any<'py>) -> PyResult<Option<Any<'py>>> {
+    if let Ok(number) = value.call_method0(intern!(value.py(), "__index__")) {
+        return Ok(Some(number));
     }
-    Ok(Some(py.get_type::<PyBytes>().call1((value,))?.cast_into()?))
+    let is_boolean = view(value)?.is_some_and(|view| view.dimensions == 0 && view.format == "?");
+    is_boolean.then(|| u8::from(value.is_truthy()?).into_bound_py_any(value.py())).transpose()
 }
 
 #[pyfunction(name = "as_bytes")]
@@ -43,10 +90,8 @@ pub fn text<'a>(name: &str, value: &'a Any<'_>) -> PyResult<&'a str> {
 
 /// An argument that is a whole number of this type.
 pub fn number<T: TryFrom<i128>>(name: &str, value: &Any<'_>) -> PyResult<T> {
-    if !value.hasattr(intern!(value.py(), "__index__"))? {
-        return Err(wrong_type(name, "an int", value));
-    }
-    let number = value.extract::<i128>().ok();
+    let int = try_int(value)?.ok_or_else(|| wrong_type(name, "an int", value))?;
+    let number = int.extract::<i128>().ok();
     number.and_then(|it| it.try_into().ok()).ok_or_else(|| match number {
         Some(number @ ..0) => error(format_args!("{name}: {number} is negative")),
         _ => error(format_args!("{name}: the number does not fit in {} bits", 8 * size_of::<T>())),
@@ -62,13 +107,11 @@ pub fn given<'a>(name: &str, value: &'a Any<'_>) -> PyResult<Given<'a>> {
     if let Ok(number) = value.extract::<i64>() {
         return Ok(Given::Number(number.into()));
     }
-    if let Some(bytes) = try_bytes(value)?.filter(|_| !is_integer(value)) {
-        return Ok(Given::Bytes(bytes.as_bytes().to_vec().into()));
+    if let Some(int) = try_int(value)? {
+        return int.extract().map(Given::Number).or_else(|_| wide(name, &int));
     }
-    if is_integer(value) {
-        // A row of bytes can take a number of any size.
-        let hex = || py.import("builtins")?.call_method1("hex", (value,))?.extract::<String>();
-        return value.extract().map(Given::Number).or_else(|_| Ok(Given::Text(hex()?.into())));
+    if let Some(bytes) = try_bytes(value)? {
+        return Ok(Given::Bytes(bytes.as_bytes().to_vec().into()));
     }
     let addresses = py.import(intern!(py, "ipaddress"))?;
     if value.is_instance(&addresses.getattr("IPv4Address")?)?
@@ -79,9 +122,13 @@ pub fn given<'a>(name: &str, value: &'a Any<'_>) -> PyResult<Given<'a>> {
     Err(wrong_type(name, "an int, a str, bytes or an IP address", value))
 }
 
-/// An array of NumPy has `__index__` too, which fails.
-fn is_integer(value: &Any<'_>) -> bool {
-    value.call_method0(intern!(value.py(), "__index__")).is_ok()
+/// A number of 128 bits or more, which only a row of bytes can take.
+fn wide(name: &str, int: &Any<'_>) -> PyResult<Given<'static>> {
+    if int.lt(0)? {
+        return Err(error(format_args!("{name}: the number is negative")));
+    }
+    let bits: usize = int.call_method0("bit_length")?.extract()?;
+    Ok(Given::Wide(int.call_method1("to_bytes", (bits.div_ceil(8), "big"))?.extract()?))
 }
 
 /// Visits the fields of a mapping and then those of the keywords, in which `__` stands for a dot. `table`
@@ -90,7 +137,7 @@ pub fn each_field(
     table: Option<&str>,
     mapping: Maybe<'_, '_>,
     keywords: Option<&Keywords>,
-    mut visit: impl FnMut(&str, Given<'_>) -> anyhow::Result<()>,
+    mut visit: impl FnMut(&str, Given<'_>) -> Result<(), named::Error>,
 ) -> PyResult<()> {
     let mut pair = |name: Any<'_>, value: Any<'_>, is_keyword: bool| {
         let name = text("a field's name", &name)?;
@@ -132,7 +179,7 @@ pub fn items<T>(
     value: &Any<'_>,
     read: impl Fn(&Any<'_>) -> PyResult<T>,
 ) -> PyResult<Vec<T>> {
-    if value.is_instance_of::<PyString>() || is_integer(value) {
+    if value.is_instance_of::<PyString>() || try_int(value)?.is_some() {
         return Ok(vec![read(value)?]);
     }
     let items = value.try_iter().map_err(|_| wrong_type(name, "a list", value))?;
@@ -158,9 +205,9 @@ pub fn link(name: &str) -> PyResult<Link> {
 }
 
 pub fn opcode(value: &Any<'_>) -> PyResult<Opcode> {
-    value::opcode(given("opcode", value)?).map_err(|cause| error(cause.context("opcode")))
+    value::opcode(given("opcode", value)?).map_err(|cause| error(cause.within("opcode")))
 }
 
 pub fn mtu(value: &Any<'_>) -> PyResult<Mtu> {
-    value::mtu(number("mtu", value)?).map_err(|cause| error(cause.context("mtu")))
+    value::mtu(number("mtu", value)?).map_err(|cause| error(cause.within("mtu")))
 }

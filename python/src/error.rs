@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 
 import_exception!(ibpack._types, Error);
 import_exception!(ibpack._types, WrongTypeError);
+import_exception!(ibpack._types, NothingComparedError);
 import_exception!(ibpack._types, MissingKeyError);
 import_exception!(ibpack._types, MissingAttributeError);
 
-/// The alternate form has every cause of the error.
 pub fn error(cause: impl Display) -> PyErr {
-    Error::new_err(format!("{cause:#}"))
+    Error::new_err(cause.to_string())
 }
 
 pub fn wrong_type(name: &str, wanted: &str, value: &Bound<'_, PyAny>) -> PyErr {

@@ -1,8 +1,8 @@
 //! Follows the flows in a sequence of packets.
 
 use ibpack::flow::Flows;
-use ibpack::named::{flow, link_of};
 use ibpack::packet::Link;
+use ibpack::survey::link_of;
 use ibpack::tunnel;
 use pyo3::prelude::*;
 
@@ -10,27 +10,26 @@ use crate::convert::{self, Any, Maybe};
 use crate::dialect::Dialect;
 use crate::error::error;
 use crate::frames;
-use crate::packet::Packet;
 
-/// Each flow as the line of JSON that the command prints.
+/// Each flow as a dict with the keys of the command's JSON.
 #[pyfunction]
-pub fn follow(packets: &Any, link: Option<&str>, dialect: Maybe) -> PyResult<Vec<String>> {
-    let (py, mut flows, mut first_other) = (packets.py(), Flows::default(), None);
-    let (link, dialect) = (link.map(convert::link).transpose()?, Dialect::of(dialect)?);
-    for (index, item) in (0..).zip(frames::each("packets", packets)?) {
-        py.check_signals()?;
-        let item = item?;
-        let packet = item.cast::<Packet>().ok().map(Bound::get);
-        let rules = match packet {
+pub fn follow<'py>(packets: &Any<'py>, link: Option<&str>, dialect: Maybe) -> PyResult<Vec<Any<'py>>> {
+    let link = link.map(convert::link).transpose()?;
+    let dialect = Dialect::of(dialect)?;
+    let mut flows = Flows::default();
+    let mut first_other = None;
+    for (index, frame) in (0..).zip(frames::each("packets", packets)?) {
+        let frame = frame?;
+        let bytes = frame.bytes.as_bytes();
+        let rules = match frame.packet() {
             Some(packet) if dialect.is_none() => Dialect::rules(&packet.dialect),
             _ => Dialect::rules(&dialect),
         };
-        let frame = convert::bytes(&format!("packets[{index}]"), &item)?;
-        let link = packet.map(|it| it.link).or(link).or_else(|| link_of(rules, frame.as_bytes()));
+        let link = frame.link().or(link).or_else(|| link_of(rules, bytes));
         // Other traffic is passed over, as it is in a file.
-        if let Ok(inner) = tunnel::find(rules, link.unwrap_or(Link::Ethernet), frame.as_bytes()) {
-            let number = packet.and_then(|it| it.number).unwrap_or(index + 1);
-            flows.add(number, frames::time_of(&item), &inner.packet()).map_err(error)?;
+        if let Ok(inner) = tunnel::find(rules, link.unwrap_or(Link::Ethernet), bytes) {
+            let number = frame.packet().and_then(|it| it.number).unwrap_or(index + 1);
+            flows.add(number, frame.time(), &inner.packet()).map_err(error)?;
         } else {
             first_other.get_or_insert(index);
         }
@@ -41,5 +40,5 @@ pub fn follow(packets: &Any, link: Option<&str>, dialect: Maybe) -> PyResult<Vec
             "packets[{index}]: the frame is no RDMA packet, and nor is any other"
         )));
     }
-    Ok(flows.iter().map(|it| flow::json(it).to_string()).collect())
+    flows.iter().map(|flow| Ok(pythonize::pythonize(packets.py(), &flow.record())?)).collect()
 }

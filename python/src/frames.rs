@@ -2,92 +2,62 @@
 
 use std::time::Duration;
 
-use ibpack::named::link_of;
 use ibpack::packet::Link;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyIterator, PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString};
 
-use crate::convert::{self, Any, Maybe};
-use crate::dialect::Dialect;
-use crate::error::{error, wrong_type};
+use crate::convert::{self, Any};
+use crate::error::wrong_type;
 use crate::packet::Packet;
 
-/// What all the frames of a call share. What was not given is taken from the first frame that shows it.
-pub struct Reading {
-    link: Option<Link>,
-    pub dialect: Option<Py<Dialect>>,
+pub struct Frame<'py> {
+    item: Any<'py>,
+    pub bytes: Bound<'py, PyBytes>,
 }
 
-impl Reading {
-    pub fn new(link: Option<&str>, dialect: Maybe) -> PyResult<Self> {
-        Ok(Self { link: link.map(convert::link).transpose()?, dialect: Dialect::of(dialect)? })
+impl Frame<'_> {
+    pub fn packet(&self) -> Option<&Packet> {
+        self.item.cast::<Packet>().ok().map(Bound::get)
     }
 
-    pub fn link(&self) -> Link {
-        self.link.unwrap_or(Link::Ethernet)
+    /// What it starts with, if it knows.
+    pub fn link(&self) -> Option<Link> {
+        self.packet().map(|packet| packet.link)
     }
 
-    pub fn knows_link(&self) -> bool {
-        self.link.is_some()
-    }
-
-    /// The bytes of the frame with this index in the argument `name`.
-    pub fn bytes<'py>(
-        &mut self,
-        name: &str,
-        index: usize,
-        frame: &Any<'py>,
-    ) -> PyResult<Bound<'py, PyBytes>> {
-        let py = frame.py();
-        py.check_signals()?;
-        let Ok(packet) = frame.cast::<Packet>().map(Bound::get) else {
-            let wrong = || {
-                wrong_type(&format!("{name}[{index}]"), "a Packet or a bytes-like object", frame)
-            };
-            let bytes = convert::try_bytes(frame)?.ok_or_else(wrong)?;
-            self.link =
-                self.link.or_else(|| link_of(Dialect::rules(&self.dialect), bytes.as_bytes()));
-            return Ok(bytes);
-        };
-        let (own, link) = (packet.link, *self.link.get_or_insert(packet.link));
-        if own != link {
-            return Err(error(format_args!(
-                "{name}[{index}]: its link is `{own}`, and that of the others is `{link}`"
-            )));
+    /// When it was captured, if it is a `Packet` that knows, or has a `time` as Scapy's do.
+    pub fn time(&self) -> Option<Duration> {
+        if let Some(packet) = self.packet() {
+            return packet.time;
         }
-        self.dialect =
-            self.dialect.take().or_else(|| packet.dialect.as_ref().map(|it| it.clone_ref(py)));
-        Ok(packet.frame.bind(py).clone())
-    }
-
-    pub fn all_bytes<'py>(
-        &mut self,
-        name: &str,
-        frames: &Any<'py>,
-    ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-        each(name, frames)?
-            .enumerate()
-            .map(|(index, frame)| self.bytes(name, index, &frame?))
-            .collect()
+        let time = self.item.getattr_opt(intern!(self.item.py(), "time")).ok()??;
+        let seconds: f64 = time.extract().ok()?;
+        // A float holds no more than microseconds of today's date.
+        (seconds >= 0.0).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
     }
 }
 
-pub fn each<'py>(name: &str, frames: &Any<'py>) -> PyResult<Bound<'py, PyIterator>> {
+/// The frames of the argument `name`.
+pub fn each<'py>(
+    name: &'static str,
+    frames: &Any<'py>,
+) -> PyResult<impl Iterator<Item = PyResult<Frame<'py>>> + use<'py>> {
     // A packet of Scapy's can be iterated too.
-    if convert::try_bytes(frames)?.is_some() {
-        return PyList::new(frames.py(), [frames])?.try_iter();
-    }
-    let iterator = frames.try_iter().ok().filter(|_| !frames.is_instance_of::<PyString>());
-    iterator.ok_or_else(|| wrong_type(name, "a packet or an iterable of packets", frames))
-}
-
-/// When a frame was captured, if it is a `Packet` that knows, or has a `time` as Scapy's do.
-pub fn time_of(frame: &Any<'_>) -> Option<Duration> {
-    if let Ok(packet) = frame.cast::<Packet>() {
-        return packet.get().time;
-    }
-    let seconds: f64 = frame.getattr_opt(intern!(frame.py(), "time")).ok()??.extract().ok()?;
-    // A float holds no more than microseconds of today's date.
-    (seconds >= 0.0).then(|| Duration::from_micros((seconds * 1e6).round() as u64))
+    let is_one = convert::try_bytes(frames)?.is_some() && !convert::is_matrix(frames)?;
+    let items = if is_one { PyList::new(frames.py(), [frames])?.try_iter() } else { frames.try_iter() };
+    let items = match items {
+        Ok(items) if !frames.is_instance_of::<PyString>() => items,
+        _ => return Err(wrong_type(name, "a packet or an iterable of packets", frames)),
+    };
+    Ok(items.enumerate().map(move |(index, item)| {
+        let item = item?;
+        item.py().check_signals()?;
+        let bytes = match item.cast::<Packet>() {
+            Ok(packet) => Some(packet.get().frame.bind(item.py()).clone()),
+            Err(_) => convert::try_bytes(&item)?,
+        };
+        let wrong = || wrong_type(&format!("{name}[{index}]"), "a Packet or a bytes-like object", &item);
+        Ok(Frame { bytes: bytes.ok_or_else(wrong)?, item })
+    }))
 }

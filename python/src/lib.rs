@@ -25,7 +25,7 @@ mod _native {
     use crate::{
         build::{Segments, build, icrc, large_send, segments},
         compare::{changes, check_golden},
-        convert::bytes,
+        convert::{bytes, try_int},
         dialect::Dialect,
         flows::follow,
         generate::{RandomPackets, converse, faulty_packets, random_packets},
@@ -33,7 +33,7 @@ mod _native {
         packet::{Packet, parse, restore_packet},
         read::{Reader, read},
         table::{Table, load_layouts, table, tables},
-        write::write_pcap,
+        write::write_frames,
     };
 
     #[pymodule_export]

@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use ibpack::flow::Address;
 use ibpack::inspect::{FieldValue, Section, Sections};
-use ibpack::named::edit::{self, Setting};
-use ibpack::named::summary::{Summary, framing_name};
-use ibpack::named::{self, names};
+use ibpack::named::{self, Given, framing_name, names, summary};
 use ibpack::packet::{Link, Report};
+use ibpack::survey;
 use ibpack::tunnel::{self, Inner, Tunnel};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -91,10 +90,16 @@ impl Packet {
         problems(py, &packet, packet.verify().strict())
     }
 
-    /// The payload without its pad.
+    /// The payload without its pad. A packet that is cut has only what is there.
     #[getter]
     fn payload<'a>(&'a self, py: Python<'a>) -> PyResult<&'a [u8]> {
         Ok(self.packet(py)?.payload())
+    }
+
+    /// The payload's length as the headers state it, which is more than `len(payload)` if the packet is cut.
+    #[getter]
+    fn payload_len(&self, py: Python<'_>) -> PyResult<Option<usize>> {
+        Ok(self.packet(py)?.payload_len())
     }
 
     /// Every field by its name, in wire order. Reserved bits are among them unless they are zero.
@@ -187,24 +192,18 @@ impl Packet {
         payload: Maybe,
         keywords: Option<&Keywords>,
     ) -> PyResult<Self> {
-        let (dialect, mut settings) = (Dialect::rules(&self.dialect), Vec::new());
-        let mut icrc = None;
+        let mut settings = Vec::new();
         convert::each_field(None, fields, keywords, |name, value| {
-            match name {
-                "icrc" => icrc = Some(value.into_owned()),
-                _ => settings.push(Setting::new(
-                    names::field(dialect, name, &["payload", "icrc"])?,
-                    &value,
-                )?),
-            }
+            settings.push((name.to_owned(), value.into_owned()));
             Ok(())
         })?;
-        let payload = payload.map(|it| convert::bytes("payload", it)).transpose()?;
-        let frame =
-            edit::replace(&self.find(py)?, &mut settings, payload.as_ref().map(|it| it.as_bytes()));
-        let new = self.with_frame(py, &frame.map_err(error)?, self.link)?;
-        let Some(icrc) = icrc else { return Ok(new) };
-        self.with_frame(py, &edit::force_icrc(&new.find(py)?, &icrc).map_err(error)?, self.link)
+        if let Some(payload) = payload {
+            let payload = convert::bytes("payload", payload)?.as_bytes().to_vec();
+            settings.push(("payload".into(), Given::from(payload)));
+        }
+        let dialect = Dialect::rules(&self.dialect);
+        let frame = named::replace_in(dialect, self.link, self.frame.as_bytes(py), settings);
+        self.with_frame(py, &frame.map_err(error)?, self.link)
     }
 
     /// Every field on a line of its own, with codes by their names.
@@ -279,7 +278,7 @@ impl Packet {
     fn __str__(&self, py: Python<'_>) -> PyResult<String> {
         let inner = self.find(py)?;
         let tunnels = String::from_iter(inner.tunnels().map(|tunnel| format!("[{tunnel}] ")));
-        Ok(format!("{tunnels}{} {}", Summary(inner.packet()), inner.packet().verify()))
+        Ok(format!("{tunnels}{} {}", summary(&inner.packet()), inner.packet().verify()))
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -321,7 +320,7 @@ impl Packet {
     fn find<'a>(&'a self, py: Python<'_>) -> PyResult<Inner<'a>> {
         let (dialect, frame) = (Dialect::rules(&self.dialect), self.frame.as_bytes(py));
         tunnel::find(dialect, self.link, frame)
-            .map_err(|skipped| error(named::why_not_rdma(dialect, self.link, frame, skipped)))
+            .map_err(|skipped| error(survey::why_not_rdma(dialect, self.link, frame, skipped)))
     }
 
     pub fn packet<'a>(&'a self, py: Python<'_>) -> PyResult<ibpack::packet::Packet<'a>> {
@@ -349,7 +348,7 @@ impl Packet {
         if let Err(unknown) = names::field_or_header(Dialect::rules(&self.dialect), name) {
             return unknown.to_string();
         }
-        let cut = self.packet(py).ok().and_then(|packet| ibpack::survey::cut_at(&packet));
+        let cut = self.packet(py).ok().and_then(|packet| survey::cut_at(&packet));
         let cut = cut.map_or(String::new(), |place| format!("; it is {place}"));
         format!("{name}: this packet has no such header{cut}")
     }
@@ -389,7 +388,7 @@ fn problems<'py>(
     packet: &ibpack::packet::Packet<'_>,
     report: Report<'_>,
 ) -> PyResult<Vec<Any<'py>>> {
-    let cut = ibpack::survey::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
+    let cut = survey::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
     let others = report.problems().map(|problem| (problem.to_string(), problem.kind.name()));
     others.chain(cut).map(|it| py.import("ibpack._types")?.call_method1("Problem", it)).collect()
 }

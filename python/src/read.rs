@@ -61,6 +61,7 @@ pub struct Reader {
     is_live: bool,
     failure: Arc<OnceLock<PyErr>>,
     dialect: Option<Py<Dialect>>,
+    allow_unknown: bool,
     counts: FrameCounts,
     /// What has been read ahead, and then why reading stopped.
     ready: VecDeque<(Vec<u8>, Link, u64, Option<Duration>)>,
@@ -72,14 +73,17 @@ pub struct Reader {
 /// `source` is a path, a file object or the content as bytes. It is read as the packets are asked for.
 /// Other traffic is counted in `Reader.skipped`, with a warning if it may hide RDMA. `link` and `lsb_first`
 /// are the command's `--link` and `--lsb-first`, and bear only on hex.
+///
+/// It raises `Error` at the end of a file that has frames and no RDMA packet. It also does so at a frame that is
+/// or may be RDMA and cannot be read, such as one with a damaged EtherType, unless `allow_unknown` is set.
 #[pyfunction]
-#[pyo3(signature = (source, *, link=None, dialect=None, lsb_first=false))]
-pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool) -> PyResult<Reader> {
+#[pyo3(signature = (source, *, link=None, dialect=None, lsb_first=false, allow_unknown=false))]
+pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool, allow_unknown: bool) -> PyResult<Reader> {
     let (py, dialect) = (source.py(), Dialect::of(dialect)?);
     let start = link.map(|name| {
         Start::from_name(name).map_or_else(|| convert::link(name).map(Start::Link), Ok)
     });
-    let options = Options::default().dialect(Dialect::rules(&dialect)).lsb_first(lsb_first);
+    let options = Options::default().dialect(Dialect::owned(&dialect)).lsb_first(lsb_first);
     let options = start.transpose()?.into_iter().fold(options, Options::start);
     let (name, read, own_file, is_live) =
         py.import("ibpack._files")?.call_method1("open_source", (source,))?.extract()?;
@@ -90,6 +94,7 @@ pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool) -
         is_live,
         failure: Arc::default(),
         dialect,
+        allow_unknown,
         counts: FrameCounts::default(),
         ready: VecDeque::new(),
         end: None,
@@ -152,6 +157,9 @@ impl Reader {
         let Some(end) = self.end.take() else { return Ok(None) };
         self.close(py)?;
         end.map_err(|cause| self.failed(py, &cause))?;
+        if let Some(refusal) = self.refusal() {
+            return Err(error(format_args!("{}: {refusal}", self.name)));
+        }
         for skipped in self.counts.notable().chain(self.counts.doubts()) {
             py.import("warnings")?
                 .call_method1("warn", (format!("{}: skipped {skipped}", self.name),))?;
@@ -170,7 +178,9 @@ impl Reader {
                 other => return Some(other.map(drop)),
             };
             let link = frame.packet().and(frame.link.ok());
-            self.counts.count(&frame, link.is_some());
+            if self.counts.count(&frame, link.is_some()).is_some() && !self.allow_unknown {
+                return Some(Ok(()));
+            }
             self.ready
                 .extend(link.map(|link| (frame.bytes.into(), link, frame.number, frame.time)));
             len += frame.bytes.len();
@@ -179,6 +189,20 @@ impl Reader {
             }
         }
         None
+    }
+
+    /// Why the packets that were read do not stand for the file.
+    fn refusal(&self) -> Option<String> {
+        let advice = match self.counts.other_port() {
+            Some(port) => format!("; if that port is meant, give dialect=Dialect(udp_port={port})"),
+            None if self.allow_unknown || self.counts.doubtful == 0 => String::new(),
+            None => "; allow_unknown=True passes over such frames".into(),
+        };
+        match self.counts.first_doubt {
+            Some((number, doubt)) if !self.allow_unknown => Some(format!("frame {number}: {doubt}{advice}")),
+            _ if self.counts.frames > 0 && self.counts.packets == 0 => Some(self.counts.lack() + &advice),
+            _ => None,
+        }
     }
 
     fn failed(&self, py: Python<'_>, cause: &capture::Error) -> PyErr {

@@ -2,7 +2,7 @@
 
 use ibpack::named::{descriptor, names};
 use ibpack::schema::{self, Schema};
-use ibpack::table::{Layout, Order};
+use ibpack::table::{Order, OwnedLayout};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -16,7 +16,7 @@ use crate::error::error;
 /// "little-endian" or "dword-lsb-first". See also `table` and `load_tables`.
 #[pyclass(frozen, module = "ibpack")]
 #[derive(Clone)]
-pub struct Table(pub &'static Layout<'static>);
+pub struct Table(pub OwnedLayout);
 
 #[pymethods]
 impl Table {
@@ -30,25 +30,25 @@ impl Table {
         let mut schema = Schema::default();
         let loaded = schema.load("", convert::text("rows", &json)?.as_bytes());
         loaded.map_err(|cause| error(cause.to_string().trim_start_matches(": line 1: ")))?;
-        schema.layout(convert::text("name", name)?).map(Layout::to_static).map(Self).map_err(error)
+        schema.owned_layout(convert::text("name", name)?).map(Self).map_err(error)
     }
 
     /// The table's name, such as "bth".
     #[getter]
-    fn name(&self) -> &'static str {
-        self.0.name()
+    fn name(&self) -> &str {
+        self.0.layout().name()
     }
 
     /// The packed size in bytes, without any tail.
     #[getter]
     fn size(&self) -> usize {
-        self.0.size()
+        self.0.layout().size()
     }
 
     /// The name, the bit offset and the width of each field.
     #[getter]
-    fn rows(&self) -> Vec<(&'static str, u32, u32)> {
-        self.0
+    fn rows(&self) -> Vec<(&str, u32, u32)> {
+        self.0.layout()
             .fields()
             .iter()
             .filter_map(|row| Some((row.name()?, row.offset(), row.width())))
@@ -58,8 +58,8 @@ impl Table {
     /// The numbers that have names in a field, by those names: `table("bth").codes("opcode")`.
     fn codes<'py>(&self, field: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (name, codes) = (convert::text("field", field)?, PyDict::new(field.py()));
-        let row = self.0.row(name).ok_or_else(|| error(names::unknown_row(self.0, name)))?;
-        self.0.fields()[row].codes().try_for_each(|(number, name)| codes.set_item(name, number))?;
+        let row = self.0.layout().row(name).ok_or_else(|| error(names::unknown_row(self.0.layout(), name)))?;
+        self.0.layout().fields()[row].codes().try_for_each(|(number, name)| codes.set_item(name, number))?;
         Ok(codes)
     }
 
@@ -67,24 +67,24 @@ impl Table {
     #[pyo3(signature = (fields=None, /, **keywords))]
     fn pack(&self, fields: Maybe, keywords: Option<&Keywords>) -> PyResult<Vec<u8>> {
         let mut all = Vec::new();
-        convert::each_field(Some(self.0.name()), fields, keywords, |name, value| {
+        convert::each_field(Some(self.0.layout().name()), fields, keywords, |name, value| {
             all.push((name.to_owned(), value.into_owned()));
             Ok(())
         })?;
-        descriptor::pack(self.0, &all).map_err(error)
+        descriptor::pack(self.0.layout(), &all).map_err(error)
     }
 
     /// The fields of the table that `data` starts with. Reserved bits are among them unless they are zero.
     fn unpack<'py>(&self, data: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (py, data) = (data.py(), convert::bytes(self.0.name(), data)?);
+        let (py, data) = (data.py(), convert::bytes(self.0.layout().name(), data)?);
         let (len, fields) =
-            (descriptor::packed_len(self.0, data.as_bytes()).map_err(error)?, PyDict::new(py));
+            (descriptor::packed_len(self.0.layout(), data.as_bytes()).map_err(error)?, PyDict::new(py));
         // A tail's padding may have been left off.
         let bytes = data.as_bytes().get(..len).unwrap_or(data.as_bytes());
-        for (row, value) in descriptor::rows(self.0, bytes).map_err(error)? {
+        for (row, value) in descriptor::rows(self.0.layout(), bytes).map_err(error)? {
             fields.set_item(row.to_string(), convert::field_value(py, row, value)?)?;
         }
-        for (name, bytes) in descriptor::after_rows(self.0, bytes).map_err(error)? {
+        for (name, bytes) in descriptor::after_rows(self.0.layout(), bytes).map_err(error)? {
             fields.set_item(name, bytes)?;
         }
         Ok(fields)
@@ -92,7 +92,7 @@ impl Table {
 
     /// The table as a line of JSON, which `load_tables` and the command's `--tables` read.
     fn to_json(&self) -> String {
-        schema::json(self.0)
+        schema::json(self.0.layout())
     }
 
     fn __eq__(&self, other: &Self) -> bool {
@@ -100,20 +100,20 @@ impl Table {
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
-        self.0.name().into_pyobject(py)?.hash()
+        self.0.layout().name().into_pyobject(py)?.hash()
     }
 
     fn __repr__(&self) -> String {
-        format!("<Table {}: {} bytes>", self.0.name(), self.0.size())
+        format!("<Table {}: {} bytes>", self.0.layout().name(), self.0.layout().size())
     }
 
     fn __str__(&self) -> String {
-        self.0.diagram().to_string()
+        self.0.layout().diagram().to_string()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (String,))> {
-        Ok(match ibpack::inspect::layout(self.0.name()) {
-            Some(_) => (py.import("ibpack._native")?.getattr("table")?, (self.0.name().into(),)),
+        Ok(match ibpack::inspect::layout(self.0.layout().name()) {
+            Some(_) => (py.import("ibpack._native")?.getattr("table")?, (self.0.layout().name().into(),)),
             None => (py.import("ibpack._tables")?.getattr("restore_table")?, (self.to_json(),)),
         })
     }
@@ -129,13 +129,15 @@ impl Table {
 /// The built-in table with this name, such as "deth" or "mlx5.err_cqe".
 #[pyfunction]
 pub fn table(name: &Any) -> PyResult<Table> {
-    names::layout(&Schema::default(), convert::text("table", name)?).map(Table).map_err(error)
+    let built_in = Schema::default();
+    let layout = names::layout(&built_in, convert::text("table", name)?).map_err(error)?;
+    Ok(Table(layout.into()))
 }
 
 /// Every built-in table, by its name.
 #[pyfunction]
 pub fn tables(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-    let pairs = ibpack::inspect::layouts().map(|layout| (layout.name(), Table(layout)));
+    let pairs = ibpack::inspect::layouts().map(|layout| (layout.name(), Table(layout.into())));
     pyo3::types::IntoPyDict::into_py_dict(pairs, py)
 }
 
@@ -155,7 +157,7 @@ pub fn load_layouts(
             notes.extend(schema.load(name, content)?);
         }
         let tables =
-            schema.names().map(|name| schema.layout(name).map(Layout::to_static).map(Table));
+            schema.names().map(|name| schema.owned_layout(name).map(Table));
         Ok::<_, schema::Error>((tables.collect::<Result<_, _>>()?, notes))
     };
     py.detach(load).map_err(|cause| match cause.kind() {

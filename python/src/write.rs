@@ -1,73 +1,91 @@
-//! Writes a pcap file.
+//! Writes frames to a file.
 
-use std::io::{self, Write};
-use std::time::Duration;
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
-use ibpack::capture::Writer;
+use ibpack::capture;
+use ibpack::file::{Format, FrameWriter, Output};
+use ibpack::packet::Dialect;
+use ibpack::survey::link_of;
+use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 
-use crate::convert::Any;
+use crate::convert::{self, Any};
 use crate::error::error;
-use crate::frames::{self, Reading};
+use crate::frames;
 
-/// How much is gathered before it is handed to the file.
+/// How much is gathered before it is handed to a file object.
 const CHUNK: usize = 64 << 10;
-/// How many frames are held back while none has shown its link. After them it is Ethernet.
-const MOST_AHEAD: usize = 1024;
 
-/// Gives the bytes of a capture to `write` in chunks, and returns how many frames it has.
+/// Writes to `write` if there is one, and otherwise to `path`. The path gives the format in either case.
 #[pyfunction]
-pub fn write_pcap(write: &Any, frames: &Any, link: Option<&str>) -> PyResult<usize> {
-    let (mut reading, mut frames) = (Reading::new(link, None)?, frames::each("frames", frames)?);
-    // The file's header needs the link, which a damaged frame or other traffic does not show.
-    let mut ahead = Vec::new();
-    while !reading.knows_link()
-        && ahead.len() < MOST_AHEAD
-        && let Some(frame) = frames.next().transpose()?
-    {
-        ahead.push((reading.bytes("frames", ahead.len(), &frame)?, frames::time_of(&frame)));
-    }
-    let file = io::BufWriter::with_capacity(CHUNK, File { write, failure: None });
-    let (mut writer, mut count, mut next_time) =
-        (Writer::new(file, reading.link()).map_err(error)?, 0, Duration::ZERO);
-    let rest = (ahead.len()..).zip(frames).map(|(index, frame)| {
-        let frame = frame?;
-        Ok((reading.bytes("frames", index, &frame)?, frames::time_of(&frame)))
-    });
-    let written = ahead.into_iter().map(Ok).chain(rest).try_for_each(|frame: PyResult<_>| {
-        let (bytes, time) = frame?;
-        let time = time.unwrap_or(next_time);
-        let written = writer.write(bytes.as_bytes(), time);
-        written.map_err(|cause| error(format_args!("frames[{count}]: {cause}")))?;
-        (count, next_time) = (count + 1, time.saturating_add(Duration::from_micros(1)));
-        Ok(())
-    });
-    let mut file = writer.into_inner();
-    let flushed = file.flush();
-    file.into_parts().0.failure.map_or(written, Err)?;
-    Ok(flushed.map(|()| count)?)
-}
-
-struct File<'a, 'py> {
-    write: &'a Any<'py>,
-    /// The exception that the file raised, which the caller is owed as it was.
-    failure: Option<PyErr>,
-}
-
-impl Write for File<'_, '_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.failure.is_none() {
-            match self.write.call1((bytes,)) {
-                // An unbuffered file may take only a part.
-                Ok(taken) => {
-                    return Ok(taken
-                        .extract()
-                        .map_or(bytes.len(), |taken: usize| taken.min(bytes.len())));
-                }
-                Err(failure) => self.failure = Some(failure),
+pub fn write_frames(
+    path: PathBuf,
+    write: Option<Py<PyAny>>,
+    frames: &Any,
+    link: Option<&str>,
+) -> PyResult<usize> {
+    let link = link.map(convert::link).transpose()?;
+    let failure = Arc::new(OnceLock::<PyErr>::new());
+    let failed = |cause: capture::Error, place: &str| {
+        let py = frames.py();
+        match (failure.get(), cause.io().and_then(io::Error::raw_os_error)) {
+            (Some(raised), _) => raised.clone_ref(py),
+            (_, Some(code)) => {
+                let text = py.import("os").and_then(|os| os.call_method1("strerror", (code,)));
+                let path = path.clone().into_os_string();
+                text.map_or_else(|it| it, |text| PyOSError::new_err((code, text.unbind(), path)))
             }
+            _ => error(format_args!("{place}: {cause}")),
         }
-        Err(io::ErrorKind::Other.into())
+    };
+    let of_target = |cause| failed(cause, "target");
+
+    let frames = frames::each("frames", frames)?;
+    let out = match write {
+        Some(write) => {
+            Output::stream(BufWriter::with_capacity(CHUNK, File { write, failure: failure.clone() }))
+        }
+        None => Output::create(&path).map_err(|cause| of_target(cause.into()))?,
+    };
+    let mut writer = FrameWriter::new(out, Format::named_by(&path)).map_err(of_target)?;
+    let mut count = 0;
+    for frame in frames {
+        let frame = frame?;
+        let bytes = frame.bytes.as_bytes();
+        if let (Some(own), Some(link)) = (frame.link(), link)
+            && own != link
+        {
+            return Err(error(format_args!("frames[{count}]: its link is `{own}`, and not `{link}`")));
+        }
+        let own = frame.link().or(link).or_else(|| link_of(Dialect::STANDARD.into(), bytes));
+        writer.write(own, bytes, frame.time()).map_err(|cause| failed(cause, "frames"))?;
+        count += 1;
+    }
+    writer.commit(link).map_err(|cause| failed(cause, "frames"))?;
+    Ok(count)
+}
+
+struct File {
+    write: Py<PyAny>,
+    /// The exception that the file raised, which the caller is owed as it was.
+    failure: Arc<OnceLock<PyErr>>,
+}
+
+impl Write for File {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.failure.get().is_some() {
+            return Err(io::ErrorKind::Other.into());
+        }
+        Python::attach(|py| match self.write.call1(py, (bytes,)) {
+            // An unbuffered file may take only a part.
+            Ok(taken) => Ok(taken.extract(py).map_or(bytes.len(), |it: usize| it.min(bytes.len()))),
+            Err(raised) => {
+                let _ = self.failure.set(raised);
+                Err(io::ErrorKind::Other.into())
+            }
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -108,11 +108,24 @@ impl std::error::Error for Error {}
 pub struct Mismatch {
     pub(crate) report: String,
     pub(crate) changes: Vec<Change>,
+    pub(crate) refusal: Option<Error>,
+}
+
+impl From<Error> for Mismatch {
+    fn from(error: Error) -> Self {
+        Self { refusal: Some(error.clone()), ..Self::new(error) }
+    }
 }
 
 impl Mismatch {
     pub(crate) fn new(report: impl fmt::Display) -> Self {
-        Self { report: report.to_string(), changes: Vec::new() }
+        Self { report: report.to_string(), changes: Vec::new(), refusal: None }
+    }
+
+    /// Why nothing was compared, if that is the caller's mistake.
+    #[doc(hidden)]
+    pub const fn refusal(&self) -> Option<&Error> {
+        self.refusal.as_ref()
     }
 
     /// The packets that are missing, have been added or have changed. There is none if the check failed for

@@ -134,7 +134,7 @@ impl Comparison {
     ) -> Result<(), Mismatch> {
         let noun = self.subject.noun();
         let [old, new] = sides.each_ref().map(Vec::len);
-        let changes = self.changes(sides).map_err(Mismatch::new)?;
+        let changes = self.changes(sides)?;
         if changes.is_empty() {
             return Ok(());
         }
@@ -143,7 +143,7 @@ impl Comparison {
             report += &format!("{noun}s: {old} -> {new}\n");
         }
         report.extend(changes.iter().map(|change| change.report(noun)));
-        Err(Mismatch { report: report.trim_end().into(), changes })
+        Err(Mismatch { report: report.trim_end().into(), changes, refusal: None })
     }
 
     fn changes(&self, mut sides: [Vec<Record<'_>>; 2]) -> Result<Vec<Change>, Error> {

@@ -7,7 +7,7 @@
 (True, 7, b'hello')
 """
 
-from ._bus import Word, from_words, to_words
+from ._bus import Word, frames_from_words, from_words, to_words
 from ._compare import Change, Difference, assert_golden, assert_same, diff
 from ._conversation import Completion, Conversation, conversation
 from ._files import write
@@ -55,6 +55,7 @@ __all__ = [
     "diff",
     "faulty_packets",
     "flows",
+    "frames_from_words",
     "from_words",
     "icrc",
     "large_send",

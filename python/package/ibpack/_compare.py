@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._native import Dialect, Table, changes, check_golden
 from ._types import Frames, Path
@@ -23,7 +23,7 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    """One packet that is missing, has been added or has changed. `str` of it is its part of a report."""
+    """One packet that is missing, has been added, has changed or was cut. `str` of it is its part of a report."""
 
     expected: int | None
     """Its index among the expected packets, unless it has been added."""
@@ -31,6 +31,8 @@ class Change:
     """Its index among the actual packets, unless it is missing."""
     differences: tuple[Difference, ...]
     _text: str = field(repr=False)
+    unknown: str | None = None
+    """Why a part of it could not be compared, as when a capture has cut it."""
 
     def __str__(self) -> str:
         return self._text
@@ -43,6 +45,7 @@ def diff(
     ignore: str | Iterable[str] = (),
     relative: str | Iterable[str] = (),
     by_flow: bool = False,
+    allow_unknown: bool = False,
     link: str | None = None,
     dialect: Dialect | str | None = None,
     table: Table | str | None = None,
@@ -51,11 +54,19 @@ def diff(
 
     `ignore` passes over fields, headers or "payload", and over the checksums that follow from them. `relative`
     compares fields, such as "bth.psn", as a distance from their flow's first value. `by_flow` compares each
-    flow on its own, however they interleave. `link` and `dialect` are otherwise those of the first packet.
-    With `table`, the two sides are packed records of that table and not packets.
+    flow on its own, however they interleave. A packet that its file has cut is a change, unless `allow_unknown`
+    is set and what is there matches. `link` and `dialect` are otherwise those of the first packet. With `table`,
+    the two sides are packed records of that table and not packets. Two empty sides raise `Error`.
     """
-    found = changes(expected, actual, (ignore, relative, bool(by_flow), link, dialect, table))
-    return [Change(old, new, tuple(map(Difference._make, fields)), text) for old, new, fields, text in found]
+    return _changes(locals())
+
+
+def _changes(arguments: dict[str, Any]) -> list[Change]:
+    found = []
+    for keys, text in changes(arguments["expected"], arguments["actual"], arguments):
+        differences = tuple(Difference(**difference) for difference in keys.pop("differences"))
+        found.append(Change(**keys, differences=differences, _text=text.rstrip()))
+    return found
 
 
 def assert_same(
@@ -65,14 +76,13 @@ def assert_same(
     ignore: str | Iterable[str] = (),
     relative: str | Iterable[str] = (),
     by_flow: bool = False,
+    allow_unknown: bool = False,
     link: str | None = None,
     dialect: Dialect | str | None = None,
     table: Table | str | None = None,
 ) -> None:
     """Raises AssertionError with the fields that differ, unless `diff` finds nothing."""
-    found = diff(
-        expected, actual, ignore=ignore, relative=relative, by_flow=by_flow, link=link, dialect=dialect, table=table
-    )
+    found = _changes(locals())
     if found:
         raise AssertionError("\n".join(["they differ (expected -> actual)", *map(str, found)]))
 
@@ -84,6 +94,7 @@ def assert_golden(
     ignore: str | Iterable[str] = (),
     relative: str | Iterable[str] = (),
     by_flow: bool = False,
+    allow_unknown: bool = False,
     link: str | None = None,
     dialect: Dialect | str | None = None,
     table: Table | str | None = None,
@@ -94,6 +105,6 @@ def assert_golden(
     The file can also be a capture or hex. With IBPACK_BLESS=1 in the environment, or with `bless`, a golden
     file that is missing or differs is written. The other keywords are those of `diff`.
     """
-    report = check_golden(path, actual, (ignore, relative, bool(by_flow), link, dialect, table), bless)
+    report = check_golden(path, actual, locals(), bless)
     if report:
         raise AssertionError(report)

@@ -1,14 +1,11 @@
 """Opens what is to be read, and writes captures."""
 
-import gzip
 import io
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from ._native import write_pcap
+from ._native import write_frames
 from ._types import Error, Frames, Path, Writable, WrongTypeError
 
 
@@ -41,20 +38,15 @@ def _lines_of(file: io.TextIOBase, name: str) -> Callable[[int], str]:
 
 
 def write(target: Path | Writable, frames: Frames, *, link: str | None = None) -> int:
-    """Writes frames as a pcap file, and returns how many there were.
+    """Writes frames to a capture, and returns how many there were.
 
-    `target` is a binary file object or a path, which is compressed if it ends in ".gz". The format is classic
-    pcap whatever the name. A packet of ours or of Scapy's keeps its time, to the microsecond, and any other frame
-    comes a microsecond after the one before it. `link` is otherwise that of the first frame that shows one.
+    `target` is a path or a binary file object. Its name gives the format: ".pcapng", ".hex" or ".txt", and
+    otherwise pcap. A path is compressed if it ends in ".gz", and is replaced whole or not at all. A packet of
+    ours or of Scapy's keeps its time, and any other frame comes a microsecond after the one before it. `link` is
+    otherwise told from each frame, and only pcapng can hold frames of several links.
     """
-    if not isinstance(target, str | os.PathLike):
-        if not hasattr(target, "write") or isinstance(target, io.TextIOBase):
-            raise WrongTypeError(f"target: takes a path or a binary file object, not {type(target).__name__}")
-        return write_pcap(target.write, frames, link)
-    # The frames may be coming from the very file, or one of them may be refused.
-    with tempfile.TemporaryFile() as whole:
-        count = write_pcap(whole.write, frames, link)
-        whole.seek(0)
-        with gzip.GzipFile(target, "wb", mtime=0) if str(target).endswith(".gz") else open(target, "wb") as file:
-            shutil.copyfileobj(whole, file)
-    return count
+    if isinstance(target, str | os.PathLike):
+        return write_frames(target, None, frames, link)
+    if not hasattr(target, "write") or isinstance(target, io.TextIOBase):
+        raise WrongTypeError(f"target: takes a path or a binary file object, not {type(target).__name__}")
+    return write_frames(str(getattr(target, "name", "")), target.write, frames, link)

@@ -36,6 +36,10 @@ class WrongTypeError(Error, TypeError):
     """An `Error` about a value of the wrong type."""
 
 
+class NothingComparedError(Error, AssertionError):
+    """An `Error` about a comparison of no packets with none, which fails a test as a difference would."""
+
+
 class MissingKeyError(Error, KeyError):
     """An `Error` about a field that a packet does not have."""
 

@@ -1,6 +1,7 @@
 """The fixture `golden`, and a field diff for `assert a == b` on packets. pytest finds it by itself."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,6 +14,9 @@ from ._types import Path as PathLike
 
 __tracebackhide__ = True
 
+# The most bytes in a file's name, on the usual file systems.
+_LONGEST_NAME = 255
+
 
 class Golden:
     """What the fixture `golden` gives: `assert_golden`, with a path that follows from the test."""
@@ -20,7 +24,8 @@ class Golden:
     def __init__(self, test_file: Path, test_name: str) -> None:
         self._folder = test_file.parent
         # A parameter's id can hold anything, and no two may share a file.
-        self._stem = f"golden/{test_file.stem}/{quote(test_name, safe='[]')}"
+        self._module = test_file.stem
+        self._test = quote(test_name, safe="[]")
         self._calls = 0
 
     def __call__(
@@ -31,21 +36,35 @@ class Golden:
         ignore: str | Iterable[str] = (),
         relative: str | Iterable[str] = (),
         by_flow: bool = False,
+        allow_unknown: bool = False,
         link: str | None = None,
         dialect: Dialect | str | None = None,
         table: Table | str | None = None,
     ) -> None:
         """Compares packets with `golden/<module>/<test>.hex` beside the test, or with a `path` from there.
 
-        A test's second call without a path uses `<test>@2.hex`, and so on.
+        A test's second call without a path uses `<test>@2.hex`, and so on. A name that is too long for a file
+        ends in a hash of the whole.
         """
-        if path is None:
-            self._calls += 1
-            path = f"{self._stem}.hex" if self._calls == 1 else f"{self._stem}@{self._calls}.hex"
-        path = self._folder / path
         assert_golden(
-            path, actual, ignore=ignore, relative=relative, by_flow=by_flow, link=link, dialect=dialect, table=table
+            self._folder / (self._next_path() if path is None else path),
+            actual,
+            ignore=ignore,
+            relative=relative,
+            by_flow=by_flow,
+            allow_unknown=allow_unknown,
+            link=link,
+            dialect=dialect,
+            table=table,
         )
+
+    def _next_path(self) -> str:
+        self._calls += 1
+        end = ".hex" if self._calls == 1 else f"@{self._calls}.hex"
+        stem = self._test
+        if len(stem + end) > _LONGEST_NAME:
+            stem = f"{stem[:100]}-{sha256(stem.encode()).hexdigest()[:16]}"
+        return f"golden/{self._module}/{stem}{end}"
 
 
 @pytest.fixture
