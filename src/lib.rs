@@ -25,10 +25,11 @@
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `owned` | `table::OwnedLayout` and `packet::OwnedDialect`, for what is made at run time |
 //! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
-//! | `text` | `text`: reads pasted hex, source literals and mlx5 logs |
+//! | `text` | `text` and `log`: read pasted hex and source literals, and explain the errors in logs |
 //! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |
 //! | `flow` | `flow`: the messages, losses and violations in a sequence of packets |
-//! | `golden` | `golden`: regression tests against committed packets |
+//! | `named` | `named`: builds and changes packets by the names of their fields |
+//! | `golden` | `compare` and `golden`: tests against other packets, or against committed ones |
 //! | `arbitrary` | `interop::arbitrary`: generators and a mutator for fuzzers |
 //! | `nom`, `deku`, `pnet` | The `interop` module of the same name |
 //! | `cli` | The `ibpack` program |
