@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 
 /// What an item shares with its counterpart, from the surest sign to the weakest.
 pub(super) type Keys = [u64; 3];
@@ -42,13 +42,11 @@ fn align_by(
     let mut input = InternedInput::default();
     input.update_before(keys[0][old.clone()].iter().map(|keys| keys[level]));
     input.update_after(keys[1][new.clone()].iter().map(|keys| keys[level]));
-    // This variant gives up on the shortest alignment where finding it would take long.
-    let diff = Diff::compute(Algorithm::Myers, &input);
     let within = |side: &Range<usize>, hunk: Range<u32>| {
         side.start + hunk.start as usize..side.start + hunk.end as usize
     };
     let mut done = [old.start, new.start];
-    for hunk in diff.hunks() {
+    for hunk in hunks(&input) {
         let before = within(&old, hunk.before);
         let after = within(&new, hunk.after);
         in_order([done[0]..before.start, done[1]..after.start], level < LAST, pairs);
@@ -56,6 +54,20 @@ fn align_by(
         align_by(level + 1, keys, [before, after], pairs);
     }
     in_order([done[0]..old.end, done[1]..new.end], level < LAST, pairs);
+}
+
+/// The places where the keys differ. Of two alignments that pair as many, it prefers to move nothing, so that
+/// answers which are all off by one show as changed.
+fn hunks(input: &InternedInput<u64>) -> Vec<Hunk> {
+    // This variant gives up on the shortest alignment where finding it would take long.
+    let diff = Diff::compute(Algorithm::Myers, input);
+    let differing = (0..).zip(input.before.iter().zip(&input.after)).filter(|(_, (old, new))| old != new);
+    let differing = Vec::from_iter(differing.map(|(at, _)| at));
+    if input.before.len() != input.after.len() || differing.len() > diff.count_removals() as usize {
+        return diff.hunks().collect();
+    }
+    let runs = differing.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len() as u32);
+    runs.map(|run| Hunk { before: run.clone(), after: run }).collect()
 }
 
 fn in_order([mut old, mut new]: [Range<usize>; 2], is_sure: bool, pairs: &mut Vec<Pair>) {

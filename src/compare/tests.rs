@@ -75,7 +75,7 @@ fn a_flow_counts_from_its_first_request_and_so_do_the_answers_to_it() {
     for (expected, actual, changed) in [
         ("s2:1 s3:1 s2:2 s3:2", "s2:16777215 s3:50 s2:0 s3:51", ""),
         ("s2:1 a3:1 c3:0 s2:2", "s2:11 a3:11 c3:0 s2:12", ""),
-        ("s2:1 a3:1 s2:2 a3:2", "s2:11 a3:12 s2:12 a3:13", "->1 1>- 3>3"),
+        ("s2:1 a3:1 s2:2 a3:2", "s2:11 a3:12 s2:12 a3:13", "1>1 3>3"),
         ("s2:1 a3:1", "s2:0 a3:16777215", "1>1"),
         ("s2:1 s2:2 a3:1 a3:2", "s2:11 s2:12 a3:12", "2>-"),
         // Each of two connections has its own answers, wherever their PSNs lie.

@@ -119,7 +119,7 @@ fn a_wrong_call_says_why() {
         ("build rocev1 bth.psn=0x1000000", "bth.psn: 16777216 (0x1000000) does not fit in 24 bits"),
         ("build rocev1 bth.psn=-1", "`-1` is not a number"),
         ("build rocev1 bth.opcode=RC_SEND_OLNY", "did you mean `RC_SEND_ONLY`?"),
-        ("build rocev1 eth.dmac=0x01020304050607", "does not fit in 6 bytes"),
+        ("build rocev1 eth.dmac=0x01020304050607", "takes exactly 6 bytes"),
         ("build rocev1 udp.length=1", "has no udp header"),
         ("build rocev1 reth.va=1", "has no reth header"),
         ("build ib-local vlan.vid=1", "has no vlan header"),

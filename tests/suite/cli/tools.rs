@@ -70,12 +70,12 @@ fn a_bare_mad_shows_nothing_that_it_does_not_hold() {
 
 #[test]
 fn the_data_of_an_smp_is_one_attribute_and_none_of_it_is_dropped() {
-    for layout in ["node_info", "switch_info", "sm_info", "sl_to_vl_mapping_table", "port_info"] {
+    for layout in ["node_info", "switch_info", "sm_info", "sl_to_vl_table", "port_info"] {
         let data = format!("{:0<128}", "01020304");
         assert_eq!(ibpack(&format!("unpack {layout} --json"), data).json().len(), 1, "{layout}");
     }
     let record = &ibpack("unpack node_info --json", format!("{:0>128}", "07")).json()[0];
     assert_eq!(record["fields"]["reserved_320"], format!("0x{:0>48}", "07"));
-    assert_eq!(ibpack("unpack sl_to_vl_mapping_table --json", "12".repeat(64)).json().len(), 8);
+    assert_eq!(ibpack("unpack sl_to_vl_table --json", "12".repeat(64)).json().len(), 8);
     ibpack("unpack bth", "00".repeat(64)).fails_with("not a whole number");
 }
