@@ -38,15 +38,21 @@ impl Options<'_> {
 
         let mut link = self.link.as_ref().map(link).transpose()?;
         if needs_link && link.is_none() {
-            let shown = |it: &Frame<'_>| it.link().or_else(|| link_of(Dialect::rules(dialect), it.bytes.as_bytes()));
+            let shown = |it: &Frame<'_>| {
+                it.link().or_else(|| link_of(Dialect::rules(dialect), it.bytes.as_bytes()))
+            };
             link = all().find_map(shown);
         }
         let mut comparison = match &self.table {
             Some(table) => Comparison::table(Table::named(table)?.0.layout()),
             None => link.map_or_else(Comparison::default, Comparison::packets),
         };
-        if let Some((own, link)) = all().filter_map(Frame::link).find(|it| Some(*it) != link).zip(link) {
-            return Err(error(format_args!("a packet's link is `{own}`, and that of the others is `{link}`")));
+        if let Some((own, link)) =
+            all().filter_map(Frame::link).find(|it| Some(*it) != link).zip(link)
+        {
+            return Err(error(format_args!(
+                "a packet's link is `{own}`, and that of the others is `{link}`"
+            )));
         }
         if self.by_flow.is_truthy()? {
             comparison = comparison.by_flow();
@@ -54,7 +60,9 @@ impl Options<'_> {
         if self.allow_unknown.is_truthy()? {
             comparison = comparison.allow_unknown();
         }
-        let names = |name, value| convert::items(name, value, |it| convert::text(name, it).map(String::from));
+        let names = |name, value| {
+            convert::items(name, value, |it| convert::text(name, it).map(String::from))
+        };
         Ok(comparison
             .dialect(Dialect::owned(dialect))
             .ignore(names("ignore", &self.ignore)?)
@@ -74,7 +82,12 @@ fn side<'py>(name: &'static str, frames: &Any<'py>) -> PyResult<Vec<Frame<'py>>>
 fn records<'a>(side: &'a [Frame<'_>]) -> Vec<Record<'a>> {
     let record = |it: &'a Frame<'_>| {
         let frame = it.packet().and_then(|packet| packet.number);
-        Record { bytes: it.bytes.as_bytes().into(), link: it.link(), frame, may_be_cut: frame.is_some() }
+        Record {
+            bytes: it.bytes.as_bytes().into(),
+            link: it.link(),
+            frame,
+            may_be_cut: frame.is_some(),
+        }
     };
     side.iter().map(record).collect()
 }
@@ -117,6 +130,8 @@ pub fn check_golden(
     let golden = Golden::from(options.comparison(&[&frames], true)?);
     let golden = bless.into_iter().fold(golden, Golden::bless);
     let records = records(&frames);
-    let Err(mismatch) = actual.py().detach(|| golden.check(path, &records)) else { return Ok(None) };
+    let Err(mismatch) = actual.py().detach(|| golden.check(path, &records)) else {
+        return Ok(None);
+    };
     mismatch.refusal().map_or(Ok(Some(mismatch.to_string())), |cause| Err(refused(cause)))
 }

@@ -13,7 +13,11 @@ use crate::frames;
 
 /// Each flow as a dict with the keys of the command's JSON.
 #[pyfunction]
-pub fn follow<'py>(packets: &Any<'py>, link: Option<&str>, dialect: Maybe) -> PyResult<Vec<Any<'py>>> {
+pub fn follow<'py>(
+    packets: &Any<'py>,
+    link: Option<&str>,
+    dialect: Maybe,
+) -> PyResult<Vec<Any<'py>>> {
     let link = link.map(convert::link).transpose()?;
     let dialect = Dialect::of(dialect)?;
     let mut flows = Flows::default();

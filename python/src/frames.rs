@@ -45,7 +45,8 @@ pub fn each<'py>(
 ) -> PyResult<impl Iterator<Item = PyResult<Frame<'py>>> + use<'py>> {
     // A packet of Scapy's can be iterated too.
     let is_one = convert::try_bytes(frames)?.is_some() && !convert::is_matrix(frames)?;
-    let items = if is_one { PyList::new(frames.py(), [frames])?.try_iter() } else { frames.try_iter() };
+    let items =
+        if is_one { PyList::new(frames.py(), [frames])?.try_iter() } else { frames.try_iter() };
     let items = match items {
         Ok(items) if !frames.is_instance_of::<PyString>() => items,
         _ => return Err(wrong_type(name, "a packet or an iterable of packets", frames)),
@@ -57,7 +58,8 @@ pub fn each<'py>(
             Ok(packet) => Some(packet.get().frame.bind(item.py()).clone()),
             Err(_) => convert::try_bytes(&item)?,
         };
-        let wrong = || wrong_type(&format!("{name}[{index}]"), "a Packet or a bytes-like object", &item);
+        let wrong =
+            || wrong_type(&format!("{name}[{index}]"), "a Packet or a bytes-like object", &item);
         Ok(Frame { bytes: bytes.ok_or_else(wrong)?, item })
     }))
 }

@@ -145,7 +145,9 @@ pub fn converse(
             return Err(error(names::unknown("keyword", name, &own)));
         }
     }
-    let envelope = recipe(framing, ibpack::packet::Dialect::STANDARD, fields, keywords)?.envelope().map_err(error)?;
+    let envelope = recipe(framing, ibpack::packet::Dialect::STANDARD, fields, keywords)?
+        .envelope()
+        .map_err(error)?;
     let connection = connection(Connection::new(envelope), settings)?;
     let conversation = py.detach(|| connection.seeded(seed)).map_err(error)?;
     let packets = (1..).zip(conversation.packets).map(|(number, sent)| {

@@ -78,12 +78,18 @@ pub struct Reader {
 /// or may be RDMA and cannot be read, such as one with a damaged EtherType, unless `allow_unknown` is set.
 #[pyfunction]
 #[pyo3(signature = (source, *, link=None, dialect=None, lsb_first=false, allow_unknown=false))]
-pub fn read(source: &Any, link: Option<&str>, dialect: Maybe, lsb_first: bool, allow_unknown: bool) -> PyResult<Reader> {
+pub fn read(
+    source: &Any,
+    link: Option<&str>,
+    dialect: Maybe,
+    lsb_first: bool,
+    allow_unknown: bool,
+) -> PyResult<Reader> {
     let (py, dialect) = (source.py(), Dialect::of(dialect)?);
     let start = link.map(|name| {
         Start::from_name(name).map_or_else(|| convert::link(name).map(Start::Link), Ok)
     });
-    let options = Options::default().dialect(Dialect::owned(&dialect)).lsb_first(lsb_first);
+    let options = Options::default().dialect(Dialect::owned(&dialect).clone()).lsb_first(lsb_first);
     let options = start.transpose()?.into_iter().fold(options, Options::start);
     let (name, read, own_file, is_live) =
         py.import("ibpack._files")?.call_method1("open_source", (source,))?.extract()?;
@@ -199,8 +205,12 @@ impl Reader {
             None => "; allow_unknown=True passes over such frames".into(),
         };
         match self.counts.first_doubt {
-            Some((number, doubt)) if !self.allow_unknown => Some(format!("frame {number}: {doubt}{advice}")),
-            _ if self.counts.frames > 0 && self.counts.packets == 0 => Some(self.counts.lack() + &advice),
+            Some((number, doubt)) if !self.allow_unknown => {
+                Some(format!("frame {number}: {doubt}{advice}"))
+            }
+            _ if self.counts.frames > 0 && self.counts.packets == 0 => {
+                Some(self.counts.lack() + &advice)
+            }
             _ => None,
         }
     }

@@ -48,7 +48,8 @@ impl Table {
     /// The name, the bit offset and the width of each field.
     #[getter]
     fn rows(&self) -> Vec<(&str, u32, u32)> {
-        self.0.layout()
+        self.0
+            .layout()
             .fields()
             .iter()
             .filter_map(|row| Some((row.name()?, row.offset(), row.width())))
@@ -58,8 +59,14 @@ impl Table {
     /// The numbers that have names in a field, by those names: `table("bth").codes("opcode")`.
     fn codes<'py>(&self, field: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (name, codes) = (convert::text("field", field)?, PyDict::new(field.py()));
-        let row = self.0.layout().row(name).ok_or_else(|| error(names::unknown_row(self.0.layout(), name)))?;
-        self.0.layout().fields()[row].codes().try_for_each(|(number, name)| codes.set_item(name, number))?;
+        let row = self
+            .0
+            .layout()
+            .row(name)
+            .ok_or_else(|| error(names::unknown_row(self.0.layout(), name)))?;
+        self.0.layout().fields()[row]
+            .codes()
+            .try_for_each(|(number, name)| codes.set_item(name, number))?;
         Ok(codes)
     }
 
@@ -77,8 +84,10 @@ impl Table {
     /// The fields of the table that `data` starts with. Reserved bits are among them unless they are zero.
     fn unpack<'py>(&self, data: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (py, data) = (data.py(), convert::bytes(self.0.layout().name(), data)?);
-        let (len, fields) =
-            (descriptor::packed_len(self.0.layout(), data.as_bytes()).map_err(error)?, PyDict::new(py));
+        let (len, fields) = (
+            descriptor::packed_len(self.0.layout(), data.as_bytes()).map_err(error)?,
+            PyDict::new(py),
+        );
         // A tail's padding may have been left off.
         let bytes = data.as_bytes().get(..len).unwrap_or(data.as_bytes());
         for (row, value) in descriptor::rows(self.0.layout(), bytes).map_err(error)? {
@@ -113,7 +122,9 @@ impl Table {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (String,))> {
         Ok(match ibpack::inspect::layout(self.0.layout().name()) {
-            Some(_) => (py.import("ibpack._native")?.getattr("table")?, (self.0.layout().name().into(),)),
+            Some(_) => {
+                (py.import("ibpack._native")?.getattr("table")?, (self.0.layout().name().into(),))
+            }
             None => (py.import("ibpack._tables")?.getattr("restore_table")?, (self.to_json(),)),
         })
     }
@@ -156,8 +167,7 @@ pub fn load_layouts(
         for (name, content) in files {
             notes.extend(schema.load(name, content)?);
         }
-        let tables =
-            schema.names().map(|name| schema.owned_layout(name).map(Table));
+        let tables = schema.names().map(|name| schema.owned_layout(name).map(Table));
         Ok::<_, schema::Error>((tables.collect::<Result<_, _>>()?, notes))
     };
     py.detach(load).map_err(|cause| match cause.kind() {

@@ -44,9 +44,10 @@ pub fn write_frames(
 
     let frames = frames::each("frames", frames)?;
     let out = match write {
-        Some(write) => {
-            Output::stream(BufWriter::with_capacity(CHUNK, File { write, failure: failure.clone() }))
-        }
+        Some(write) => Output::stream(BufWriter::with_capacity(
+            CHUNK,
+            File { write, failure: failure.clone() },
+        )),
         None => Output::create(&path).map_err(|cause| of_target(cause.into()))?,
     };
     let mut writer = FrameWriter::new(out, Format::named_by(&path)).map_err(of_target)?;
@@ -57,7 +58,9 @@ pub fn write_frames(
         if let (Some(own), Some(link)) = (frame.link(), link)
             && own != link
         {
-            return Err(error(format_args!("frames[{count}]: its link is `{own}`, and not `{link}`")));
+            return Err(error(format_args!(
+                "frames[{count}]: its link is `{own}`, and not `{link}`"
+            )));
         }
         let own = frame.link().or(link).or_else(|| link_of(Dialect::STANDARD.into(), bytes));
         writer.write(own, bytes, frame.time()).map_err(|cause| failed(cause, "frames"))?;

@@ -61,7 +61,8 @@ fn align_by(
 fn hunks(input: &InternedInput<u64>) -> Vec<Hunk> {
     // This variant gives up on the shortest alignment where finding it would take long.
     let diff = Diff::compute(Algorithm::Myers, input);
-    let differing = (0..).zip(input.before.iter().zip(&input.after)).filter(|(_, (old, new))| old != new);
+    let differing =
+        (0..).zip(input.before.iter().zip(&input.after)).filter(|(_, (old, new))| old != new);
     let differing = Vec::from_iter(differing.map(|(at, _)| at));
     if input.before.len() != input.after.len() || differing.len() > diff.count_removals() as usize {
         return diff.hunks().collect();
