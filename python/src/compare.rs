@@ -78,16 +78,12 @@ fn side<'py>(name: &'static str, frames: &Any<'py>) -> PyResult<Vec<Frame<'py>>>
     frames::each(name, frames)?.collect()
 }
 
-/// Only a file can have cut a packet. Any other is what the code under test made, however short.
 fn records<'a>(side: &'a [Frame<'_>]) -> Vec<Record<'a>> {
-    let record = |it: &'a Frame<'_>| {
-        let frame = it.packet().and_then(|packet| packet.number);
-        Record {
-            bytes: it.bytes.as_bytes().into(),
-            link: it.link(),
-            frame,
-            may_be_cut: frame.is_some(),
-        }
+    let record = |it: &'a Frame<'_>| Record {
+        bytes: it.bytes.as_bytes().into(),
+        link: it.link(),
+        frame: None,
+        may_be_cut: it.packet().is_some_and(|packet| packet.may_be_cut),
     };
     side.iter().map(record).collect()
 }

@@ -30,6 +30,8 @@ pub struct Packet {
     #[pyo3(get)]
     pub number: Option<u64>,
     pub time: Option<Duration>,
+    /// Whether it was captured or dumped, so that bytes which it lacks may have been there.
+    pub may_be_cut: bool,
 }
 
 /// Finds the RDMA packet in a frame, inside any tunnels.
@@ -55,11 +57,12 @@ pub fn restore_packet(
     dialect: Maybe,
     number: Option<u64>,
     time: Option<(u64, u32)>,
+    may_be_cut: bool,
 ) -> PyResult<Packet> {
     let time = time.map(|(seconds, nanos)| {
         Duration::from_secs(seconds).saturating_add(Duration::from_nanos(nanos.into()))
     });
-    Ok(Packet { number, time, ..parse(data, link, dialect)? })
+    Ok(Packet { number, time, may_be_cut, ..parse(data, link, dialect)? })
 }
 
 #[pymethods]
@@ -287,7 +290,14 @@ impl Packet {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, Any<'py>)> {
         let time = self.time.map(|time| (time.as_secs(), time.subsec_nanos()));
-        let arguments = (&self.frame, self.link_name(), self.dialect.as_ref(), self.number, time);
+        let arguments = (
+            &self.frame,
+            self.link_name(),
+            self.dialect.as_ref(),
+            self.number,
+            time,
+            self.may_be_cut,
+        );
         Ok((
             py.import("ibpack._native")?.getattr("restore_packet")?,
             arguments.into_pyobject(py)?.into_any(),
@@ -302,7 +312,14 @@ impl Packet {
         dialect: Option<Py<Dialect>>,
     ) -> PyResult<Self> {
         let py = frame.py();
-        let packet = Self { frame: frame.unbind(), link, dialect, number: None, time: None };
+        let packet = Self {
+            frame: frame.unbind(),
+            link,
+            dialect,
+            number: None,
+            time: None,
+            may_be_cut: false,
+        };
         packet.find(py)?;
         Ok(packet)
     }
@@ -312,6 +329,7 @@ impl Packet {
         Ok(Self {
             number: self.number,
             time: self.time,
+            may_be_cut: self.may_be_cut,
             ..Self::checked(PyBytes::new(py, frame), link, dialect)?
         })
     }

@@ -62,6 +62,8 @@ pub struct Reader {
     failure: Arc<OnceLock<PyErr>>,
     dialect: Option<Py<Dialect>>,
     allow_unknown: bool,
+    /// A golden file records what some code made, and so holds even a cut packet whole.
+    is_golden: bool,
     counts: FrameCounts,
     /// What has been read ahead, and then why reading stopped.
     ready: VecDeque<(Vec<u8>, Link, u64, Option<Duration>)>,
@@ -101,6 +103,7 @@ pub fn read(
         failure: Arc::default(),
         dialect,
         allow_unknown,
+        is_golden: false,
         counts: FrameCounts::default(),
         ready: VecDeque::new(),
         end: None,
@@ -109,6 +112,7 @@ pub fn read(
     let frames = py
         .detach(|| capture::Reader::new(file, options))
         .map_err(|cause| reader.failed(py, &cause))?;
+    reader.is_golden = frames.marker().is_some();
     reader.frames = Some(Box::new(frames));
     Ok(reader)
 }
@@ -158,7 +162,14 @@ impl Reader {
                 PyBytes::new(py, &frame).unbind(),
                 self.dialect.as_ref().map(|it| it.clone_ref(py)),
             );
-            return Ok(Some(Packet { frame, link, dialect, number: Some(number), time }));
+            return Ok(Some(Packet {
+                frame,
+                link,
+                dialect,
+                number: Some(number),
+                time,
+                may_be_cut: !self.is_golden,
+            }));
         }
         let Some(end) = self.end.take() else { return Ok(None) };
         self.close(py)?;

@@ -54,7 +54,7 @@ def test_a_file_can_be_rewritten_in_place_and_survives_an_error(tmp_path):
     ibpack.write(path, (packet.replace(lrh__sl=3) for packet in ibpack.read(path)))
     with fails("frames[1]", "not str"):
         ibpack.write(path, [send(), "text"])
-    with fails("frames[1]", "`infiniband`"):
+    with fails("frame 2", "`infiniband`"):
         ibpack.write(path, [send(), next(ibpack.read(path))])
     assert [(packet.bth.psn, packet.lrh.sl) for packet in ibpack.read(path)] == [(psn, 3) for psn in range(3000)]
     assert path.read_bytes()[:2] == b"\x1f\x8b"
@@ -68,7 +68,7 @@ def test_bad_input_fails_after_what_was_good(tmp_path):
     with pytest.raises(FileNotFoundError):
         ibpack.read(tmp_path / "none.pcap")
     with pytest.warns(UserWarning, match="skipped 1 frame with EtherType ARP"):
-        assert list(ibpack.read(ARP_FRAME.hex().encode(), link="ethernet")) == []
+        assert len(list(ibpack.read(f"{ARP_FRAME.hex()}\n{send().hex()}".encode()))) == 1
 
 
 def test_a_files_own_exception_comes_through():

@@ -188,7 +188,7 @@ def test_a_cut_frame_has_a_problem_and_says_why_a_header_is_missing():
 def test_honest_mistakes_are_named():
     packet = ibpack.parse(ibpack.build("rocev2-ipv4"))
     for mistake, message in [
-        (lambda: ibpack.build("rocev2-ipv4", eth__dmac="020000000001"), "could be decimal or hex"),
+        (lambda: ibpack.build("rocev2-ipv4", eth__dmac="0200000001"), "takes exactly 6 bytes"),
         (lambda: ibpack.build("rocev2-ipv4", bth__psn=1 << 200), "does not fit in 24 bits"),
         (lambda: ibpack.random_packets("rocev1", seed=1, dialect="dc"), "only in the standard dialect"),
         (lambda: "bht" in packet, "did you mean `bth`"),

@@ -55,7 +55,7 @@ def test_a_table_from_rows():
         ([("a", 8), ("a", 8)], "row `a` needs a name of its own"),
         ([("a", -8)], "mine.a"),
         ([("a", 8.0)], "row 1 is not"),
-        ([("a", 1 << 70)], "`size`"),
+        ([("a", 1 << 70)], "`width`"),
     ],
 )
 def test_wrong_rows_are_named(rows, message):

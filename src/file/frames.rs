@@ -28,6 +28,7 @@ pub struct FrameWriter {
     held: Option<Vec<Held>>,
     link: Option<Link>,
     next_time: Duration,
+    written: u64,
 }
 
 impl FrameWriter {
@@ -48,6 +49,7 @@ impl FrameWriter {
             held,
             link: None,
             next_time: Duration::ZERO,
+            written: 0,
         })
     }
 
@@ -91,6 +93,11 @@ impl FrameWriter {
         if self.is_text {
             return Ok(writeln!(self.writer.out, "{}", const_hex::encode(bytes))?);
         }
-        self.writer.write_on(self.link.unwrap_or(Link::Ethernet), bytes, time)
+        self.written += 1;
+        let link = self.link.unwrap_or(Link::Ethernet);
+        self.writer.write_on(link, bytes, time).map_err(|cause| match cause.io() {
+            Some(_) => cause,
+            None => cause.kind().error(format!("frame {}, of `{link}`: {cause}", self.written)),
+        })
     }
 }
