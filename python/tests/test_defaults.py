@@ -10,9 +10,9 @@ import sys
 import numpy as np
 import pytest
 from scapy.all import Ether, rdpcap
-from support import DATA, fails, send
 
 import ibpack
+from support import DATA, fails, send
 
 CASES = DATA / "cases"
 

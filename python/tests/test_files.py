@@ -67,8 +67,8 @@ def test_bad_input_fails_after_what_was_good(tmp_path):
         next(reader)
     with pytest.raises(FileNotFoundError):
         ibpack.read(tmp_path / "none.pcap")
-    with pytest.warns(UserWarning, match="skipped 1 frame with EtherType ARP"):
-        assert len(list(ibpack.read(f"{ARP_FRAME.hex()}\n{send().hex()}".encode()))) == 1
+    with fails("no RDMA packet", "1 frame with EtherType ARP"):
+        list(ibpack.read(ARP_FRAME.hex().encode(), link="ethernet"))
 
 
 def test_a_files_own_exception_comes_through():

@@ -16,7 +16,10 @@ def as_object(value: Any, name: str = "Record") -> Any:
 
 @cache
 def _named_tuple(name: str, keys: tuple[str, ...]) -> Any:
-    kind: Any = namedtuple(name.title().replace("_", ""), keys)  # type: ignore[misc]  # noqa: PYI024
+    fields = namedtuple("Fields", keys)  # type: ignore[misc]
+
     # The class has no home in a module, where pickle would look for it.
-    kind.__reduce__ = lambda record: (as_object, (record._asdict(), name))
-    return kind
+    def reduce(record: Any) -> tuple[Any, ...]:
+        return as_object, (record._asdict(), name)
+
+    return type(name.title().replace("_", ""), (fields,), {"__slots__": (), "__reduce__": reduce})
