@@ -6,13 +6,10 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::cli::input::{BareMad, ReadAs};
-use crate::cli::tables::Tables;
 use crate::conversation::Fault;
 use crate::header::{Framing, Mtu};
 use crate::named::value;
 use crate::nic::mlx5::SendQueue;
-use crate::text::{Options, Start};
 
 /// Decode, verify, fix, compare and build InfiniBand and RoCE packets.
 #[derive(Parser)]
@@ -124,7 +121,7 @@ fn port(text: &str) -> Result<u16, &'static str> {
 pub struct ReadOptions {
     /// What hex input starts with, if its bytes leave that in doubt. `mad` is a MAD with no packet around it
     #[arg(long, value_parser = ["ethernet", "infiniband", "ip", "bth", "sll", "sll2", "mad"])]
-    link: Option<String>,
+    pub link: Option<String>,
     #[command(flatten)]
     pub words: WordOrder,
     #[command(flatten)]
@@ -135,37 +132,7 @@ pub struct ReadOptions {
 pub struct WordOrder {
     /// Each word of hex is a bus word, whose lowest byte comes first on the wire
     #[arg(long)]
-    lsb_first: bool,
-}
-
-impl WordOrder {
-    pub fn options(&self) -> Options {
-        Options::default().lsb_first(self.lsb_first)
-    }
-}
-
-impl ReadOptions {
-    pub fn has_mads(&self) -> bool {
-        self.link.as_deref() == Some("mad")
-    }
-
-    /// For a command that can take bare MADs.
-    pub fn options<'t>(&self, tables: &'t Tables) -> ReadAs<'t> {
-        let options = self.words.options().dialect(&tables.dialect);
-        match self.link.as_deref().and_then(Start::from_name) {
-            Some(start) => options.start(start),
-            None if self.has_mads() => options.table(BareMad::LAYOUT),
-            None => options,
-        }
-    }
-
-    pub fn packet_options<'t>(&self, tables: &'t Tables) -> anyhow::Result<ReadAs<'t>> {
-        anyhow::ensure!(
-            !self.has_mads(),
-            "--link mad: a bare MAD has no headers and no CRC; decode and diff read one"
-        );
-        Ok(self.options(tables))
-    }
+    pub lsb_first: bool,
 }
 
 #[derive(Args)]

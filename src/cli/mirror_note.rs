@@ -11,7 +11,9 @@ pub struct MirrorNote {
 
 impl MirrorNote {
     pub fn say_once(&mut self, out: &Stdout, number: u64, report: &Report<'_>) {
-        if let Some(port) = (!self.was_said).then(|| report.original_source_port()).flatten() {
+        if !self.was_said
+            && let Some(port) = report.original_source_port()
+        {
             self.was_said = true;
             out.note(format_args!(
                 "the ICRC of frame {number} is right for UDP source port {port}: a mirror may have rewritten that port, here and in other packets"

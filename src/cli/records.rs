@@ -75,8 +75,10 @@ impl Records {
 
     /// Writes a line for each record, unless they all fit in the packet that was just shown.
     pub fn write_lines(&self, out: &mut impl Write) -> io::Result<()> {
-        let spans_packets = self.transfer.data().len() > self.transfer.first().data().len();
-        for (index, mut rows) in self.each().enumerate().take_while(|_| spans_packets) {
+        if self.transfer.data().len() <= self.transfer.first().data().len() {
+            return Ok(());
+        }
+        for (index, mut rows) in self.each().enumerate() {
             write!(out, "  {}[{index}]", self.layout.name())?;
             rows.try_for_each(|(field, value)| write!(out, " {field}={}", field.display(value)))?;
             writeln!(out)?;

@@ -91,7 +91,9 @@ impl<'c> Judge<'c> {
         } else {
             origins.distances(inner.as_ref(), self.relative)
         };
-        if let Some(inner) = inner.filter(|_| self.drops_outer) {
+        if self.drops_outer
+            && let Some(inner) = inner
+        {
             link = inner.link();
             range = inner.offset()..inner.offset() + inner.packet().as_bytes().len();
         }
@@ -142,7 +144,8 @@ impl<'c> Judge<'c> {
         let bytes = if self.is_exact { entry.bytes() } else { &self.blanked[0] };
         let bth = self.bth(entry);
         // Where fields are relative, an equal PSN is no reason to pair two packets.
-        let place = bth.filter(|_| self.relative.is_empty()).map(|bth| (bth.dest_qp, bth.psn));
+        let place =
+            if self.relative.is_empty() { bth.map(|bth| (bth.dest_qp, bth.psn)) } else { None };
         let opcode = bth.map(|bth| bth.opcode);
         *entry.keys.insert([
             self.hasher.hash_one((bytes, &entry.distances)),

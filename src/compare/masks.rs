@@ -65,7 +65,7 @@ impl<'c> Masks<'c> {
             }
             if let (Some(checksum), Some(inner), Some(report)) = (&mask.checksum, inner, &report) {
                 let is_right = checksum.is_right(&section, inner, report);
-                if let Some(stored) = own.get_mut(checksum.span.clone()).filter(|_| is_right) {
+                if is_right && let Some(stored) = own.get_mut(checksum.span.clone()) {
                     stored.fill(0);
                 }
                 out.push(is_right.into());

@@ -19,7 +19,7 @@ fn frames(script: &str) -> Vec<Vec<u8>> {
         let mut envelope = Envelope::new(Framing::RoceV2Ipv4);
         if !matches!(&word[..1], "s" | "w") {
             let ip = envelope.header_mut::<crate::header::Ipv4>().unwrap();
-            (ip.src, ip.dst) = (ip.dst, ip.src);
+            std::mem::swap(&mut ip.src, &mut ip.dst);
         }
         let builder = Builder::new(&envelope, bth).unwrap();
         let len = if opcode == Opcode::CNP_ROCEV2 { 16 } else { 4 };

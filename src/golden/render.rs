@@ -50,7 +50,8 @@ fn write_section(f: &mut fmt::Formatter<'_>, section: &Section<'_>) -> fmt::Resu
         });
     }
     // A line ends where the rows so far have filled whole words, and after an address.
-    let (mut written, mut comment) = (0, section.to_string());
+    let mut written = 0;
+    let mut comment = section.to_string();
     for field in section.fields() {
         let row = field.field();
         match row.format() {
@@ -62,7 +63,8 @@ fn write_section(f: &mut fmt::Formatter<'_>, section: &Section<'_>) -> fmt::Resu
         let end = end_bit / 8;
         if end_bit.is_multiple_of(WORD * 8) || end == section.bytes().len() || row.is_bytes() {
             write_lines(f, &section.bytes()[written..end], &comment)?;
-            (written, comment) = (end, section.to_string());
+            written = end;
+            comment = section.to_string();
         }
     }
     Ok(())

@@ -9,13 +9,15 @@ use crate::table::{Field, Layout, Value};
 
 /// The table with these fields, and its defaults for the others. A name may have the table's before it.
 pub fn pack(layout: &Layout<'_>, fields: &[(impl AsRef<str>, Given<'_>)]) -> Result<Vec<u8>> {
-    let (tail, mut bytes) = (inspect::tail(layout), vec![0; layout.size()]);
+    let tail = inspect::tail(layout);
+    let mut bytes = vec![0; layout.size()];
     layout.pack_defaults(&mut bytes)?;
-    let (mut has_length, mut after_rows) = (false, Vec::new());
+    let mut has_length = false;
+    let mut after_rows = Vec::new();
     for (name, value) in fields {
         let name = name.as_ref();
         let bare = name.strip_prefix(layout.name()).and_then(|name| name.strip_prefix('.'));
-        let name = bare.filter(|_| layout.row(name).is_none()).unwrap_or(name);
+        let name = if layout.row(name).is_some() { name } else { bare.unwrap_or(name) };
         // Some tables spell a part of themselves with an underscore, as in `ctrl_opcode`.
         match layout.row(name).or_else(|| layout.row(&name.replace('.', "_"))) {
             Some(row) => {
@@ -40,24 +42,21 @@ fn append_tail(
     given: &[(&str, &Given<'_>)],
     has_length: bool,
 ) -> Result<()> {
-    let data =
-        given.iter().rfind(|(name, _)| *name == tail.name()).map(|(_, value)| value.any_bytes());
-    let data = data
-        .transpose()
-        .map_err(|error| error.within(format_args!("{}.{}", layout.name(), tail.name())))?
-        .unwrap_or_default();
-    if let Some(row) = layout
-        .fields()
-        .iter()
-        .position(|field| field == tail.length_field())
-        .filter(|_| !has_length)
-    {
+    let data = match given.iter().rfind(|(name, _)| *name == tail.name()) {
+        Some((name, value)) => value
+            .any_bytes()
+            .map_err(|error| error.within(format_args!("{}.{name}", layout.name())))?,
+        None => Vec::new(),
+    };
+    let length_row = layout.fields().iter().position(|field| field == tail.length_field());
+    if !has_length && let Some(row) = length_row {
         layout
             .set(row, bytes, Value::Int(data.len() as u64))
             .map_err(|error| error!(Value, "{}", layout.explain(error)))?;
     }
     bytes.extend(&data);
-    let (end, size) = (bytes.len(), tail.packed_len(data.len()));
+    let end = bytes.len();
+    let size = tail.packed_len(data.len());
     for (name, value) in given.iter().filter(|(name, _)| *name != tail.name()) {
         if *name != format!("reserved_{}", end * 8) {
             return Err(unknown_row(layout, name));
@@ -70,12 +69,13 @@ fn append_tail(
 
 /// The size of the descriptor at the start of `bytes`, with the padding after any tail.
 pub fn packed_len(layout: &Layout<'_>, bytes: &[u8]) -> Result<usize> {
-    let (name, size) = (layout.name(), layout.size());
+    let size = layout.size();
+    let have = bytes.len();
     require!(
-        bytes.len() >= size,
+        have >= size,
         Value,
-        "{name}: needs {size} bytes, but there are only {}",
-        bytes.len()
+        "{}: needs {size} bytes, but there are only {have}",
+        layout.name()
     );
     inspect::tail(layout).map_or(Ok(size), |tail| Ok(tail.packed_len(tail.locate(bytes)?.len())))
 }

@@ -105,7 +105,11 @@ fn is_whole(inner: &Inner<'_>) -> bool {
 /// Edits `frame`, which is a copy of the one around `inner`. It returns `false`, and changes nothing, if
 /// the packet is not whole.
 pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting<'_>]) -> Result<bool> {
-    let (old, start) = (inner.packet(), inner.offset());
+    if !is_whole(inner) {
+        return Ok(false);
+    }
+    let old = inner.packet();
+    let start = inner.offset();
     // Every field is found first, since setting one can hide another.
     let places: Vec<_> = settings
         .iter()
@@ -122,10 +126,7 @@ pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting<'_>])
         Ok(())
     };
     let bytes = &mut frame[start..start + old.as_bytes().len()];
-    let (true, Ok(mut packet)) = (is_whole(inner), old.dialect().parse_mut(inner.link(), bytes))
-    else {
-        return Ok(false);
-    };
+    let Ok(mut packet) = old.dialect().parse_mut(inner.link(), bytes) else { return Ok(false) };
     apply(packet.as_bytes_mut(), start)?;
     packet.repair()?;
     // A checksum that the user set is written as given. No CRC covers one, so the rest stays right.
@@ -154,6 +155,8 @@ fn with_payload(inner: &Inner<'_>, payload: &[u8]) -> Result<Vec<u8>> {
     PacketMut::spanning(old.dialect(), inner.link(), &mut frame)?.set(Bth::pad_count, pad as u8)?;
     // Zeros after the packet only fill a short frame. Anything else is the user's.
     let trailer = old.wire_len().and_then(|len| inner.frame().get(len..)).unwrap_or_default();
-    frame.extend(trailer.iter().take_while(|_| !Value::Bytes(trailer).is_zero()));
+    if !Value::Bytes(trailer).is_zero() {
+        frame.extend(trailer);
+    }
     Ok(frame)
 }

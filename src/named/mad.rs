@@ -1,8 +1,7 @@
 //! A management datagram from the names and values of its fields.
 
 use super::error::{Result, error, require};
-use super::recipe::Assignment;
-use super::value::OwnedValue;
+use super::value::{Assignment, OwnedValue};
 use crate::header::{Bth, Deth, Framing, Lrh};
 use crate::mad::{
     self, Attribute, CcHeader, Class, ClassHeader, InformInfo, Mad, MadHeader, Method, Notice,
@@ -33,9 +32,9 @@ pub(super) fn build(fields: &[Assignment<'_>], given: Option<&[u8]>) -> Result<M
     for (name, value) in fields {
         let MadHeader { mgmt_class, attribute_id, method, .. } = mad.header()?;
         let table = mad.table_mut(name.layout(), name.label().index).ok_or_else(|| {
-            let (label, id) = (name.label(), attribute_id);
+            let label = name.label();
             error!(Packet,
-                "{name}: a {method} of class {mgmt_class} and attribute {id:#06x} has no {label}, or no room for it"
+                "{name}: a {method} of class {mgmt_class} and attribute {attribute_id:#06x} has no {label}, or no room for it"
             )
         })?;
         name.layout().set(name.row(), table, value.value())?;
@@ -55,7 +54,7 @@ fn blank(fields: &[Assignment<'_>]) -> Result<Mad> {
         })
     };
     // A notice with its issuer does not fit in subnet management.
-    let issuer = mad::home_of(NoticeIssuer::LAYOUT).filter(|_| has(NoticeIssuer::LAYOUT));
+    let issuer = if has(NoticeIssuer::LAYOUT) { mad::home_of(NoticeIssuer::LAYOUT) } else { None };
     let home = issuer.or_else(|| fields.iter().find_map(|(name, _)| mad::home_of(name.layout())));
     let by_header = [
         (SmpDr::LAYOUT, Class::SUBNET_DIRECTED),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::error::{Result, error, require};
-use super::value::{Given, OwnedValue};
+use super::value::{Assignment, Given, OwnedValue};
 use super::{mad, names};
 use crate::ErrorKind;
 use crate::header::part::{ICRC, PAD, VCRC};
@@ -17,8 +17,6 @@ const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
 /// on purpose.
 pub const MAX_UNSPLIT: usize = 1 << 20;
-
-pub(super) type Assignment<'d> = (FieldNameIn<'d>, OwnedValue);
 
 /// A packet by the names and values of its fields. Every other field gets its table's default.
 ///

@@ -3,8 +3,8 @@
 use arbitrary::Unstructured;
 
 use super::error::{Result, error, require};
-use super::recipe::{self, Assignment};
-use super::value::{Given, OwnedValue};
+use super::recipe;
+use super::value::{Assignment, Given, OwnedValue};
 use crate::conversation::Random;
 use crate::header::{Bth, Framing, Mtu, Opcode};
 use crate::interop::arbitrary::{Fault, Frame, Generator};
@@ -28,8 +28,8 @@ impl Packets {
         opcodes: Option<Vec<Opcode>>,
         max_payload: usize,
     ) -> Result<Self> {
-        let (opcodes, mtu) =
-            (opcodes.unwrap_or_else(|| Opcode::defined().collect()), Mtu::MTU_4096.bytes()?);
+        let opcodes = opcodes.unwrap_or_else(|| Opcode::defined().collect());
+        let mtu = Mtu::MTU_4096.bytes()?;
         require!(!framings.is_empty(), Value, "framings: there is none to choose from");
         require!(!opcodes.is_empty(), Value, "opcodes: there is none to choose from");
         require!(

@@ -123,7 +123,7 @@ fn write_extensions(f: &mut Formatter<'_>, packet: &Packet<'_>) -> fmt::Result {
 
 fn write_mad(f: &mut Formatter<'_>, mad: &Mad) -> fmt::Result {
     let Ok(header) = mad.header::<MadHeader>() else { return Ok(()) };
-    let (class, method) = (header.mgmt_class, header.method);
+    let MadHeader { mgmt_class: class, method, .. } = header;
     match class {
         Class::CM => f.write_str(" CM"),
         Class::SUBNET | Class::SUBNET_DIRECTED => write!(f, " SMP {method}"),

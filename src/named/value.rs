@@ -128,6 +128,9 @@ fn hex(text: &str) -> Result<Vec<u8>> {
     Ok(text.split([' ', ':', ',', '_']).map(group).collect::<Result<Vec<_>>>()?.concat())
 }
 
+/// A field of a packet, and its value.
+pub(super) type Assignment<'d> = (FieldNameIn<'d>, OwnedValue);
+
 /// A value that is known to fit its field.
 #[derive(Clone, Debug)]
 pub(super) enum OwnedValue {

@@ -12,9 +12,10 @@ use crate::{inspect, schema};
 
 pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
     let tables = Tables::load(&args.files)?;
-    let built_in = inspect::layouts().filter(|_| !args.imported).map(|layout| layout.name());
+    let built_in = inspect::layouts().map(|layout| layout.name());
     let names: Vec<&str> = match &args.layout {
         Some(name) => vec![name],
+        None if args.imported => tables.schema.names().collect(),
         None => built_in.chain(tables.schema.names()).collect(),
     };
     let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
@@ -48,7 +49,9 @@ fn draw(out: &mut Stdout, layout: &Layout<'_>) -> Result<()> {
         writeln!(out, "{:>5}  {:>5}  {field}", field.offset(), field.width())?;
     }
     if let Some(tail) = inspect::tail(layout) {
-        let (offset, name, length) = (layout.size() * 8, tail.name(), tail.length_field());
+        let offset = layout.size() * 8;
+        let name = tail.name();
+        let length = tail.length_field();
         writeln!(out, "{offset:>5}         {name}: {length} bytes, padded to a multiple of 16")?;
     }
     Ok(())

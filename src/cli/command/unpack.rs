@@ -16,8 +16,7 @@ use crate::table::{Layout, Value};
 pub fn run(args: &Unpack, out: &mut Stdout) -> Result<()> {
     let tables = Tables::load(&args.files)?;
     let layout = tables.layout(&args.layout)?;
-    let mut input =
-        Input::open(&args.input, args.words.options().dialect(&tables.dialect).table(layout), out)?;
+    let mut input = Input::open(&args.input, args.words.options(&tables).table(layout), out)?;
     write_all(out, layout, &mut input, args.json)
 }
 

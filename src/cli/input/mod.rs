@@ -1,6 +1,7 @@
 //! An INPUT, with its name on every error and a count of what it holds.
 
 mod mads;
+mod options;
 mod source;
 
 use std::io::Read;
@@ -8,18 +9,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use self::mads::MAD_WRAPPER;
 use self::mads::Mads;
-pub use self::mads::{BareMad, MAD_WRAPPER};
+pub use self::options::ReadAs;
 pub use self::source::open;
-use crate::capture::{Frame, Options, Reader};
+use crate::capture::{Frame, Reader};
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
-use crate::packet::{OwnedDialect, Packet};
+use crate::packet::Packet;
 use crate::survey::{Doubt, FrameCounts};
 use crate::table::Layout;
 use crate::text::Marker;
-
-pub type ReadAs<'t> = Options<&'t OwnedDialect>;
 
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,

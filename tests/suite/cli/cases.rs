@@ -44,7 +44,6 @@ fn forms_of_input() {
 }
 
 #[test]
-#[ignore]
 fn verdicts() {
     run_cases("cases", Some("verdicts"));
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 
-use super::{crc_word, seconds};
+use super::decoded::{crc_word, seconds};
 use crate::capture::Frame;
 use crate::cli::json::Cell;
 use crate::cli::tables::Tables;

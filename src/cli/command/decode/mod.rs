@@ -1,16 +1,15 @@
 //! `ibpack decode`.
 
 mod columns;
+mod decoded;
 mod record;
 mod text;
-
-use std::time::Duration;
 
 use anyhow::Result;
 
 use self::columns::Column;
+use self::decoded::Decoded;
 use self::record::Record;
-use crate::capture::Frame;
 use crate::cli::args::Decode;
 use crate::cli::input::Input;
 use crate::cli::mirror_note::MirrorNote;
@@ -18,17 +17,7 @@ use crate::cli::output::Stdout;
 use crate::cli::records::Reassembly;
 use crate::cli::tables::Tables;
 use crate::header::{Bth, Transport};
-use crate::packet::{Packet, Report};
-use crate::tunnel::Inner;
-
-/// A packet to show.
-struct Decoded<'a> {
-    frame: &'a Frame<'a>,
-    inner: Inner<'a>,
-    report: Report<'a>,
-    /// Whether the input held only the MAD, so that nothing around it may be shown.
-    is_bare: bool,
-}
+use crate::packet::Packet;
 
 pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     let read = &args.report.read;
@@ -38,7 +27,9 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     let columns = columns.collect::<Result<Vec<_>>>()?;
 
     let mut input = Input::open(&args.report.input, read.options(&tables), out)?.of_mads(is_bare);
-    if let Some(layout) = input.table(&tables)?.filter(|_| columns.is_empty()) {
+    if let Some(layout) = input.table(&tables)?
+        && columns.is_empty()
+    {
         return super::unpack::write_all(out, layout, &mut input, args.report.json);
     }
     let mut mentioned_dc = read.dialect.dialect.is_some();
@@ -83,13 +74,4 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
 fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
     packet.framing().is_some_and(|framing| !framing.is_native())
         && packet.header::<Bth>().is_ok_and(|bth| bth.opcode.transport() == Transport::RD)
-}
-
-/// Seconds since 1970, to the nanosecond.
-fn seconds(time: Duration) -> String {
-    format!("{}.{:09}", time.as_secs(), time.subsec_nanos())
-}
-
-fn crc_word(is_right: Option<bool>) -> &'static str {
-    is_right.map_or("unknown", |is_right| if is_right { "good" } else { "bad" })
 }

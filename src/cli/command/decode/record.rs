@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Decoded, crc_word, seconds};
+use super::decoded::{Decoded, crc_word, seconds};
 use crate::cli::json::{Cell, Table, Text};
 use crate::cli::records::Records;
 use crate::inspect::{FieldValue, Sections};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::Decoded;
+use super::decoded::Decoded;
 use crate::cli::output::Stdout;
 use crate::inspect::{FieldValue, Sections};
 use crate::mad::Mad;

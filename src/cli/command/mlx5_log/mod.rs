@@ -22,7 +22,9 @@ pub fn run(args: &Mlx5Log, out: &mut Stdout) -> Result<()> {
     let (name, source) = input::open(&args.input, out)?;
     let source = Source::new(source).with_context(|| name.clone())?;
     ensure!(!source.is_capture(), "{name} is a capture, and this command reads text");
-    let (mut found, mut damaged, mut tally) = (0, 0, Tally::default());
+    let mut found = 0;
+    let mut damaged = 0;
+    let mut tally = Tally::default();
     for finding in Findings::new(source) {
         found += 1;
         let written = match finding {

@@ -27,7 +27,8 @@ impl Tally {
         let failure = Failure { qpn: None, ..failure };
         let is_new = self.errors.iter().all(|known| known.failure.status != failure.status);
         if let Some(known) = self.errors.iter_mut().find(|known| known.failure == failure) {
-            (known.reports, known.first_line) = (known.reports + 1, known.first_line.min(line));
+            known.reports += 1;
+            known.first_line = known.first_line.min(line);
         } else if is_new || self.errors.len() < MOST_DISTINCT {
             self.errors.push(Distinct { failure, first_line: line, reports: 1 });
         } else {
@@ -45,7 +46,8 @@ impl Tally {
                 self.errors.iter().filter(|it| it.failure.is_flush() == is_flush).peekable();
             lines.extend(errors.peek().map(|_| title.to_owned()));
             lines.extend(errors.map(|Distinct { failure, first_line, reports }| {
-                let (reports, error) = (plural(*reports, "report"), failure.description());
+                let reports = plural(*reports, "report");
+                let error = failure.description();
                 format!(
                     "{INDENT}{reports} of {error}, first on line {first_line}: {}",
                     codes(failure)

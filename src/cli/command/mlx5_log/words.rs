@@ -12,10 +12,13 @@ pub fn operation(opcode: SendOpcode) -> String {
 /// Those of a failure's three codes that are known.
 pub fn codes(failure: &Failure) -> String {
     let syndrome = failure.syndrome.map(|syndrome| {
-        // A syndrome without its status is another maker's, and mlx5's name would be wrong.
-        let name = syndrome.name().filter(|_| failure.status == Some(syndrome.verbs_status()));
-        let name = name.map_or(String::new(), |name| format!(" ({name})"));
-        format!("syndrome {:#04x}{name}", syndrome.0)
+        match syndrome.name() {
+            // A syndrome without its status is another maker's, and mlx5's name would be wrong.
+            Some(name) if failure.status == Some(syndrome.verbs_status()) => {
+                format!("syndrome {:#04x} ({name})", syndrome.0)
+            }
+            _ => format!("syndrome {:#04x}", syndrome.0),
+        }
     });
     let vendor = failure.vendor_syndrome.map(|code| format!("vendor syndrome {code:#04x}"));
     let status = failure.status.map(|status| format!("verbs status {status}"));

@@ -17,9 +17,10 @@ use crate::nic::mlx5::{
 use crate::table::Value;
 
 pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
-    let (ctrl, line, bytes) = (WqeCtrlSeg::unpack(&dump.bytes)?, dump.line, &dump.bytes[..]);
+    let Finding { line, bytes, .. } = dump;
+    let ctrl @ WqeCtrlSeg { qpn, wqe_index, .. } = WqeCtrlSeg::unpack(bytes)?;
     if !args.json {
-        let (operation, WqeCtrlSeg { qpn, wqe_index, .. }) = (operation(ctrl.opcode), ctrl);
+        let operation = operation(ctrl.opcode);
         writeln!(out, "line {line}: WQE for {operation} on QP {qpn:#x}, WQE index {wqe_index:#x}")?;
     }
     let note = |out: &Stdout, words: &str| out.note(format_args!("line {line}: {words}"));
@@ -44,7 +45,8 @@ pub fn write(out: &mut Stdout, dump: &Finding, args: &Mlx5Log) -> Result<()> {
             SendQueue::Connected
         }
     };
-    let (mut at, mut is_mode_unsaid) = (0, false);
+    let mut at = 0;
+    let mut is_mode_unsaid = false;
     for segment in Segments::new(bytes, queue)? {
         let segment = match segment {
             Ok(segment) => segment,
