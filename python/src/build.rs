@@ -113,7 +113,8 @@ pub fn segments(
     dialect: Maybe,
     keywords: Option<&Keywords>,
 ) -> PyResult<Segments> {
-    let (message, mtu) = (convert::bytes("payload", payload)?, convert::mtu(mtu)?);
+    let message = convert::bytes("payload", payload)?;
+    let mtu = convert::mtu(mtu)?;
     let builder = BuilderWithDialect::try_new(Dialect::of(dialect)?, |dialect| {
         let recipe = recipe(framing, Dialect::rules(dialect), fields, keywords)?;
         recipe.message_builder(message.as_bytes()).map_err(error)
@@ -138,8 +139,8 @@ pub fn large_send<'py>(
     mtu: Maybe,
     keywords: Option<&Keywords>,
 ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
-    let (header, payload) =
-        (convert::bytes("header", header)?, convert::bytes("payload", payload)?);
+    let header = convert::bytes("header", header)?;
+    let payload = convert::bytes("payload", payload)?;
     let builder = recipe(framing, Fixed::STANDARD, fields, keywords)?
         .message_builder(payload.as_bytes())
         .map_err(error)?;

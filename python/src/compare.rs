@@ -44,7 +44,7 @@ impl Options<'_> {
             link = all().find_map(shown);
         }
         let mut comparison = match &self.table {
-            Some(table) => Comparison::table(Table::named(table)?.0.layout()),
+            Some(table) => Comparison::table(Table::named(table)?.layout()),
             None => link.map_or_else(Comparison::default, Comparison::packets),
         };
         if let Some((own, link)) =
@@ -107,7 +107,8 @@ pub fn changes<'py>(
     let expected = side("expected", expected)?;
     let actual = side("actual", actual)?;
     let comparison = options.comparison(&[&expected, &actual], false)?;
-    let [expected, actual] = [records(&expected), records(&actual)];
+    let expected = records(&expected);
+    let actual = records(&actual);
     let changes = py.detach(|| comparison.diff(&expected, &actual)).map_err(|it| refused(&it))?;
     let noun = if options.table.is_some() { "record" } else { "packet" };
     let as_pair = |it| Ok((pythonize::pythonize(py, &it)?, compare::Change::report(&it, noun)));

@@ -30,8 +30,8 @@ impl Header {
         if let Ok(field) = index.extract::<&str>() {
             return self.packet.bind(index.py()).get_item(format!("{}.{field}", self.name));
         }
-        let (packet, index) =
-            (self.packet.bind(index.py()), convert::number::<usize>(&self.name, index)?);
+        let packet = self.packet.bind(index.py());
+        let index = convert::number::<usize>(&self.name, index)?;
         let name = format!("{}[{index}]", self.name);
         // The first record has no index in its name.
         let first = || if index == 0 { Self::child(packet, &self.name) } else { Ok(None) };

@@ -228,7 +228,8 @@ impl Packet {
     }
 
     fn __contains__(&self, name: &Any) -> PyResult<bool> {
-        let (py, name) = (name.py(), convert::text("a field's name", name)?);
+        let py = name.py();
+        let name = convert::text("a field's name", name)?;
         let is_present = self.field(py, name)?.is_some() || self.has_fields_under(py, name)?;
         // A misspelt name would make `not in` pass.
         if !is_present {
@@ -336,7 +337,8 @@ impl Packet {
 
     /// Parsing takes less time than a call from Python does, so its result is not kept.
     fn find<'a>(&'a self, py: Python<'_>) -> PyResult<Inner<'a>> {
-        let (dialect, frame) = (Dialect::rules(&self.dialect), self.frame.as_bytes(py));
+        let dialect = Dialect::rules(&self.dialect);
+        let frame = self.frame.as_bytes(py);
         tunnel::find(dialect, self.link, frame)
             .map_err(|skipped| error(survey::why_not_rdma(dialect, self.link, frame, skipped)))
     }

@@ -50,6 +50,14 @@ impl Read for File {
     }
 }
 
+/// A packet that was read while the GIL was let go.
+struct Ready {
+    bytes: Vec<u8>,
+    link: Link,
+    number: u64,
+    time: Option<Duration>,
+}
+
 /// The RDMA packets of a file, as an iterator. It can be used in a `with` statement.
 #[pyclass(module = "ibpack")]
 pub struct Reader {
@@ -66,7 +74,7 @@ pub struct Reader {
     is_golden: bool,
     counts: FrameCounts,
     /// What has been read ahead, and then why reading stopped.
-    ready: VecDeque<(Vec<u8>, Link, u64, Option<Duration>)>,
+    ready: VecDeque<Ready>,
     end: Option<Result<(), capture::Error>>,
 }
 
@@ -87,7 +95,8 @@ pub fn read(
     lsb_first: bool,
     allow_unknown: bool,
 ) -> PyResult<Reader> {
-    let (py, dialect) = (source.py(), Dialect::of(dialect)?);
+    let py = source.py();
+    let dialect = Dialect::of(dialect)?;
     let start = link.map(|name| {
         Start::from_name(name).map_or_else(|| convert::link(name).map(Start::Link), Ok)
     });
@@ -127,7 +136,8 @@ impl Reader {
 
     /// Stops reading, and closes the file if it was given as a path.
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
-        (self.frames, self.end) = (None, None);
+        self.frames = None;
+        self.end = None;
         self.ready.clear();
         self.own_file.take().map_or(Ok(()), |file| file.call_method0(py, "close").map(drop))
     }
@@ -155,17 +165,12 @@ impl Reader {
             .failure
             .get()
             .is_some_and(|it| !it.is_instance_of::<pyo3::exceptions::PyException>(py));
-        if let Some((frame, link, number, time)) =
-            self.ready.pop_front().filter(|_| !is_interrupted)
+        if !is_interrupted && let Some(Ready { bytes, link, number, time }) = self.ready.pop_front()
         {
-            let (frame, dialect) = (
-                PyBytes::new(py, &frame).unbind(),
-                self.dialect.as_ref().map(|it| it.clone_ref(py)),
-            );
             return Ok(Some(Packet {
-                frame,
+                frame: PyBytes::new(py, &bytes).unbind(),
                 link,
-                dialect,
+                dialect: self.dialect.as_ref().map(|it| it.clone_ref(py)),
                 number: Some(number),
                 time,
                 may_be_cut: !self.is_golden,
@@ -188,7 +193,8 @@ impl Reader {
 impl Reader {
     /// It says how the input ended, if it has.
     fn read_ahead(&mut self) -> Option<Result<(), capture::Error>> {
-        let (frames, mut len) = (self.frames.as_mut()?, 0);
+        let frames = self.frames.as_mut()?;
+        let mut len = 0;
         for _ in 0..BATCH_FRAMES {
             let frame = match frames.next_frame() {
                 Ok(Some(frame)) => frame,
@@ -198,8 +204,10 @@ impl Reader {
             if self.counts.count(&frame, link.is_some()).is_some() && !self.allow_unknown {
                 return Some(Ok(()));
             }
-            self.ready
-                .extend(link.map(|link| (frame.bytes.into(), link, frame.number, frame.time)));
+            if let Some(link) = link {
+                let capture::Frame { bytes, number, time, .. } = frame;
+                self.ready.push_back(Ready { bytes: bytes.into(), link, number, time });
+            }
             len += frame.bytes.len();
             if len > BATCH_BYTES || (self.is_live && link.is_some()) {
                 break;

@@ -2,7 +2,7 @@
 
 use ibpack::named::{descriptor, names};
 use ibpack::schema::{self, Schema};
-use ibpack::table::{Order, OwnedLayout};
+use ibpack::table::{Layout, Order, OwnedLayout};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -36,20 +36,19 @@ impl Table {
     /// The table's name, such as "bth".
     #[getter]
     fn name(&self) -> &str {
-        self.0.layout().name()
+        self.layout().name()
     }
 
     /// The packed size in bytes, without any tail.
     #[getter]
     fn size(&self) -> usize {
-        self.0.layout().size()
+        self.layout().size()
     }
 
     /// The name, the bit offset and the width of each field.
     #[getter]
     fn rows(&self) -> Vec<(&str, u32, u32)> {
-        self.0
-            .layout()
+        self.layout()
             .fields()
             .iter()
             .filter_map(|row| Some((row.name()?, row.offset(), row.width())))
@@ -58,13 +57,13 @@ impl Table {
 
     /// The numbers that have names in a field, by those names: `table("bth").codes("opcode")`.
     fn codes<'py>(&self, field: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (name, codes) = (convert::text("field", field)?, PyDict::new(field.py()));
+        let name = convert::text("field", field)?;
+        let codes = PyDict::new(field.py());
         let row = self
-            .0
             .layout()
             .row(name)
-            .ok_or_else(|| error(names::unknown_row(self.0.layout(), name)))?;
-        self.0.layout().fields()[row]
+            .ok_or_else(|| error(names::unknown_row(self.layout(), name)))?;
+        self.layout().fields()[row]
             .codes()
             .try_for_each(|(number, name)| codes.set_item(name, number))?;
         Ok(codes)
@@ -74,26 +73,25 @@ impl Table {
     #[pyo3(signature = (fields=None, /, **keywords))]
     fn pack(&self, fields: Maybe, keywords: Option<&Keywords>) -> PyResult<Vec<u8>> {
         let mut all = Vec::new();
-        convert::each_field(Some(self.0.layout().name()), fields, keywords, |name, value| {
+        convert::each_field(Some(self.name()), fields, keywords, |name, value| {
             all.push((name.to_owned(), value.into_owned()));
             Ok(())
         })?;
-        descriptor::pack(self.0.layout(), &all).map_err(error)
+        descriptor::pack(self.layout(), &all).map_err(error)
     }
 
     /// The fields of the table that `data` starts with. Reserved bits are among them unless they are zero.
     fn unpack<'py>(&self, data: &Any<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (py, data) = (data.py(), convert::bytes(self.0.layout().name(), data)?);
-        let (len, fields) = (
-            descriptor::packed_len(self.0.layout(), data.as_bytes()).map_err(error)?,
-            PyDict::new(py),
-        );
+        let py = data.py();
+        let data = convert::bytes(self.name(), data)?;
+        let len = descriptor::packed_len(self.layout(), data.as_bytes()).map_err(error)?;
+        let fields = PyDict::new(py);
         // A tail's padding may have been left off.
         let bytes = data.as_bytes().get(..len).unwrap_or(data.as_bytes());
-        for (row, value) in descriptor::rows(self.0.layout(), bytes).map_err(error)? {
+        for (row, value) in descriptor::rows(self.layout(), bytes).map_err(error)? {
             fields.set_item(row.to_string(), convert::field_value(py, row, value)?)?;
         }
-        for (name, bytes) in descriptor::after_rows(self.0.layout(), bytes).map_err(error)? {
+        for (name, bytes) in descriptor::after_rows(self.layout(), bytes).map_err(error)? {
             fields.set_item(name, bytes)?;
         }
         Ok(fields)
@@ -101,7 +99,7 @@ impl Table {
 
     /// The table as a line of JSON, which `load_tables` and the command's `--tables` read.
     fn to_json(&self) -> String {
-        schema::json(self.0.layout())
+        schema::json(self.layout())
     }
 
     fn __eq__(&self, other: &Self) -> bool {
@@ -109,28 +107,30 @@ impl Table {
     }
 
     fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
-        self.0.layout().name().into_pyobject(py)?.hash()
+        self.name().into_pyobject(py)?.hash()
     }
 
     fn __repr__(&self) -> String {
-        format!("<Table {}: {} bytes>", self.0.layout().name(), self.0.layout().size())
+        format!("<Table {}: {} bytes>", self.name(), self.size())
     }
 
     fn __str__(&self) -> String {
-        self.0.layout().diagram().to_string()
+        self.layout().diagram().to_string()
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Any<'py>, (String,))> {
-        Ok(match ibpack::inspect::layout(self.0.layout().name()) {
-            Some(_) => {
-                (py.import("ibpack._native")?.getattr("table")?, (self.0.layout().name().into(),))
-            }
+        Ok(match ibpack::inspect::layout(self.name()) {
+            Some(_) => (py.import("ibpack._native")?.getattr("table")?, (self.name().into(),)),
             None => (py.import("ibpack._tables")?.getattr("restore_table")?, (self.to_json(),)),
         })
     }
 }
 
 impl Table {
+    pub fn layout(&self) -> &Layout<'_> {
+        self.0.layout()
+    }
+
     /// An argument that is a table, or the name of a built-in one.
     pub fn named(value: &Any) -> PyResult<Self> {
         value.cast::<Self>().map_or_else(|_| table(value), |table| Ok(table.get().clone()))
@@ -163,7 +163,8 @@ pub fn load_layouts(
     let order = order.map_err(|cause| error(format!("bit_order: {cause}")))?;
     let files = Vec::from_iter(files.iter().map(|(name, content)| (name, content.as_bytes())));
     let load = || {
-        let (mut schema, mut notes) = (Schema::default().bit_order(order), Vec::new());
+        let mut schema = Schema::default().bit_order(order);
+        let mut notes = Vec::new();
         for (name, content) in files {
             notes.extend(schema.load(name, content)?);
         }

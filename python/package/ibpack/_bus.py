@@ -23,7 +23,8 @@ def to_words(frame: BytesLike, width: int, *, byteorder: Literal["little", "big"
     With "little", as on AXI-Stream, the first byte is in the lowest bits of the first word. With "big", as on
     Avalon-ST, it is in the highest. The rest of the last word is zero.
     """
-    data, lanes = as_bytes("frame", frame), _lanes(width, byteorder)
+    data = as_bytes("frame", frame)
+    lanes = _lanes(width, byteorder)
     words = []
     for at in range(0, len(data), lanes):
         part = data[at : at + lanes]

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable
 from dataclasses import make_dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._native import Dialect, follow, read
 from ._records import as_object
 from ._types import BytesLike, Source
+
+# By their keys.
+_classes: dict[tuple[str, ...], Any] = {}
 
 
 class Flow:
@@ -17,9 +19,8 @@ class Flow:
     def __reduce__(self) -> tuple[Any, ...]:
         return _flow, (vars(self),)
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"a flow has no `{name}`; it has {', '.join(vars(self))}")
 
 
 def flows(
@@ -34,9 +35,7 @@ def flows(
 
 
 def _flow(keys: dict[str, Any]) -> Any:
-    return _dataclass(tuple(keys))(*(as_object(value, key) for key, value in keys.items()))
-
-
-@cache
-def _dataclass(keys: tuple[str, ...]) -> Any:
-    return make_dataclass("Flow", keys, bases=(Flow,), frozen=True, namespace={"__doc__": Flow.__doc__})
+    names = tuple(keys)
+    if names not in _classes:
+        _classes[names] = make_dataclass("Flow", names, bases=(Flow,), frozen=True, namespace={"__doc__": Flow.__doc__})
+    return _classes[names](*(as_object(value, key) for key, value in keys.items()))

@@ -1,8 +1,10 @@
 """The library's records as objects. Their keys are defined once, in Rust."""
 
 from collections import namedtuple
-from functools import cache
 from typing import Any
+
+# By their names and their keys.
+_classes: dict[tuple[str, tuple[str, ...]], Any] = {}
 
 
 def as_object(value: Any, name: str = "Record") -> Any:
@@ -14,12 +16,12 @@ def as_object(value: Any, name: str = "Record") -> Any:
     return value
 
 
-@cache
 def _named_tuple(name: str, keys: tuple[str, ...]) -> Any:
-    fields = namedtuple("Fields", keys)  # type: ignore[misc]
-
     # The class has no home in a module, where pickle would look for it.
     def reduce(record: Any) -> tuple[Any, ...]:
         return as_object, (record._asdict(), name)
 
-    return type(name.title().replace("_", ""), (fields,), {"__slots__": (), "__reduce__": reduce})
+    if (name, keys) not in _classes:
+        members = {"__slots__": (), "__reduce__": reduce}
+        _classes[name, keys] = type(name.title().replace("_", ""), (namedtuple("Fields", keys),), members)
+    return _classes[name, keys]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._files import open_source
-from ._native import Table, load_layouts
+from ._native import Table, as_int, load_layouts
 from ._types import Error, Source, WrongTypeError
 
 # The library refuses a file long before this, which keeps an endless one out of memory.
@@ -45,7 +45,8 @@ def restore_table(text: str) -> Table:
 
 def rows_as_json(name: str, rows: Iterable[Any], size: int | None, order: str) -> str:
     """The arguments of `Table` in the form that the library reads and checks."""
-    fields, end, last = [], 0, 0
+    fields = []
+    end = last = 0
     for number, row in enumerate(rows, 1):
         try:
             if isinstance(row, Mapping):
@@ -66,8 +67,9 @@ def rows_as_json(name: str, rows: Iterable[Any], size: int | None, order: str) -
             fields.append(field)
     if size is None and last % 8:
         raise Error(f"{name}: the rows end at bit {last}, which is not a whole byte; add a reserved row or a size")
-    if isinstance(size, int) and 0 < size * 8 < last:
-        raise Error(f"{name}: the rows end at bit {last}, and the table has {size * 8} bits")
+    if 0 < (bits := 8 * (as_int(size) or 0)) < last:
+        raise Error(f"{name}: the rows end at bit {last}, and the table has {bits} bits")
     table = {"name": name, "size": last // 8 if size is None else size, "order": order, "fields": fields}
-    # A value that JSON cannot hold is then refused by the library, which names its row.
-    return json.dumps(table, default=lambda _: None)
+    # NumPy's numbers become plain ones. Any other value that JSON cannot hold becomes null, and is refused
+    # by the library, which names its row.
+    return json.dumps(table, default=as_int)
