@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
 """Times the Python package beside Scapy and beside `struct.pack` with `zlib.crc32`, in one process.
 
-All three build the same RoCEv2 SEND, and parse it to its QP, PSN and payload with the ICRC checked.
-It needs the installed wheel and Scapy 2.8, and exits with 1 if a target is missed.
+All three build the same RoCEv2 SEND, and parse it to its QP, PSN and payload with the ICRC checked. It also times
+making many tables of one name. It needs the installed wheel and Scapy 2.8, and exits with 1 if a target is missed.
 """
 
 import statistics
 import struct
 import sys
+import time
 import timeit
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from scapy.layers.l2 import Ether
 import ibpack
 
 ROUNDS = 21
+GROWTH_LIMIT = 12
 SMAC, DMAC, SRC, DST = "02:00:00:00:00:01", "02:00:00:00:00:02", "192.0.2.1", "192.0.2.2"
 ETH, ADDRESSES = bytes.fromhex("0200000000020200000000010800"), bytes([192, 0, 2, 1, 192, 0, 2, 2])
 ADDRESS_SUM = sum(struct.unpack("!4H", ADDRESSES))
@@ -88,8 +90,22 @@ def compare(name: str, contenders: list[Callable[[bytes], object]], data: bytes,
     return scapy >= target
 
 
+def tables_of_one_name() -> bool:
+    def seconds(count: int) -> float:
+        start = time.process_time()
+        # Each differs from the others, and all are kept until the end.
+        tables = [ibpack.Table("probe", [(f"field_{count}_{at}", 32)]) for at in range(count)]
+        taken = time.process_time() - start
+        assert len(set(tables[:10])) == 10
+        return taken
+
+    growth = statistics.median(seconds(20_000) / seconds(2_000) for _ in range(5))
+    print(f"ten times the tables of one name take {growth:.1f} times as long (limit {GROWTH_LIMIT})")
+    return growth <= GROWTH_LIMIT
+
+
 def main() -> int:
-    results = []
+    results = [tables_of_one_name()]
     for size in 64, 1024:
         payload = bytes(at % 251 for at in range(size))
         results.append(compare(f"build {size} B", [build_ours, build_scapy, build_struct], payload, 200))

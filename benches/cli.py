@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Times the command line on captures and on text, and measures its memory. Exits non-zero on a miss.
 
-Needs tshark and GNU time. It builds ibpack and makes its own captures.
+Needs tshark and GNU time. It builds ibpack and makes its own captures. If IBPACK_EARLIER names the program
+of an earlier release, the two are compared as well.
 """
 
 import os
 import random
+import resource
 import statistics
 import struct
 import subprocess
@@ -26,6 +28,7 @@ MEMORY_LIMIT_MIB = 32
 TEXT_BYTES = 50_000_000
 GROWTH_LIMIT = 12
 TUNNEL_LIMIT = 1.3
+IGNORE_LIMIT = 10
 FIELDS = {
     "ipv4.src": "ip.src",
     "udp.src_port": "udp.srcport",
@@ -50,6 +53,19 @@ def seconds(command: list[str]) -> float:
     status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False).returncode
     assert status == 0 or (status == 1 and "diff" in command), command
     return time.perf_counter() - start
+
+
+def cpu_ratio(ours: list[str], theirs: list[str]) -> float:
+    """Of the least processor time that each takes, which other programs on the machine disturb the least."""
+
+    def cpu_seconds(command: list[str]) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds(command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    rounds = [(cpu_seconds(ours), cpu_seconds(theirs)) for _ in range(3 * ROUNDS)]
+    return min(own for own, _ in rounds) / min(other for _, other in rounds)
 
 
 def peak_mib(command: list[str]) -> float:
@@ -134,6 +150,53 @@ def flows(folder: Path) -> bool:
     return slower <= 2 and memory < 64 and insertion <= 3
 
 
+def diffs(folder: Path) -> bool:
+    whole = folder / "whole.pcap"
+    write_capture(whole)
+    data = whole.read_bytes()
+    size = (len(data) - PCAP_HEADER) // PACKETS
+    records = [data[at : at + size] for at in range(PCAP_HEADER, len(data), size)]
+
+    def diff_with_holes(count: int) -> list[str]:
+        """One side lacks the first tenth of the packets, and then every twentieth."""
+        kept = [it for at, it in enumerate(records[count // 10 : count]) if at % 20 != 19]
+        sides = {folder / f"{count}-all.pcap": records[:count], folder / f"{count}-holes.pcap": kept}
+        for path, side in sides.items():
+            path.write_bytes(data[:PCAP_HEADER] + b"".join(side))
+        return [IBPACK, "diff", *map(str, sides)]
+
+    equal = [IBPACK, "diff", str(whole), str(whole)]
+    holes = diff_with_holes(PACKETS)
+    growth = cpu_ratio(holes, diff_with_holes(PACKETS // 10))
+    print(
+        f"diff with holes: {cpu_ratio(holes, equal):.1f} times that of equal captures;"
+        f" ten times the packets take {growth:.1f} times as long (limit {GROWTH_LIMIT})"
+    )
+
+    other = folder / "other.pcap"
+    subprocess.run([IBPACK, "fix", str(whole), "-o", str(other), "--set", "ipv4.id=7"], capture_output=True, check=True)
+    ignoring = [IBPACK, "diff", "--ignore", "ipv4.id", str(whole)]
+    subprocess.run([*ignoring, str(other)], check=True)
+    slower = cpu_ratio([*ignoring, str(other)], [*ignoring, str(whole)])
+    print(f"diff --ignore, where all differ in that field: {slower:.1f} times that of equal ones (target {IGNORE_LIMIT})")
+    return growth <= GROWTH_LIMIT and slower <= IGNORE_LIMIT
+
+
+def earlier(folder: Path) -> bool:
+    program = os.environ.get("IBPACK_EARLIER")
+    if not program:
+        print("IBPACK_EARLIER is not set, so no earlier release is compared")
+        return True
+    capture = folder / "capture.pcap"
+    write_capture(capture)
+    all_met = True
+    for command in ["verify"], ["decode", "--json"]:
+        ratio = cpu_ratio([IBPACK, *command, str(capture)], [program, *command, str(capture)])
+        print(f"{' '.join(command)}: {ratio:.2f} times the earlier release (target 1)")
+        all_met &= ratio <= 1
+    return all_met
+
+
 def rows(frame: bytes, width: int, row: Callable[[int, bytes], str]) -> str:
     return "".join(row(at, frame[at : at + width]) + "\n" for at in range(0, len(frame), width))
 
@@ -214,7 +277,7 @@ def logs(folder: Path) -> bool:
 
 if __name__ == "__main__":
     subprocess.run(["cargo", "build", "--quiet", "--release", "--features", "cli"], cwd=ROOT, check=True)
-    all_parts = (captures, tunnels, flows, text, logs)
+    all_parts = (captures, tunnels, flows, diffs, earlier, text, logs)
     parts = [part for part in all_parts if part.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with tempfile.TemporaryDirectory() as scratch:
         results = [part(Path(scratch)) for part in parts]
