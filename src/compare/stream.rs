@@ -79,31 +79,46 @@ impl<E: From<Error>> Stream<'_, '_, '_, E> {
             }
             // Doubling keeps the work in proportion to what is settled in the end.
             let mut window = WINDOW;
-            while !self.settle(window)? {
-                window *= 2;
-            }
+            let settled = loop {
+                self.fill(window)?;
+                let is_all =
+                    self.sides.iter().all(|side| side.has_ended && side.held.len() <= window);
+                let [old, new] = self
+                    .sides
+                    .each_ref()
+                    .map(|side| Vec::from_iter(0..side.held.len().min(window)));
+                match self.settle([&old, &new], is_all)? {
+                    Some(settled) => break settled,
+                    None => window *= 2,
+                }
+            };
+            self.sides.iter_mut().zip(settled).for_each(|(side, count)| side.let_go(count));
         }
         Ok(())
     }
 
-    /// Reports on the first records of both sides, unless looking at this many leaves too much open.
-    fn settle(&mut self, window: usize) -> Result<bool, E> {
-        self.fill(window)?;
-        let places =
-            self.sides.each_ref().map(|side| Vec::from_iter(0..side.held.len().min(window)));
-        let mut pairs = self.align(&places);
-        let is_all = self.sides.iter().all(|side| side.has_ended && side.held.len() <= window);
-        if !is_all && places.iter().all(|side| !side.is_empty()) {
+    /// Reports on the first of the held records that are at `places`, and says how many of each side those
+    /// are. Unless the places are all that there will be, it declines if they leave too much open.
+    fn settle(&mut self, places: [&[usize]; 2], is_all: bool) -> Result<Option<[usize; 2]>, E> {
+        let [old, new]: [Vec<Keys>; 2] = [0, 1].map(|side| {
+            let held = &mut self.sides[side].held;
+            places[side].iter().map(|place| self.judge.keys(&mut held[*place])).collect()
+        });
+        let mut pairs = align::align([&old, &new]);
+        if !is_all && !old.is_empty() && !new.is_empty() {
             pairs.truncate(align::settled(&pairs));
-            if pairs.len() < window / 2 {
-                return Ok(false);
+            if pairs.len() < old.len().max(new.len()) / 2 {
+                return Ok(None);
             }
         }
-        self.report(&places, &pairs)?;
-        for (index, side) in self.sides.iter_mut().enumerate() {
-            side.let_go(pairs.iter().filter(|pair| pair.places[index].is_some()).count());
+        for pair in &pairs {
+            let entries = [0, 1]
+                .map(|side| pair.places[side].map(|at| &self.sides[side].held[places[side][at]]));
+            if let Some(change) = self.judge.change(entries) {
+                (self.report)(change)?;
+            }
         }
-        Ok(true)
+        Ok(Some([0, 1].map(|side| pairs.iter().filter(|pair| pair.places[side].is_some()).count())))
     }
 
     fn flow_by_flow(&mut self) -> Result<(), E> {
@@ -134,9 +149,22 @@ impl<E: From<Error>> Stream<'_, '_, '_, E> {
                 flows[flow].places[index].push(place);
             }
         }
-        for Flow { places, .. } in match_left_over(flows) {
-            let pairs = self.align(&places);
-            self.report(&places, &pairs)?;
+        match_left_over(flows).iter().try_for_each(|flow| self.one_flow(flow))
+    }
+
+    fn one_flow(&mut self, flow: &Flow) -> Result<(), E> {
+        let mut rest = flow.places.each_ref().map(Vec::as_slice);
+        let mut window = WINDOW;
+        while rest.iter().any(|side| !side.is_empty()) {
+            let places = rest.map(|side| &side[..side.len().min(window)]);
+            let is_all = rest.iter().all(|side| side.len() <= window);
+            match self.settle(places, is_all)? {
+                Some(settled) => {
+                    rest = [0, 1].map(|side| &rest[side][settled[side]..]);
+                    window = WINDOW;
+                }
+                None => window *= 2,
+            }
         }
         Ok(())
     }
@@ -166,28 +194,6 @@ impl<E: From<Error>> Stream<'_, '_, '_, E> {
             return false;
         };
         self.judge.is_alike(old, new)
-    }
-
-    /// `places` are among the records that are held.
-    fn align(&mut self, places: &[Vec<usize>; 2]) -> Vec<align::Pair> {
-        let [old, new]: [Vec<Keys>; 2] = [0, 1].map(|side| {
-            places[side]
-                .iter()
-                .map(|place| self.judge.keys(&mut self.sides[side].held[*place]))
-                .collect()
-        });
-        align::align([&old, &new])
-    }
-
-    fn report(&mut self, places: &[Vec<usize>; 2], pairs: &[align::Pair]) -> Result<(), E> {
-        for pair in pairs {
-            let entries = [0, 1]
-                .map(|side| pair.places[side].map(|at| &self.sides[side].held[places[side][at]]));
-            if let Some(change) = self.judge.change(entries) {
-                (self.report)(change)?;
-            }
-        }
-        Ok(())
     }
 }
 

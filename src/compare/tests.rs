@@ -134,9 +134,13 @@ fn sides_that_are_far_out_of_step_are_still_aligned() {
     };
     let is_kept = |psn: &u32| *psn >= 2500 && psn % 20 != 0;
     let all = script(&mut (0..5000), "");
-    for end in ["", "+"] {
-        let changes =
-            changes(&Comparison::default(), &all, &script(&mut (0..5000).filter(is_kept), end));
+    for (end, comparison) in [
+        ("", Comparison::default()),
+        ("+", Comparison::default()),
+        ("", Comparison::default().by_flow()),
+        ("+", Comparison::default().by_flow()),
+    ] {
+        let changes = changes(&comparison, &all, &script(&mut (0..5000).filter(is_kept), end));
         let missing =
             changes.iter().filter(|it| it.actual.is_none()).map(|it| it.expected.unwrap() as u32);
         assert!(missing.eq((0..5000).filter(|psn| !is_kept(psn))));
