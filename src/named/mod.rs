@@ -51,9 +51,9 @@ pub use self::error::{Error, ErrorKind};
 pub use self::recipe::Recipe;
 pub use self::summary::summary;
 pub use self::value::Given;
-#[doc(hidden)]
-pub use self::{
+pub(crate) use self::{
     edit::{Setting, repair},
-    recipe::MAX_UNSPLIT,
-    summary::{framing_name, has_vcrc, mad_summary},
+    summary::{has_vcrc, mad_summary},
 };
+#[doc(hidden)]
+pub use self::{recipe::MAX_UNSPLIT, summary::framing_name};

@@ -15,7 +15,11 @@ use crate::table::Layout;
 const LEAST_SIMILARITY: f64 = 0.55;
 
 /// An error for `name`, which is none of `known`.
-pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Error {
+pub(crate) fn unknown(
+    what: &str,
+    name: &str,
+    known: impl IntoIterator<Item = impl ToString>,
+) -> Error {
     let hint = nearest(name, known)
         .map_or("see `ibpack layouts`".into(), |it| format!("did you mean `{it}`?"));
     error!(Name, "unknown {what} `{name:.256}`; {hint}")
@@ -119,12 +123,15 @@ pub fn layout<'s>(schema: &'s Schema, name: &str) -> Result<&'s Layout<'s>> {
     })
 }
 
-pub fn ignore_in_packets<'a>(dialect: DialectRef<'_>, names: &'a [&'a str]) -> Result<Ignore<'a>> {
+pub(crate) fn ignore_in_packets<'a>(
+    dialect: DialectRef<'_>,
+    names: &'a [&'a str],
+) -> Result<Ignore<'a>> {
     Ignore::in_dialect(dialect, names)
         .map_err(|it| unknown_field(dialect, names[it.index], Ignore::PARTS))
 }
 
-pub fn ignore_in_table<'a>(layout: &Layout<'_>, names: &'a [&'a str]) -> Result<Ignore<'a>> {
+pub(crate) fn ignore_in_table<'a>(layout: &Layout<'_>, names: &'a [&'a str]) -> Result<Ignore<'a>> {
     Ignore::in_table(layout, names).map_err(|it| unknown_row(layout, names[it.index]))
 }
 

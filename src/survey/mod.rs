@@ -8,6 +8,8 @@ mod link;
 mod network;
 mod other;
 
-pub use self::content::{Content, Doubt, Traffic, cut_at};
-pub use self::counts::{FrameCounts, plural};
+pub use self::content::cut_at;
+pub(crate) use self::content::{Content, Doubt};
+pub use self::counts::FrameCounts;
+pub(crate) use self::counts::plural;
 pub use self::link::{link_of, why_not_rdma};
