@@ -19,10 +19,12 @@ use crate::frames;
 const CHUNK: usize = 64 << 10;
 
 /// Writes to `write` if there is one, and otherwise to `path`. The path gives the format in either case.
+/// A `write` that is not plain does its own compressing.
 #[pyfunction]
 pub fn write_frames(
     path: PathBuf,
     write: Option<Py<PyAny>>,
+    is_plain: bool,
     frames: &Any,
     link: Option<&str>,
 ) -> PyResult<usize> {
@@ -43,13 +45,13 @@ pub fn write_frames(
     let of_target = |cause| failed(cause, "target");
 
     let frames = frames::each("frames", frames)?;
-    let out = match write {
-        Some(write) => Output::stream(BufWriter::with_capacity(
-            CHUNK,
-            File { write, failure: failure.clone() },
-        )),
-        None => Output::create(&path).map_err(|cause| of_target(cause.into()))?,
+    let file = |write| BufWriter::with_capacity(CHUNK, File { write, failure: failure.clone() });
+    let out = match write.map(file) {
+        Some(file) if is_plain => Output::named_stream(&path, file),
+        Some(file) => Ok(Output::stream(file)),
+        None => Output::create(&path),
     };
+    let out = out.map_err(|cause| of_target(cause.into()))?;
     let mut writer = FrameWriter::new(out, Format::named_by(&path)).map_err(of_target)?;
     let mut count = 0;
     for frame in frames {

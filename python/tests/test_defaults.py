@@ -23,6 +23,13 @@ def capture(frames, **options):
     return file.getvalue()
 
 
+def capture_named(name):
+    file = io.BytesIO()
+    file.name = name
+    ibpack.write(file, [send()])
+    return file.getvalue()
+
+
 def python(code, folder):
     return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, check=False)
 
@@ -79,9 +86,43 @@ def test_a_cut_packet_is_compared_only_in_part():
 
 def test_acks_that_are_all_off_by_one_differ():
     right, wrong = (list(ibpack.read(CASES / name)) for name in ("acks.pcap", "acks-off-by-one.pcap"))
-    assert {it.name for change in ibpack.diff(right, wrong, relative="bth.psn") for it in change.differences} == {"bth.psn"}
+    assert {it.name for change in ibpack.diff(right, wrong, relative="bth.psn") for it in change.differences} == {
+        "bth.psn"
+    }
     with fails("bth.dest_qp"):
         ibpack.diff(right, wrong, relative="bth.dest_qp")
+
+
+def test_outer_headers_are_compared_unless_they_are_ignored():
+    one, other = (list(ibpack.read(CASES / name)) for name in ("vni-1.pcap", "vni-2.pcap"))
+    with fails("outer.vxlan.vni", kind=AssertionError):
+        ibpack.assert_same(one, other)
+    ibpack.assert_same(one, other, ignore="outer")
+    ibpack.assert_same(one, [packet.inner for packet in other], ignore="outer")
+
+
+def test_a_sender_that_omits_its_icrc_does_not_pass():
+    packet = ibpack.parse(send()[:-4])
+    assert not packet.good
+    assert "exactly its ICRC short" in packet.problems[0]
+
+
+def test_the_defaults_are_those_that_a_receiver_accepts():
+    ack = ibpack.parse(ibpack.build("rocev2-ipv4", bth__opcode="RC_ACKNOWLEDGE"))
+    assert (ack.ipv4.ttl, ack.bth.p_key, ack.aeth.syndrome) == (64, 0xFFFF, 0x1F)
+    assert ibpack.table("aeth").pack() == bytes.fromhex("1f000000")
+
+
+def test_fecn_is_not_ecn():
+    marked = send(bth__fecn=1)
+    assert "FECN" in str(ibpack.parse(marked)) and "ECN-CE" not in str(ibpack.parse(marked))
+    [flow] = ibpack.flows([marked])
+    assert (flow.ecn_marks, flow.fecn_marks) == (0, 1)
+
+
+def test_a_table_takes_numpy_numbers():
+    table = ibpack.Table("t", [{"name": "a", "width": np.int64(8), "codes": {"X": np.uint8(1)}}], size=np.int64(4))
+    assert (table.size, table.codes("a")) == (4, {"X": 1})
 
 
 def test_numpy_scalars_are_numbers():
@@ -94,7 +135,8 @@ def test_numpy_scalars_are_numbers():
 
 
 @pytest.mark.parametrize(
-    "payload", [np.uint32(5), np.True_, np.float64(1), np.array(5), np.array([b"a", 1], dtype=object), np.array(["a"]), 5]
+    "payload",
+    [np.uint32(5), np.True_, np.float64(1), np.array(5), np.array([b"a", 1], dtype=object), np.array(["a"]), 5],
 )
 def test_scalars_and_objects_are_no_payload(payload):
     with fails("payload", kind=TypeError):
@@ -130,12 +172,26 @@ def test_a_name_gives_the_format(tmp_path):
     assert not (tmp_path / "a.pcap.zst").exists()
 
 
+def test_so_does_the_name_of_an_open_file(tmp_path):
+    for opener in (open, gzip.open):
+        with opener(tmp_path / "a.pcapng.gz", "wb") as file:
+            ibpack.write(file, [send()])
+        assert gzip.decompress((tmp_path / "a.pcapng.gz").read_bytes()) == capture_named("a.pcapng")
+    with open(tmp_path / "a.pcap.zst", "wb") as file, fails(".zst"):
+        ibpack.write(file, [send()])
+    # An object that is no plain file may well be a compressor.
+    assert capture_named("a.pcapng.zst")[:4] == b"\n\r\r\n"
+
+
 def test_frames_of_two_links_are_not_stored_as_one(tmp_path):
     frames = [send(), send(framing="ib-local")]
     with fails("frame 2", "pcapng"):
         ibpack.write(tmp_path / "a.pcap", frames)
     ibpack.write(tmp_path / "a.pcapng", frames)
-    assert [(it.link, it.good) for it in ibpack.read(tmp_path / "a.pcapng")] == [("ethernet", True), ("infiniband", True)]
+    assert [(it.link, it.good) for it in ibpack.read(tmp_path / "a.pcapng")] == [
+        ("ethernet", True),
+        ("infiniband", True),
+    ]
 
 
 @pytest.mark.parametrize("call", ["write('a.hex', frames)", "assert_golden('a.hex', frames, bless=True)"])

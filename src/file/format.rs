@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 /// The kinds of compression that are not written.
-const OTHER_COMPRESSION: [&str; 9] =
-    ["zst", "zstd", "xz", "lzma", "bz2", "lz4", "zip", "7z", "tgz"];
+const OTHER_COMPRESSION: [&str; 13] =
+    ["zst", "zstd", "xz", "lzma", "lz", "lzo", "bz2", "lz4", "br", "z", "zip", "7z", "tgz"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -18,9 +18,11 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that a name claims, apart from any `.gz`, if it claims one.
+    /// The format that a name claims, apart from any compression, if it claims one.
     pub fn named_by(path: &Path) -> Option<Self> {
-        let inner = if is_gzipped(path) { Path::new(path.file_stem()?) } else { path };
+        let last = extension(path);
+        let is_compressed = last == "gz" || OTHER_COMPRESSION.contains(&last.as_str());
+        let inner = if is_compressed { Path::new(path.file_stem()?) } else { path };
         match extension(inner).as_str() {
             "pcap" | "cap" => Some(Self::Pcap),
             "pcapng" | "ntar" => Some(Self::PcapNg),

@@ -34,19 +34,21 @@ impl Output {
         } else {
             replacement.insert(Replacement::begin(path)?).file.as_file().try_clone()?
         };
-        let encoder = match is_gzipped(path) {
-            true => Encoder::Gzip(GzEncoder::new(Box::new(file), Compression::default())),
-            false => Encoder::Plain(Box::new(file)),
-        };
         // A pipe or a device may be read while it is being written.
         let buffer = if replacement.is_some() { BUFFER } else { 0 };
-        Ok(Self { writer: BufWriter::with_capacity(buffer, encoder), replacement })
+        Ok(Self { writer: BufWriter::with_capacity(buffer, Encoder::new(path, file)), replacement })
     }
 
     /// Something that is open already, and does its own buffering.
     pub fn stream(out: impl Write + 'static) -> Self {
         let writer = BufWriter::with_capacity(0, Encoder::Plain(Box::new(out)));
         Self { writer, replacement: None }
+    }
+
+    /// The same for a file that stores its bytes as they come, and so is compressed here if its name says so.
+    pub fn named_stream(path: &Path, out: impl Write + 'static) -> io::Result<Self> {
+        refuse_other_compression(path)?;
+        Ok(Self { writer: BufWriter::with_capacity(0, Encoder::new(path, out)), replacement: None })
     }
 
     /// The number of the open file that a path such as `/dev/stdout` stands for. The file behind it
@@ -74,6 +76,13 @@ impl Output {
 }
 
 impl Encoder {
+    fn new(path: &Path, out: impl Write + 'static) -> Self {
+        match is_gzipped(path) {
+            true => Self::Gzip(GzEncoder::new(Box::new(out), Compression::default())),
+            false => Self::Plain(Box::new(out)),
+        }
+    }
+
     fn out(&mut self) -> &mut dyn Write {
         match self {
             Self::Plain(out) => out,

@@ -11,7 +11,7 @@ use ibpack::packet::{Link, Packet, Vlans};
 use ibpack::table::{Format, Value};
 
 use crate::captures;
-use crate::cli::{frames_in, ibpack, write_capture};
+use crate::cli::{frames_in, ibpack, ibpack_in, write_capture};
 use crate::support::*;
 
 fn is_equal(ours: &FieldValue<'_>, theirs: &str) -> bool {
@@ -212,6 +212,31 @@ fn attributes_with_distinct_values_read_back() {
         .filter(|name| !compared.contains(name))
         .collect();
     assert!(missed.is_empty(), "{missed:?}");
+}
+
+#[test]
+#[ignore = "needs tshark"]
+fn tshark_reads_the_links_and_the_times_of_our_pcapng() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str, stdin: &str| ibpack_in(folder.path(), arguments, stdin).ok();
+    let mut lines = String::new();
+    for framing in Framing::ALL {
+        run(&format!("build {framing} --payload 68656c6c6f -o one.pcapng.gz"), "");
+        assert!(compare(&folder.path().join("one.pcapng.gz")).contains("bth.psn"));
+        lines += &(run(&format!("build {framing}"), "") + "\n\n");
+    }
+    run("fix -o all.pcapng", &lines);
+    let path = folder.path().join("all.pcapng");
+    let compared = compare(&path);
+    assert!(compared.contains("lrh.dlid") && compared.contains("ipv4.ttl"));
+
+    let mut writer = ibpack::capture::Writer::pcapng(Vec::new(), Link::InfiniBand).unwrap();
+    let frame = pack(&sample(Framing::IbLocal, Opcode::RC_SEND_ONLY), b"hello");
+    writer.write(&frame, std::time::Duration::new(1_700_000_000, 123_456_789)).unwrap();
+    std::fs::write(&path, writer.into_inner()).unwrap();
+    let mut tshark = Command::new("tshark");
+    let times = tshark.args(["-T", "fields", "-e", "frame.time_epoch", "-r"]).arg(&path).output();
+    assert_eq!(String::from_utf8_lossy(&times.unwrap().stdout), "1700000000.123456789\n");
 }
 
 #[test]

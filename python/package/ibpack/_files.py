@@ -41,12 +41,14 @@ def write(target: Path | Writable, frames: Frames, *, link: str | None = None) -
     """Writes frames to a capture, and returns how many there were.
 
     `target` is a path or a binary file object. Its name gives the format: ".pcapng", ".hex" or ".txt", and
-    otherwise pcap. A path is compressed if it ends in ".gz", and is replaced whole or not at all. A packet of
-    ours or of Scapy's keeps its time, and any other frame comes a microsecond after the one before it. `link` is
-    otherwise told from each frame, and only pcapng can hold frames of several links.
+    otherwise pcap. It is compressed if the name ends in ".gz", unless the object sees to that, as one from
+    `gzip.open` does. A path is replaced whole or not at all. A packet of ours or of Scapy's keeps its time, and any
+    other frame comes a microsecond after the one before it. `link` is otherwise told from each frame, and only
+    pcapng can hold frames of several links.
     """
     if isinstance(target, str | os.PathLike):
-        return write_frames(target, None, frames, link)
+        return write_frames(target, None, True, frames, link)
     if not hasattr(target, "write") or isinstance(target, io.TextIOBase):
         raise WrongTypeError(f"target: takes a path or a binary file object, not {type(target).__name__}")
-    return write_frames(str(getattr(target, "name", "")), target.write, frames, link)
+    is_plain = isinstance(getattr(target, "raw", target), io.FileIO)
+    return write_frames(str(getattr(target, "name", "")), target.write, is_plain, frames, link)

@@ -125,8 +125,12 @@ fn a_name_gives_the_format() {
         folder.run(&format!("{command} -o a.hex")).ok();
         let lines = frames_in(&path("plain")).into_iter().map(|(_, bytes)| hex(&bytes) + "\n");
         assert_eq!(folder.read("a.hex"), String::from_iter(lines).into_bytes());
-        folder.refuses(&format!("{command} -o a.pcap.zst"), "the only compression written is .gz");
-        folder.refuses(&format!("{command} -o a.json"), "written as .pcap");
+        for name in ["a.pcap.zst", "a.pcap.br", "a.pcap.Z"] {
+            folder.refuses(&format!("{command} -o {name}"), "the only compression written is .gz");
+        }
+        for name in ["a.json", "a.svgz"] {
+            folder.refuses(&format!("{command} -o {name}"), "written as .pcap");
+        }
     }
 }
 
