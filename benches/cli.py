@@ -83,7 +83,9 @@ def captures(folder: Path) -> bool:
 
     tshark = ["tshark", "-n", "-r", str(capture), "-T", "fields", *(f"-e{name}" for name in FIELDS.values())]
     ours = {200: [IBPACK, "verify"], 100: [IBPACK, "decode", "--fields", ",".join(FIELDS)]}
-    rounds = [[seconds(tshark), *(seconds([*command, str(capture)]) for command in ours.values())] for _ in range(ROUNDS)]
+    rounds = [
+        [seconds(tshark), *(seconds([*command, str(capture)]) for command in ours.values())] for _ in range(ROUNDS)
+    ]
     theirs, *times = (statistics.median(column) for column in zip(*rounds))
     print(f"{PACKETS} packets, {len(data) / 1e6:.0f} MB; tshark takes {theirs:.2f} s")
 
@@ -178,7 +180,9 @@ def diffs(folder: Path) -> bool:
     ignoring = [IBPACK, "diff", "--ignore", "ipv4.id", str(whole)]
     subprocess.run([*ignoring, str(other)], check=True)
     slower = cpu_ratio([*ignoring, str(other)], [*ignoring, str(whole)])
-    print(f"diff --ignore, where all differ in that field: {slower:.1f} times that of equal ones (target {IGNORE_LIMIT})")
+    print(
+        f"diff --ignore, where all differ in that field: {slower:.1f} times that of equal ones (target {IGNORE_LIMIT})"
+    )
     return growth <= GROWTH_LIMIT and slower <= IGNORE_LIMIT
 
 
