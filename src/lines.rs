@@ -50,6 +50,10 @@ impl<R: Read> Lines<R> {
         self.ahead.pop_front().map_or_else(|| self.read(), |line| Ok(Some(line)))
     }
 
+    pub(crate) const fn is_at_start(&self) -> bool {
+        self.ended == 0
+    }
+
     /// Passes over whole lines while `is_dull` holds for them. It is asked about many at once.
     pub(crate) fn skip(&mut self, mut is_dull: impl FnMut(&[u8]) -> bool) -> io::Result<()> {
         loop {

@@ -1,8 +1,9 @@
 //! What some bytes start with, and how long the frame is that they start.
 
 use super::Start;
+use super::network::Network;
 use crate::checksum::{ICRC_SIZE, Sum, VCRC_SIZE};
-use crate::header::{Bth, Eth, EtherType, Ipv4, Ipv6, Lrh, Udp, Vlan, p_key};
+use crate::header::{Bth, Eth, EtherType, Ipv4, Ipv6, Lrh, Udp, p_key};
 use crate::packet::{DialectRef, Link, Packet, ProblemKind, Verdict};
 use crate::tunnel;
 
@@ -10,9 +11,7 @@ pub(crate) const SMALLEST_PACKET: usize = Lrh::SIZE + Bth::SIZE + ICRC_SIZE + VC
 /// The links that bytes can be told to start with.
 const GUESSED: [Link; 3] = [Link::Ethernet, Link::Ip, Link::InfiniBand];
 const ARP_SIZE: usize = 28;
-/// Tags are looked past only this far, so that each place in a text costs the same.
-const LONGEST_LINK_HEADER: usize = 64;
-/// This holds the headers of any framing, up to the end of the BTH.
+/// This holds the headers of any framing. Looking no further makes each place in a text cost the same.
 const HEADERS: usize = 96;
 
 /// How well some bytes fit a link, from worst to best.
@@ -142,13 +141,18 @@ impl Guesser<'_> {
                 guess.fit = self.fit(link, &packet);
                 guess.len = packet.wire_len();
             }
+            Err(_) if link == Link::Ip && !self.is_sure_ip(link, bytes) => {}
             Err(_) => {
-                let is_known = link != Link::Ip || self.is_sure_ip(link, bytes);
-                if let Some((ethertype, skip)) = network(link, bytes).filter(|_| is_known) {
-                    guess.fit =
-                        if ethertype.name().is_some() { Fit::OtherTraffic } else { Fit::None };
-                    guess.len = network_len(ethertype, &bytes[skip..]).map(|len| skip + len);
-                }
+                let Some(network) = network(link, bytes) else { return guess };
+                let is_known = network.ethertype.name().is_some() || network.at > Eth::SIZE;
+                guess.fit = if is_known { Fit::OtherTraffic } else { Fit::None };
+                guess.len = match network.ethertype {
+                    EtherType::ARP => Some(network.at + ARP_SIZE),
+                    _ => network
+                        .datagram(bytes)
+                        .filter(|it| it.end >= it.payload_at)
+                        .map(|it| it.end),
+                };
             }
         }
         Guess { len: guess.len.map(|len| at + len), ..guess }
@@ -192,7 +196,7 @@ impl Guesser<'_> {
 
     /// Whether a frame surely holds IP, which may be a tunnel, or RoCEv2 on another port.
     fn is_sure_ip(self, link: Link, bytes: &[u8]) -> bool {
-        match network(link, bytes).map(|(ethertype, at)| (ethertype, &bytes[at..])) {
+        match network(link, bytes).map(|it| (it.ethertype, &bytes[it.at..])) {
             Some((EtherType::IPV4, ip)) => {
                 ip.get(..Ipv4::size_with_options(ip)).is_some_and(|it| {
                     Ipv4::version.load(it) == Ipv4::VERSION && Sum::of_ipv4(it).finish() == 0
@@ -210,33 +214,6 @@ impl Guesser<'_> {
     }
 }
 
-/// The EtherType after a frame's link header and tags, and where that is.
-fn network(link: Link, bytes: &[u8]) -> Option<(EtherType, usize)> {
-    let (mut ethertype, mut at) = match link {
-        Link::Ethernet => (Eth::ethertype.get(bytes).ok()?, Eth::SIZE),
-        Link::After(ethertype) => (ethertype, 0),
-        Link::Ip if Ipv4::version.get(bytes) == Ok(Ipv4::VERSION) => (EtherType::IPV4, 0),
-        Link::Ip => (EtherType::IPV6, 0),
-        _ => return None,
-    };
-    while ethertype.is_tag()
-        && at < LONGEST_LINK_HEADER
-        && let Ok(next) = Vlan::ethertype.get(&bytes[at..])
-        && next.name().is_some()
-    {
-        ethertype = next;
-        at += Vlan::SIZE;
-    }
-    Some((ethertype, at))
-}
-
-fn network_len(ethertype: EtherType, body: &[u8]) -> Option<usize> {
-    match ethertype {
-        EtherType::IPV4 => {
-            Some(Ipv4::total_length.get(body).ok()?.into()).filter(|&len| len >= Ipv4::SIZE)
-        }
-        EtherType::IPV6 => Some(Ipv6::SIZE + usize::from(Ipv6::payload_length.get(body).ok()?)),
-        EtherType::ARP => Some(ARP_SIZE),
-        _ => None,
-    }
+fn network(link: Link, bytes: &[u8]) -> Option<Network> {
+    Network::of(link, 0, &bytes[..bytes.len().min(HEADERS)])
 }

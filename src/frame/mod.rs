@@ -2,6 +2,7 @@
 
 mod error;
 pub(crate) mod guess;
+pub(crate) mod network;
 mod options;
 mod start;
 

@@ -36,7 +36,7 @@ impl From<Link> for Start {
     }
 }
 
-/// The name that `--link` takes.
+/// The name that [`Start::from_name`] takes.
 impl fmt::Display for Start {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

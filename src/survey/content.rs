@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::disguise::{self, Damage};
-use super::network::Network;
 use super::other;
 use crate::ErrorKind;
 use crate::checksum::ICRC_SIZE;
+use crate::frame::network::Network;
 use crate::frame::{Frame, Unsupported};
 use crate::header::{Bth, EtherType, IpProtocol};
 use crate::packet::{DialectRef, Link, Packet, Verdict};
@@ -97,6 +97,9 @@ impl Content {
         Self::Doubtful(match skipped {
             _ if is_wrapper && disguise::wraps_rdma(dialect, frame) => Doubt::Wrapped(traffic),
             _ if is_text && !other::is_recognisable(frame, &network) => Doubt::Unrecognised,
+            Skipped::Udp if is_text && !other::is_udp_in_step(frame, &network) => {
+                Doubt::Unrecognised
+            }
             Skipped::Ipv6Extensions => Doubt::Forbidden,
             Skipped::TooShort => Doubt::TooShort,
             Skipped::Fragment if disguise::starts_roce(dialect, frame, &network) => {

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::network::Network;
+use crate::frame::network::Network;
 use crate::header::{Eth, EtherType, IpProtocol, Ipv4, Ipv4Flags, Ipv6, Slot, Udp, Vlan};
 use crate::packet::{DialectRef, Link, Packet, ProblemKind};
 use crate::table::{Accessor, Field, FieldType, Layout, Table, Value};

@@ -5,7 +5,6 @@ mod content;
 mod counts;
 mod disguise;
 mod link;
-mod network;
 mod other;
 
 pub use self::content::cut_at;

@@ -1,8 +1,8 @@
 //! Tells other protocols from bytes that only happen to follow a MAC address.
 
-use super::network::Network;
 use crate::checksum::Sum;
-use crate::header::{EtherType, IpProtocol, Ipv4, Ipv6, Tcp};
+use crate::frame::network::Network;
+use crate::header::{EtherType, IpProtocol, Ipv4, Ipv6, Tcp, Udp};
 use crate::layout;
 
 /// What shares a wire with RDMA besides IP: Wake-on-LAN, RARP, MAC control, LACP, MPLS, PPPoE, EAPOL,
@@ -45,11 +45,23 @@ pub(super) fn is_recognisable(frame: &[u8], network: &Network) -> bool {
                 Sum::of_ipv4(header).finish() == 0 || Ipv4::checksum.get(header) == Ok(0);
             Ipv4::version.get(header) == Ok(Ipv4::VERSION) && is_summed
         }),
-        EtherType::IPV6 => Ipv6::unpack(body).is_ok_and(|header| header.version == Ipv6::VERSION),
+        EtherType::IPV6 => Ipv6::unpack(body).is_ok_and(|header| {
+            let is_whole = body.len() >= Ipv6::SIZE + usize::from(header.payload_length);
+            header.version == Ipv6::VERSION && (is_whole || header.next_header.name().is_some())
+        }),
         EtherType::ARP => Arp::protocol.get(body) == Ok(EtherType::IPV4),
         EtherType(..=LONGEST_LLC) => LLC_HEADERS.iter().any(|header| body.starts_with(header)),
         EtherType(code) => NEIGHBOURS.contains(&code),
     }
+}
+
+/// Whether UDP has the length that IP gives it. It does not if the rows of a text were read out of step.
+pub(super) fn is_udp_in_step(frame: &[u8], network: &Network) -> bool {
+    network.datagram(frame).is_none_or(|ip| {
+        let len = Udp::length.get(frame.get(ip.payload_at..).unwrap_or_default());
+        ip.protocol != IpProtocol::UDP
+            || len.is_ok_and(|len| ip.payload_at + usize::from(len) == ip.end)
+    })
 }
 
 /// Whether a frame is a TCP segment that opens an iWARP connection, or holds exactly one of its messages.

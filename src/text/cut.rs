@@ -20,7 +20,7 @@ const SLACK: usize = 132;
 const LONGEST_TRAILER: usize = 20;
 const SHORTEST_ETHERNET: usize = 60;
 /// How many rows back the start of an unfinished frame is looked for.
-const MOST_ROWS: usize = 64;
+const MOST_ROWS: usize = 256;
 
 /// Where the bytes of a row start.
 #[derive(Clone, Copy, Debug)]
@@ -66,9 +66,11 @@ impl Cutter {
         self.ends.back().map_or(self.start, |&end| end)
     }
 
-    pub(super) fn prefers(&self, these: &[u8], those: &[u8]) -> bool {
-        self.guesser()
-            .is_some_and(|it| it.guess(these).fit > it.guess(those).fit.max(Fit::Possible))
+    /// Whether a frame fits better `as_written` than in the order of a bus. A table is read as written.
+    pub(super) fn prefers(&self, as_written: &[u8], from_bus: &[u8]) -> bool {
+        let is_better =
+            |it: Guesser<'_>| it.guess(as_written).fit > it.guess(from_bus).fit.max(Fit::Possible);
+        self.guesser().is_none_or(is_better)
     }
 
     /// How many more bytes the frame or the table in hand needs.
@@ -79,7 +81,8 @@ impl Cutter {
             return (size - (self.bytes.len() - open) % size.max(1)) % size.max(1);
         };
         let starts = self.marks.iter().rev().take(MOST_ROWS).take_while(|mark| mark.at >= open);
-        let mut frames = starts.map(|mark| &self.bytes[mark.at..]);
+        let mut frames =
+            starts.filter(|mark| mark.joint != Joint::Row).map(|mark| &self.bytes[mark.at..]);
         let frame = frames.find(|bytes| guesser.is_sure_start(bytes, true)).unwrap_or_default();
         guesser.guess(frame).len.map_or(0, |len| len.saturating_sub(frame.len()))
     }
@@ -238,24 +241,15 @@ impl Cutter {
         if let Some(next) = next.filter(|&next| is_harmless(next, false)) {
             // Zeros that start an address can pass for padding, and a damaged tag then for the
             // end of the addresses. Only having the addresses of the frame before rules that out.
-            let is_shifted = |at: &usize| {
-                [Vlan::SIZE, 2 * Vlan::SIZE].contains(&(next.saturating_sub(*at)))
-                    && is_zero(&bytes[*at..next])
-                    && is_padded(&bytes[..*at], claimed)
-            };
-            let usual =
-                [claimed, claimed.max(SHORTEST_ETHERNET)].into_iter().flat_map(|it| [it, it + 4]);
-            let mut usual = usual
-                .filter(|&at| {
-                    at == claimed
-                        || bytes
-                            .get(..at)
-                            .is_some_and(|it| at == SHORTEST_ETHERNET || has_right_fcs(it))
-                })
-                .chain(line_end);
+            let is_usual_end =
+                |at: usize| at == claimed || line_end == Some(at) || has_right_fcs(&bytes[..at]);
+            let mut earlier =
+                [2, 1].into_iter().filter_map(|tags| next.checked_sub(tags * Vlan::SIZE));
+            let earlier =
+                earlier.find(|&at| at >= claimed && is_zero(&bytes[at..next]) && is_usual_end(at));
             let is_in_doubt =
-                guess.start == Link::Ethernet.into() && !has_same_ends(bytes, &bytes[next..]);
-            return usual.find(is_shifted).filter(|_| is_in_doubt).unwrap_or(next);
+                guess.start == Link::Ethernet.into() && ends(bytes) != ends(&bytes[next..]);
+            return earlier.filter(|_| is_in_doubt).unwrap_or(next);
         }
         let last =
             Some(stop).filter(|&stop| next.is_none() && stop <= reach && is_harmless(stop, true));
@@ -278,12 +272,10 @@ fn is_zero(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == 0)
 }
 
-/// Whether two Ethernet frames are between the same two addresses.
-fn has_same_ends(one: &[u8], other: &[u8]) -> bool {
-    let ends = |frame| Eth::unpack(frame).ok().map(|eth| [eth.dmac, eth.smac]);
-    ends(one)
-        .zip(ends(other))
-        .is_some_and(|(one, [to, from])| one == [to, from] || one == [from, to])
+/// The two addresses of an Ethernet frame, in whichever direction it goes.
+fn ends(frame: &[u8]) -> Option<[[u8; 6]; 2]> {
+    let Eth { dmac, smac, .. } = Eth::unpack(frame).ok()?;
+    Some([dmac.0.min(smac.0), dmac.0.max(smac.0)])
 }
 
 /// Whether `bytes` hold a frame of `len` bytes, and then nothing but zeros and its right FCS.

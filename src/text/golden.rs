@@ -26,7 +26,7 @@ pub(super) struct Parser {
     pub(super) bytes: Vec<u8>,
     /// The lines that have been read, for one who rewrites them.
     pub(super) kept: Option<Vec<SourceLine>>,
-    pub(super) comment: Option<Comment>,
+    pub(super) comment: Comment,
 }
 
 impl Parser {
@@ -47,7 +47,7 @@ impl Parser {
                 line.text += &more.text;
                 line.goes_on = more.goes_on;
             }
-            let is_in_comment = matches!(self.comment, Some(Comment::Block(_)));
+            let is_in_comment = matches!(self.comment, Comment::Block(_));
             let is_blank = !is_in_comment && line.text.trim().is_empty();
             let mut words = Vec::new();
             if line.number > self.marker_line {
@@ -69,19 +69,17 @@ impl Parser {
                 return Ok(first_line);
             }
         }
-        Comment::require_closed(self.comment).map(|()| first_line)
+        self.comment.require_closed().map(|()| first_line)
     }
 
     fn read_line(&mut self, text: &str, line: u64, words: &mut Vec<Range<usize>>) -> Result<()> {
-        let mut at = Comment::skip(&mut self.comment, text, 0, line);
+        let mut at = self.comment.skip(text, 0, line);
         while at < text.len() {
             let rest = &text.as_bytes()[at..];
             let len = rest.iter().take_while(|byte| !b" \t#/".contains(byte)).count();
             at = match rest {
                 [b' ' | b'\t', ..] => at + 1,
-                [b'#', ..] | [b'/', b'/' | b'*', ..] => {
-                    Comment::open(&mut self.comment, text, at, line)
-                }
+                [b'#', ..] | [b'/', b'/' | b'*', ..] => self.comment.open(text, at, line),
                 _ if number::pairs(&rest[..len], &mut self.bytes) => {
                     words.extend(self.kept.is_some().then_some(at..at + len));
                     at + len

@@ -1,217 +1,174 @@
-//! Sees all that no form took, and refuses what could hold a packet.
+//! Measures how much data a text could hold, whatever its form.
 //!
-//! It knows no form. A packet in any spelling is a long number, or many numbers with the same
-//! text between them, on one line or on several that are alike.
+//! A packet in any spelling is a long number, or a chain of numbers with like text between them.
 
-use super::line::{LEAST_ROW, Line};
-use super::token::{hash, is_numeric, plain_words};
-use crate::frame::{Error, ErrorKind, Result, quote};
+use super::line::LEAST_ROW;
+use super::token::{hash, is_numeric, place_in, plain_words, shape};
+use crate::frame::{Error, ErrorKind, quote};
 
-/// Rows with the same prefix belong together if they are no more than this many lines apart.
-pub(super) const FARTHEST: u64 = 32;
 /// The most numbers that spell one value, as the two of `8'h02` or `data[3]=2` do.
-const LONGEST_PERIOD: usize = 3;
+const LONGEST_PERIOD: usize = 5;
+/// A chain has at least this many values, or one fewer if they are long.
+const MANY: usize = 4;
+/// The digits of a long number.
+const LONG: usize = 8;
 const UUID: [usize; 5] = [8, 4, 4, 4, 12];
 
 /// A run of hex digits, which also covers those of every lower radix.
+#[derive(Clone, Copy)]
 struct Number<'t> {
     digits: &'t [u8],
-    /// The text since the number before, and a hash of it without its spaces.
+    /// The text since the number before.
     gap: &'t [u8],
-    gap_hash: u64,
+    /// Like gaps have the same letters. A lone `.` or `:` joins the parts of a time or an address.
+    link: u64,
 }
 
-/// The numbers of one line that are most like data.
-#[derive(Clone, Copy, Debug, Default)]
+/// The numbers of a text that are most like data.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Sighting<'t> {
-    /// The bytes that they could hold.
+    /// The bytes that they could hold. Less than a row counts as 1.
     pub(super) worth: usize,
-    /// The characters in the first of them.
-    pub(super) width: usize,
-    /// A hash of how they start. The values of one clock or one kind of id all start alike.
-    pub(super) head: u64,
-    pub(super) text: &'t str,
+    /// A hash of how they start, if they could be ids. Those of one kind all start alike.
+    pub(super) head: Option<u64>,
+    /// The whole text, and where they start in it.
+    text: &'t str,
+    start: usize,
 }
 
 impl Sighting<'_> {
+    pub(super) fn prefix(&self) -> u64 {
+        shape(&self.text[..self.start])
+    }
+
     pub(super) fn refusal(&self, line: u64) -> Error {
         let cause = "looks like data, but is not spelt or placed so that it can be read";
-        ErrorKind::UnknownForm.at(line, format!("{} {cause}", quote(self.text)))
+        ErrorKind::UnknownForm.at(line, format!("{} {cause}", quote(&self.text[self.start..])))
     }
-}
-
-/// How much of a value of `len` bytes is its head: four bytes, or all but the last eight.
-pub(super) fn head_len(len: usize) -> usize {
-    len.saturating_sub(8).max(4).min(len)
 }
 
 pub(super) fn measure(text: &str) -> Sighting<'_> {
     let numbers = numbers(text);
-    let mut best = Sighting::default();
-    let mut total = 0;
-    let mut rows = 0;
-    let mut head = 0;
-    let most: usize = numbers.iter().map(worth).sum();
-    for period in 1..=if most < LEAST_ROW { 1 } else { LONGEST_PERIOD } {
-        let mut at = 0;
-        while at < numbers.len() {
-            let chain = &numbers[at..at + chain_len(&numbers[at..], period)];
-            let phase = |first: usize| chain.iter().skip(first).step_by(period).map(worth).sum();
-            let worth = (0..period).map(phase).max().unwrap_or(0);
-            let is_uuid = chain.iter().map(|it| it.digits.len()).eq(UUID) && chain[1].gap == b"-";
-            if worth > best.worth && !is_uuid {
-                let text = &text[chain[0].digits.as_ptr().addr() - text.as_ptr().addr()..];
-                best = Sighting { worth, width: chain[0].digits.len(), head, text };
+    let mut best = Sighting { worth: numbers.len().min(1), head: Some(0), text, start: 0 };
+    let mut parts = Vec::new();
+    let mut see = |values: &[Number<'_>], worth: usize, is_id: bool| {
+        if worth >= LEAST_ROW.max(best.worth) {
+            best.worth = worth;
+            best.start = place_in(text, values[0].digits);
+        }
+        if worth >= LEAST_ROW {
+            let heads = values.iter().take(MANY).flat_map(|it| head(it.digits));
+            best.head = best.head.filter(|_| is_id).map(|seed| hash(seed, heads));
+            parts.extend((worth > LEAST_ROW).then_some(worth));
+        }
+    };
+    for period in 1..=LONGEST_PERIOD {
+        let mut rest = &numbers[..];
+        while rest.len() > (MANY - 2) * period {
+            let is_linked = |&at: &usize| rest[at].link == rest[at - period].link;
+            let chain =
+                &rest[..1 + period + (period + 1..rest.len()).take_while(is_linked).count()];
+            rest = &rest[chain.len() - period..];
+            if chain.len() > (MANY - 2) * period
+                && (period == 1 || is_of_parts(chain))
+                && !is_counting(chain)
+            {
+                let worth = (0..period).map(|first| worth(&chain[first..], period)).max();
+                let is_address = period == 1 && matches!(chain[1].gap, b"." | b":");
+                see(chain, worth.unwrap_or(0), is_address || chain.len() < MANY * period);
             }
-            if worth >= LEAST_ROW && !is_uuid {
-                let digits = chain.iter().flat_map(|number| number.digits);
-                let len = period * 2 * head_len(digits.clone().count() / 2 / period);
-                head = hash(head, digits.take(len));
-                total += if period == 1 { worth } else { 0 };
-                rows += usize::from(period == 1);
-            }
-            at += if worth >= LEAST_ROW || is_uuid { chain.len() } else { 1 };
         }
     }
-    // Two long numbers in a line are a source and a destination. More may be a header each.
-    Sighting { worth: if rows > 2 { total.max(best.worth) } else { best.worth }, head, ..best }
-}
-
-fn worth(number: &Number<'_>) -> usize {
-    (number.digits.len() / 2).max(1)
+    // Two long numbers are a row too. Those of under eight bytes need one width, and no names.
+    let longs = Vec::from_iter(numbers.into_iter().filter(|it| it.digits.len() >= LONG));
+    let is_pair = |one: &Number<'_>, next: &Number<'_>| {
+        let between =
+            &text[place_in(text, one.digits) + one.digits.len()..place_in(text, next.digits)];
+        let width = one.digits.len();
+        width.min(next.digits.len()) >= 2 * LONG
+            || between.bytes().all(|it| it.is_ascii_alphabetic() || it == b'\'')
+            || (width == next.digits.len() && !has_name(between))
+    };
+    for row in longs.chunk_by(is_pair) {
+        let widest = row.iter().map(|it| it.digits.len() / 2).max().unwrap_or(0);
+        // They may be a source and a destination, so it takes more than them to be a packet.
+        see(row, (widest * row.len()).min(3 * LEAST_ROW).max(widest), true);
+    }
+    // Several rows in a line may be a header each.
+    if parts.len() > 2 {
+        best.worth = parts.iter().sum();
+    }
+    best
 }
 
 fn numbers(text: &str) -> Vec<Number<'_>> {
-    let mut numbers = Vec::new();
+    let mut numbers = Vec::with_capacity(16);
     let mut end = 0;
-    let words = plain_words(text).filter(|word| is_numeric(word));
+    // A byte such as `ff` may touch the letters that set it apart.
+    let has_byte = |word: &[u8]| {
+        word.len() <= 5 && word.windows(2).any(|it| it.iter().all(u8::is_ascii_hexdigit))
+    };
+    let words = plain_words(text).filter(|word| is_numeric(word) || has_byte(word));
     for digits in words.flat_map(|word| word.split(|byte| !byte.is_ascii_hexdigit())) {
-        let start = digits.as_ptr().addr() - text.as_ptr().addr();
-        let is_radix = matches!(text.as_bytes()[start..], [b'0', b'x' | b'X', ..]);
-        if !digits.is_empty() && !is_radix {
-            let gap = &text.as_bytes()[end..start];
-            let gap_hash = hash(0, gap.iter().filter(|byte| !byte.is_ascii_whitespace()));
-            numbers.push(Number { digits, gap, gap_hash });
-            end = start + digits.len();
+        let start = place_in(text, digits);
+        let is_radix = matches!(text.as_bytes()[start..], [b'0', b'x' | b'X', digit, ..] if digit.is_ascii_hexdigit());
+        if digits.is_empty() || (is_radix && !text[..start].ends_with(['x', 'X'])) {
+            continue;
+        }
+        let gap = &text.as_bytes()[end..start];
+        let is_letter = |byte: &&u8| matches!(byte.to_ascii_lowercase(), b'g'..=b'w' | b'y' | b'z');
+        let link = match gap {
+            b"." | b":" => hash(0, gap),
+            // An escaped string has letters between its escapes.
+            [.., b'\\', b'x'] => 0,
+            _ => gap.iter().filter(is_letter).fold(0, |set, letter| set | 1 << (letter % 32)),
+        };
+        numbers.push(Number { digits, gap, link });
+        end = start + digits.len();
+        if let Some(last) = numbers.last_chunk::<{ UUID.len() }>()
+            && last.iter().map(|it| it.digits.len()).eq(UUID)
+        {
+            numbers.truncate(numbers.len() - UUID.len());
         }
     }
     numbers
 }
 
-/// How many of the first numbers are a row, in which the gaps repeat with this period.
-fn chain_len(numbers: &[Number<'_>], period: usize) -> usize {
-    let has_words = |number: &Number<'_>| number.gap.iter().any(u8::is_ascii_alphabetic);
-    // These marks join the parts of a fraction, a time or an address, which end where they do.
-    let is_joined = |number: &Number<'_>| matches!(number.gap, b"." | b":");
-    let is_linked = |at: usize| {
-        let number = &numbers[at];
-        let is_regular = at <= period || number.gap_hash == numbers[at - period].gap_hash;
-        if period > 1 {
-            return is_regular && number.gap != b".";
-        }
-        // A wider mark may set groups apart, and an escaped string has letters between its escapes.
-        let is_group = number.digits.len() == numbers[at - 1].digits.len()
-            && number.gap_hash != numbers[at - 1].gap_hash
-            && [number, &numbers[at - 1]].iter().all(|it| !is_joined(it) && !has_words(it));
-        is_regular || is_group || number.gap.ends_with(b"\\x")
+/// The digits that ids of one kind share. Zeros before a number say little, so it then takes more.
+fn head(digits: &[u8]) -> &[u8] {
+    let len = if digits.starts_with(b"0000") { digits.len().saturating_sub(LONG) } else { 0 };
+    &digits[..len.max(LONG).min(digits.len())]
+}
+
+/// The bytes in every `period`th number of a chain, if those are enough to be the values of a row.
+fn worth(chain: &[Number<'_>], period: usize) -> usize {
+    let widths = chain.iter().step_by(period).map(|number| number.digits.len());
+    let is_row = widths.len() >= MANY - usize::from(widths.clone().all(|width| width >= LONG));
+    if is_row { widths.map(|width| (width / 2).max(1)).sum() } else { 0 }
+}
+
+/// Whether each value of a chain has several parts, and is no fraction or IP address in a list.
+fn is_of_parts(chain: &[Number<'_>]) -> bool {
+    let mut gaps = chain[1..].iter().map(|number| number.gap);
+    let is_list = gaps.clone().any(|gap| gap.iter().any(|it| b" \t,;".contains(it)));
+    chain[2..].iter().any(|it| it.link != chain[1].link)
+        && !(is_list && gaps.any(|gap| gap == b"."))
+}
+
+/// Whether nearly all of a chain counts up by one, as a list of ranks or of columns does.
+fn is_counting(chain: &[Number<'_>]) -> bool {
+    let value = |number: &Number<'_>| str::from_utf8(number.digits).ok()?.parse::<u16>().ok();
+    let is_step = |pair: &[Number<'_>]| {
+        value(&pair[0]).is_some_and(|it| it.checked_add(1) == value(&pair[1]))
     };
-    let len = 1 + (1..numbers.len()).take_while(|&at| is_linked(at)).count();
-    let width = numbers[0].digits.len();
-    let is_uniform = numbers[..len].iter().all(|number| number.digits.len() == width);
-    let is_two_values = len == 2 && width >= 2 * LEAST_ROW && has_words(&numbers[1]);
-    if len >= 4 * period || (period == 1 && is_uniform && !is_two_values) { len } else { 1 }
+    chain.len() >= LEAST_ROW
+        && chain.windows(2).filter(|pair| !is_step(pair)).nth(chain.len().min(16) / 4).is_none()
 }
 
-/// Adds up the lines that could be the rows of one packet.
-#[derive(Debug, Default)]
-pub(super) struct Guard(Option<Streak>);
-
-#[derive(Debug)]
-struct Streak {
-    first_line: u64,
-    last_line: u64,
-    shape: u64,
-    width: usize,
-    worth: usize,
-    /// The head that all of its lines have, if they have the same.
-    head: Option<u64>,
-    /// Whether it has been found to be a list of ids.
-    is_excused: bool,
-    /// The first of its lines that no form could read.
-    unread: Option<Error>,
-}
-
-/// What a line has added up to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Tally {
-    /// It is too short to count.
-    Nothing,
-    TooLittle,
-    /// The lines from this one on could be a packet, and all of them were read.
-    Enough(u64),
-    /// The lines from this one on all start alike, as no packet's rows do.
-    Ids(u64),
-}
-
-impl Guard {
-    /// Counts a line that has this shape. `unread` says why it cannot be read, if it cannot.
-    pub(super) fn see(
-        &mut self,
-        line: &Line<'_>,
-        seen: Sighting<'_>,
-        shape: u64,
-        unread: impl FnOnce() -> Option<Error>,
-        is_row: bool,
-    ) -> Result<Tally> {
-        let goes_on = |streak: &Streak| {
-            let is_adjacent = line.follows(streak.last_line);
-            let is_alike = is_adjacent && streak.width == seen.width && seen.worth >= LEAST_ROW / 2;
-            match is_row {
-                _ if streak.is_excused && streak.head != Some(seen.head) => false,
-                true => {
-                    is_alike
-                        || (streak.shape == shape && line.number - streak.last_line <= FARTHEST)
-                }
-                // The last row of a packet can be short.
-                false => is_adjacent && streak.shape == shape && seen.worth > 0,
-            }
-        };
-        let streak = match &mut self.0 {
-            Some(streak) if goes_on(streak) => streak,
-            _ if !is_row => return Ok(Tally::Nothing),
-            streak => streak.insert(Streak {
-                first_line: line.number,
-                last_line: line.number,
-                shape,
-                width: seen.width,
-                worth: 0,
-                head: Some(seen.head)
-                    .filter(|_| line.wanted.is_frames && seen.worth < line.wanted.least),
-                is_excused: false,
-                unread: None,
-            }),
-        };
-        streak.last_line = line.number;
-        streak.shape = shape;
-        streak.worth += seen.worth;
-        streak.head = streak
-            .head
-            .filter(|&head| is_row && head == seen.head && seen.worth < line.wanted.least);
-        streak.unread = streak.unread.take().or_else(unread);
-        let first_line = streak.first_line;
-        if streak.worth < line.wanted.least {
-            return Ok(Tally::TooLittle);
-        }
-        if streak.head.is_some() {
-            streak.is_excused = true;
-            return Ok(Tally::Ids(first_line));
-        }
-        self.0.take().and_then(|streak| streak.unread).map_or(Ok(Tally::Enough(first_line)), Err)
-    }
-
-    /// Forgets the lines so far, since data has come. Those that could not be read and are like
-    /// its lines are kept, because a form may take some rows of a packet by chance.
-    pub(super) fn forget(&mut self, short_row_shape: Option<u64>) {
-        self.0.take_if(|streak| streak.unread.is_none() || Some(streak.shape) != short_row_shape);
-    }
+/// Whether a word stands by itself in the text between two numbers, as in ` lkey=` or `, psn 0x`.
+fn has_name(between: &str) -> bool {
+    let words = between.split([' ', '\t', ',', ';']).skip(1);
+    let mut names = words.filter_map(|word| word.trim_matches('"').split(['=', ':', '"']).next());
+    names
+        .any(|name| name.len() > 1 && name.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_'))
 }

@@ -11,7 +11,7 @@ pub(super) const LEAST_ROW: usize = 8;
 const NEAR: usize = 256;
 
 /// What is looked for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Wanted {
     /// Less than this cannot be a packet, or a table.
     pub(super) least: usize,
@@ -42,11 +42,11 @@ pub(super) enum Role {
     Placed(Joint),
     /// It is hex, and what stands around it has to show whether it is data.
     Loose,
-    /// The same, but its length alone does not make it data.
+    /// The same, but it ends with `...`, so its length alone does not make it data.
     Elided,
     /// It is data only if it is the start of what follows.
     Lead,
-    /// It is a frame in two byte orders, one after the other.
+    /// It is a frame in the usual byte order, and then in the other.
     Twins,
     /// It has no bytes, and ends those before it.
     End,
@@ -63,42 +63,38 @@ pub(super) struct Row {
     pub(super) span: Range<usize>,
     /// Its place among the line's bytes.
     pub(super) bytes: Range<usize>,
-    pub(super) words: usize,
-    /// The characters in its first word.
-    pub(super) width: usize,
     /// What is wrong with it, should it be data.
     pub(super) fault: Option<Box<Error>>,
 }
 
 /// What the lines before this one held.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(super) struct Past {
     /// The last line that had more than comments.
     pub(super) text_line: u64,
-    /// The last line that had data, with the length of its last row and the shape of its prefix.
     pub(super) data_line: u64,
-    pub(super) data_len: usize,
-    pub(super) data_shape: u64,
     /// The last line that had nothing but hex.
     pub(super) bare_line: u64,
-    /// The words of loose hex that were data.
+    /// The length of the last data and the shape of its prefix, if it was loose.
+    pub(super) loose: Option<(usize, u64)>,
+    /// The words of hex outside prose.
     pub(super) words: u64,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Line<'t> {
     pub(super) text: &'t str,
     pub(super) number: u64,
     /// Whether this is only a piece of a long line.
     pub(super) goes_on: bool,
     /// Where the first token that is no comment starts.
-    pub(super) first: usize,
+    pub(super) first: Option<usize>,
     /// Whether a word has come that is no number.
     pub(super) has_prose: bool,
     pub(super) wanted: Wanted,
     pub(super) past: Past,
-    pub(super) rows: &'t mut Vec<Row>,
-    pub(super) bytes: &'t mut Vec<u8>,
+    pub(super) rows: Vec<Row>,
+    pub(super) bytes: Vec<u8>,
 }
 
 impl<'t> Line<'t> {
@@ -107,17 +103,25 @@ impl<'t> Line<'t> {
         Token::at(self.text, from)
     }
 
+    pub(super) fn tokens(&self, first: Token<'t>) -> impl Iterator<Item = Token<'t>> {
+        std::iter::successors(Some(first), |last| Some(self.token(last.end())))
+    }
+
     /// Whether nothing but blank lines and comments have come since line `number`.
     pub(super) const fn follows(&self, number: u64) -> bool {
         number != 0 && self.past.text_line == number
     }
 
+    /// Whether neither prose nor data has come on this line.
+    pub(super) const fn is_at_start(&self) -> bool {
+        !self.has_prose && self.bytes.is_empty()
+    }
+
     /// Adds a row with the bytes that have been appended since the last one.
     pub(super) fn take(&mut self, role: Role, span: Range<usize>) -> &mut Row {
         let bytes = self.rows.last().map_or(0, |last| last.bytes.end)..self.bytes.len();
-        let line = self.number;
         let index = self.rows.len();
-        self.rows.push(Row { role, line, span, bytes, words: 0, width: 0, fault: None });
+        self.rows.push(Row { role, line: self.number, span, bytes, fault: None });
         &mut self.rows[index]
     }
 
@@ -152,21 +156,14 @@ impl<'t> Line<'t> {
             [b'#', ..] => 1,
             _ => return false,
         };
-        let next = self.token(at + mark_len);
-        let is_between_numbers = self.before(at).ends_with(|c: char| c.is_ascii_alphanumeric())
-            && next.start == at + mark_len
-            && next.is_word()
-            && super::token::is_numeric(next.text.as_bytes());
-        !is_between_numbers && !self.is_in_brackets(at)
-    }
-
-    fn is_in_brackets(&self, at: usize) -> bool {
-        let step = |byte: u8| i32::from(b"[{(".contains(&byte)) - i32::from(b"]})".contains(&byte));
-        let mut depth = 1;
-        self.before(at).bytes().rev().map(step).find(|step| *step != 0) == Some(1)
-            && self.after(at).bytes().any(|byte| {
-                depth += step(byte);
-                depth == 0
-            })
+        let before = self.before(at);
+        let after = self.after(at + mark_len);
+        let is_between_numbers = before.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && after.starts_with(|c: char| c.is_ascii_hexdigit())
+            && super::token::is_numeric(self.token(at + mark_len).text.as_bytes());
+        let is_bracket = |byte: &u8| b"[{()}]".contains(byte);
+        let is_in_brackets = matches!(before.bytes().rfind(is_bracket), Some(b'[' | b'{' | b'('))
+            && matches!(after.bytes().find(is_bracket), Some(b']' | b'}' | b')'));
+        !is_between_numbers && !is_in_brackets
     }
 }

@@ -15,33 +15,28 @@
 //! Text that can be read in two ways is refused. Memory does not grow with the input. For the
 //! packets of text or of a capture alike, use `capture::Reader`.
 
-// Text passes one way through these: lines, tokens, rows, runs of bytes, frames.
-mod token;
-
-mod scan;
-
-mod form;
-
-mod runs;
-
-mod guard;
-
-mod cut;
-
+// Text passes one way: lines, tokens, rows (`scan` and `form`), runs of bytes (`runs`), and frames
+// (`cut`). What no form takes is measured by `guard`, and added up by `streak`.
 mod bus;
+mod cut;
+mod form;
 mod golden;
+mod guard;
 mod line;
 mod marker;
 mod number;
+mod runs;
+mod scan;
+mod streak;
 #[cfg(test)]
 mod tests;
+mod token;
 mod verilog;
 mod words;
 
 use std::io::{self, Read};
-use std::mem;
 
-pub use self::bus::{BeatJoiner, write_beats};
+pub use self::bus::write_beats;
 pub(crate) use self::golden::SourceLine;
 pub use self::marker::Marker;
 pub use crate::frame::{Error, ErrorKind, Options, Start};
@@ -79,9 +74,9 @@ pub struct Reader<R> {
     runs: Runs,
     /// What is left of a long line, unless the last piece ended one.
     unread: Option<String>,
-    has_lines: bool,
-    has_records: bool,
     has_ended: bool,
+    /// The least that is data, until a record has come.
+    needed: Option<usize>,
     /// An error that is given once the records before it have been.
     failure: Option<Error>,
 }
@@ -94,42 +89,34 @@ impl<R: Read> Reader<R> {
     /// If reading fails, or the text is a golden file of a later version.
     pub fn new(source: R, options: Options<impl Into<OwnedDialect>>) -> Result<Self> {
         let mut options = options.into_owned();
-        let least = match options.contents {
-            Contents::Tables(size, _) => size.clamp(1, SMALLEST_PACKET),
-            Contents::Frames(_) => options.guesser().map_or(1, |it| it.least_len()),
+        let least = match (options.contents, options.guesser()) {
+            (Contents::Tables(size, _), _) => size.clamp(1, SMALLEST_PACKET),
+            (_, guesser) => guesser.map_or(1, Guesser::least_len),
         };
         let mut lines = Lines::new(source);
         let heading = marker::read_heading(&mut lines, least)?;
-        options.contents = match (options.contents, &heading.marker) {
-            (Contents::Frames(None), Some(Marker::Link(link))) => {
-                Contents::Frames(Some((*link).into()))
+        match (&mut options.contents, &heading.marker) {
+            (Contents::Frames(start @ None), Some(Marker::Link(link))) => {
+                *start = Some((*link).into())
             }
-            (Contents::Frames(_), Some(Marker::Table(_))) => Contents::Tables(1, None),
-            (contents, _) => contents,
-        };
+            (Contents::Frames(_), Some(Marker::Table(_))) => {
+                options.contents = Contents::Tables(1, None)
+            }
+            _ => {}
+        }
         let is_frames = options.guesser().is_some();
         let wanted = Wanted { least, is_frames, is_all: false, lsb_first: options.lsb_first };
-        Ok(Self::with(lines, heading, options, wanted))
-    }
-
-    fn with(
-        lines: Lines<R>,
-        heading: Heading,
-        options: Options<OwnedDialect>,
-        wanted: Wanted,
-    ) -> Self {
-        Self {
+        Ok(Self {
             lines,
             golden: golden::Parser { marker_line: heading.marker_line, ..Default::default() },
             heading,
             scanner: Scanner::new(wanted),
-            runs: Runs::new(Cutter::new(options), wanted),
+            runs: Runs::new(Cutter::new(options)),
             unread: None,
-            has_lines: false,
-            has_records: false,
+            needed: Some(least),
             has_ended: false,
             failure: None,
-        }
+        })
     }
 
     /// What the text holds, if it is a golden file.
@@ -166,9 +153,13 @@ impl<R: Read> Reader<R> {
 
     /// The next record, and the options as a golden file's marker has completed them.
     fn next_with_options(&mut self) -> Result<Option<(Record<'_>, &Options<OwnedDialect>)>> {
-        if self.heading.marker.is_some() && !self.has_ended {
+        if self.heading.marker.is_some() {
             let options = &self.runs.cutter.options;
-            let line = self.golden.read(&mut self.lines, options.guesser());
+            let line = if self.has_ended {
+                Ok(None)
+            } else {
+                self.golden.read(&mut self.lines, options.guesser())
+            };
             self.has_ended = !matches!(line, Ok(Some(_)));
             let bytes = &self.golden.bytes;
             return Ok(line?.map(|line| (Record { line, bytes, start: None }, options)));
@@ -178,23 +169,29 @@ impl<R: Read> Reader<R> {
                 break piece;
             }
             if self.has_ended {
-                let failure = self.failure.take();
-                let is_fine = mem::replace(&mut self.has_records, true) || self.marker().is_some();
-                return match failure {
-                    Some(failure) => Err(failure),
-                    None if is_fine => Ok(None),
-                    None if self.has_lines => Err(self.runs.no_data()),
-                    None => Err(ErrorKind::NoData.error("this is empty")),
-                };
+                let no_data = self.needed.take().map(|least| self.no_data(least));
+                return self.failure.take().or(no_data).map_or(Ok(None), Err);
             }
             self.failure = self.read_line().err();
             self.has_ended |= self.failure.is_some();
         };
-        self.has_records = true;
+        self.needed = None;
         let cutter = &self.runs.cutter;
         let record =
             Record { line: piece.line, bytes: &cutter.bytes[piece.range], start: piece.start };
         Ok(Some((record, &cutter.options)))
+    }
+
+    fn no_data(&self, least: usize) -> Error {
+        match self.runs.longest_passed {
+            _ if self.lines.is_at_start() => ErrorKind::NoData.error("this is empty"),
+            (0, _) => ErrorKind::NoData.error("this is text with no hex in it"),
+            (len, line) => {
+                let need = format!("at least {least} bytes of hex are needed");
+                ErrorKind::NoData
+                    .at(line, format!("{need}, and the longest run in this text has {len}"))
+            }
+        }
     }
 
     /// The lines of a golden file that have been read since the last call, which starts their keeping.
@@ -210,7 +207,6 @@ impl<R: Read> Reader<R> {
         if line.is_binary {
             return Err(Error::new("this is binary, and is neither pcap nor pcapng"));
         }
-        self.has_lines = true;
         match self.unread.take() {
             Some(unread) => line.text.insert_str(0, &unread),
             None if self.heading.is_transcript && line.text.starts_with('#') => {
@@ -231,7 +227,7 @@ impl<R: Read> Reader<R> {
         {
             self.lines.ahead.push_back(next);
         }
-        Ok(self.lines.ahead.iter().take(2).any(|next| dump::is_first_row(&next.text)))
+        Ok(self.lines.ahead.iter().take(2).any(|next| next.text.trim_start().starts_with("0000")))
     }
 }
 
@@ -261,10 +257,10 @@ fn without_last_word(text: &str) -> &str {
 pub fn bytes(text: &str) -> Result<Vec<u8>> {
     // An argument holds no timestamps, so nothing in it is skipped as one.
     let text = if number::is_time(text) { &text.replace(':', "") } else { text };
-    let options =
-        Options { contents: Contents::Tables(1, None), ..Options::default() }.into_owned();
-    let wanted = Wanted { least: 1, is_frames: false, is_all: true, lsb_first: false };
-    let mut reader = Reader::with(Lines::new(text.as_bytes()), Heading::default(), options, wanted);
+    let options = Options { contents: Contents::Tables(1, None), ..Options::default() };
+    let mut reader = Reader::new(text.as_bytes(), options)?;
+    reader.heading = Heading::default();
+    reader.scanner = Scanner::new(Wanted { least: 1, is_all: true, ..Wanted::default() });
     let mut bytes = Vec::new();
     while let Some(record) = reader.next_record()? {
         bytes.extend(record.bytes);

@@ -20,7 +20,12 @@ pub(super) fn decode(word: &str, lsb_first: bool, bytes: &mut Vec<u8>) -> bool {
     let is_one_number = match unsized_digits(word) {
         Some(digit) if digit.len() == 1 => pairs(&[b'0', digit.as_bytes()[0]], bytes),
         Some(digits) => pairs(digits.as_bytes(), bytes) || spaced_pairs(digits, bytes),
-        None => pairs(word.as_bytes(), bytes) || spaced_pairs(word, bytes),
+        None => {
+            pairs(
+                word.strip_prefix("8'h").filter(|it| it.len() == 2).unwrap_or(word).as_bytes(),
+                bytes,
+            ) || spaced_pairs(word, bytes)
+        }
     };
     if is_one_number && lsb_first {
         bytes[start..].reverse();
@@ -42,12 +47,19 @@ pub(super) fn pairs(digits: &[u8], bytes: &mut Vec<u8>) -> bool {
 
 /// One number with a size or with underscores.
 fn spaced_pairs(word: &str, bytes: &mut Vec<u8>) -> bool {
-    if !word.starts_with(|c: char| c.is_ascii_hexdigit()) {
-        return false;
-    }
-    match verilog::literal(word) {
-        Some(literal) => literal.bits % 8 == 0 && pairs(literal.digits.as_bytes(), bytes),
-        None => word.contains('_') && pairs(word.replace('_', "").as_bytes(), bytes),
+    word.starts_with(|c: char| c.is_ascii_hexdigit())
+        && match verilog::literal(word) {
+            Some((bits, digits)) => bits % 8 == 0 && pairs(digits.as_bytes(), bytes),
+            None => word.contains('_') && pairs(word.replace('_', "").as_bytes(), bytes),
+        }
+}
+
+/// Appends the bytes of one number, which may have any number of digits or bits.
+pub(super) fn any_width(word: &str, bytes: &mut Vec<u8>) -> bool {
+    pairs(word.as_bytes(), bytes) || {
+        let plain = || unsized_digits(word).unwrap_or(word).replace('_', "");
+        let digits = verilog::literal(word).map_or_else(plain, |(_, digits)| digits);
+        pairs(("0".repeat(digits.len() % 2) + &digits).as_bytes(), bytes)
     }
 }
 

@@ -249,7 +249,7 @@ fn small_texts_are_refused_with_their_cause() {
         ("0000: 11 22 33 44\n0008", "line 2: "),
         ("11223344\n*", "no offset follows"),
         (
-            "a 11\nb then 1122\nc now 3344",
+            "a 11\nb then 1122\nc now 33",
             "line 2: at least 4 bytes of hex are needed, and the longest run in this text has 2",
         ),
         ("[1, 2, 3, 4, 5555]", "`5555` is not"),
@@ -365,4 +365,110 @@ fn a_stray_bracket_does_not_swallow_the_rows_after_it() {
         assert_eq!(error, "line 1: this array is not closed");
         assert_eq!(read(&format!("{whole}\ndone (\n{end}")), Ok(vec![frame()]));
     }
+}
+
+#[test]
+fn the_other_lines_of_a_job_are_passed_over() {
+    let hex = spell(&frame(), "", "");
+    // `@` stands for two digits that differ from line to line.
+    for line in [
+        "request 12@4567-e89b-12d3-a456-4266141740@ done",
+        " GID: 00:00:00:00:00:00:00:00:00:00:255:255:192:168:01:@",
+        "mlx5_0 1 3 fe80:0000:0000:0000:0a00:27ff:fe12:34@ v2 eth0",
+        " local address: LID 0000 QPN 0x01@ PSN 0x@1e3f RKey 0x1fff@ VAddr 0x007f12@567000",
+        "node1:1234:1250 [0] NCCL INFO Channel @/04 :    0   1   2   3   4   5   6   7",
+        "   1342177@      33554432     float     sum      -1    45.31   23.14",
+        "step @ loss=0.@345678 acc=0.@765432",
+        "qp 0x000000@ state 3 psn 0x@000100",
+        "mr lkey=0x@123456 rkey=0x@123457",
+        "wr_id 0x00007f12345678@ status 0 len 40@",
+        "1700000000@3456789 poll done",
+        "10.0.0.@ -> 10.0.1.@ via 10.0.0.254",
+        "commit @786850e387550fdab836ed7e6dc881de23001b\nAuthor: A\nDate: today\n\n    Fix\n",
+    ] {
+        let job: String = (11..19).map(|it| line.replace('@', &it.to_string()) + "\n").collect();
+        assert_eq!(read(&format!("{job}{hex}\n{job}{hex}\n")), Ok(vec![frame(); 2]), "{line}");
+    }
+}
+
+#[test]
+fn an_unknown_digit_is_an_error_with_its_line_in_every_form() {
+    for (before, after) in
+        [("", ""), ("", " "), ("0x", ", "), ("\\x", ""), ("8'h", ", "), ("", ":")]
+    {
+        for (open, close) in [("", ""), ("rx ", ""), ("[", "]"), ("\"", "\""), ("0000: ", "")] {
+            for unknown in ["xx", "1Z", "??"] {
+                let [head, tail] =
+                    [&frame()[..50], &frame()[51..]].map(|it| spell(it, before, after));
+                let text = format!(
+                    "title\n{open}{head}{before}{unknown}{after}{}{close}\n",
+                    tail.trim_end_matches(':')
+                );
+                let result = read(&text);
+                assert!(
+                    result.as_ref().is_err_and(|it| it.starts_with("line 2: ")),
+                    "{text}{result:?}"
+                );
+            }
+        }
+    }
+}
+
+fn beats(frame: &[u8], lanes: usize) -> String {
+    let mut text = Vec::new();
+    write_beats(&mut text, frame, lanes.try_into().unwrap()).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+#[test]
+fn tkeep_and_tlast_decide_the_bytes_of_beats() {
+    for lanes in [4, 8, 64] {
+        let named = beats(&frame(), lanes);
+        let columns = named.replace("tdata=", "").replace("tkeep=", "").replace("tlast=", "");
+        let stalled = named.replace('\n', " tvalid=1\ntdata=x tkeep=x tlast=x tvalid=0\n");
+        for text in [&named, &columns, &stalled] {
+            assert_eq!(read(&text.repeat(2)), Ok(vec![frame(); 2]), "{text}");
+        }
+        let two_buses = named.lines().map(|line| format!("[5] rx {line}\n[5] tx {line}\n"));
+        assert_eq!(read(&two_buses.collect::<String>()), Ok(vec![frame(); 2]));
+    }
+    assert_eq!(read("tdata=xxxx0201 tkeep=3 tlast=1"), Ok(vec![vec![1, 2]]));
+    assert_eq!(read("tdata=04030201 tkeep=0101 tlast=1"), Ok(vec![vec![1, 3]]));
+    for (text, cause) in [
+        ("tdata=xxxx0201 tkeep=7 tlast=1", "in the place of a digit"),
+        ("tdata=04030201 tkeep=f tlast=0", "no tlast ends"),
+        ("tdata=04030201 tkeep=0 tlast=1", "keeps no byte"),
+    ] {
+        assert!(read(text).is_err_and(|error| error.contains(cause)), "{text}");
+    }
+}
+
+#[test]
+fn a_glued_remark_takes_no_byte_from_a_row() {
+    let row = |row| format!("rx {}-HV\n", spell(row, " ", ""));
+    assert!(read(&frame().chunks(16).map(row).collect::<String>()).is_err());
+    assert_eq!(read(&format!("{} 10ms", spell(&frame(), " ", ""))), Ok(vec![frame()]));
+}
+
+#[test]
+fn the_last_row_of_a_dump_is_no_beat() {
+    for (last, expected) in [("30  0", "4142434430"), ("31  1", "4142434431")] {
+        let text = format!("0000  41 42 43 44  ABCD\n0004  {last}");
+        assert_eq!(read_table(&text, false).as_deref(), Ok(expected));
+    }
+}
+
+#[test]
+fn a_text_column_of_nothing_but_pairs_is_no_data() {
+    let text = "0000  31 31 20 32 32 20 33 33   11 22 33";
+    assert_eq!(read_table(text, false).as_deref(), Ok("3131203232203333"));
+}
+
+#[test]
+fn the_first_row_of_a_damaged_frame_is_not_dropped_with_an_id_before_it() {
+    // Without its first eight bytes, this is a good frame.
+    let bytes = [&[9; 8], &frame()[..]].concat();
+    let rows = bytes.chunks(8).map(|row| format!("rx {}\n", spell(row, "", "")));
+    let text = format!("wr_id 0x00007f12345678ab\n{}", rows.collect::<String>());
+    assert!(read(&text).unwrap().concat().ends_with(&bytes));
 }

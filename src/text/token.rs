@@ -140,6 +140,11 @@ pub(super) fn plain_words(text: &str) -> impl Iterator<Item = &[u8]> {
     text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// Where a part of `text` starts in it.
+pub(super) fn place_in(text: &str, part: &[u8]) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// Whether a plain word has a digit, or is all hex but for a letter that gives its radix.
 pub(super) fn is_numeric(word: &[u8]) -> bool {
     let is_radix = |byte: &u8| matches!(byte, b'x' | b'X' | b'h' | b'H');

@@ -1,17 +1,12 @@
 //! Verilog's sized literals, such as `16'h0800`, `8'd2` and `4'b1111`.
 
-/// The widest literal, in bits. Its size costs memory whatever its digits are.
-const WIDEST: usize = 1 << 20;
+/// The most zeros that a literal may leave out. They cost memory, and no text.
+const MOST_ZEROS: usize = 1024;
 
-pub(super) struct Literal {
-    pub(super) bits: usize,
-    /// Its value in hex, as whole bytes of its size.
-    pub(super) digits: String,
-}
-
-pub(super) fn literal(word: &str) -> Option<Literal> {
+/// The bits of a literal, and its value in hex as whole bytes of that size.
+pub(super) fn literal(word: &str) -> Option<(usize, String)> {
     let (size, rest) = word.split_once('\'')?;
-    let bits = size.parse::<usize>().ok().filter(|bits| (1..=WIDEST).contains(bits))?;
+    let bits = size.parse::<usize>().ok()?;
     let (base, value) = rest.split_at_checked(1)?;
     let value = value.replace('_', "");
     let value = match base {
@@ -19,16 +14,17 @@ pub(super) fn literal(word: &str) -> Option<Literal> {
         "d" | "D" => format!("{:x}", value.parse::<u128>().ok()?),
         _ => format!("{:x}", u128::from_str_radix(&value, 2).ok()?),
     };
+    let width = Some(2 * bits.div_ceil(8)).filter(|&width| width <= value.len() + MOST_ZEROS)?;
     let value = value.trim_start_matches('0');
-    let zeros = (2 * bits.div_ceil(8)).checked_sub(value.len())?;
-    Some(Literal { bits, digits: "0".repeat(zeros) + value })
+    let zeros = width.checked_sub(value.len())?;
+    Some((bits, "0".repeat(zeros) + value))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_literal_fills_its_size_and_is_not_huge() {
-        let digits = |word| super::literal(word).map(|literal| literal.digits);
+        let digits = |word| super::literal(word).map(|(_, digits)| digits);
         for (word, expected) in [("16'h1", "0001"), ("8'd255", "ff"), ("4'b1_010", "0a")] {
             assert_eq!(digits(word).as_deref(), Some(expected));
         }

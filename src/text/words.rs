@@ -50,10 +50,12 @@ impl Words {
             if words == 1 && unknown.is_some() && !is_alike && last.text.len() < 2 * LEAST_ROW {
                 break;
             }
-            if !number::decode(token.text, line.wanted.lsb_first, line.bytes) {
+            if !number::decode(token.text, line.wanted.lsb_first, &mut line.bytes) {
                 let filled = number::with_unknown_as(token.text, "0");
                 let is_likely = is_alike || token.text.len() >= 2 * LEAST_ROW;
-                if !(is_likely && filled.is_some_and(|it| number::decode(&it, false, line.bytes))) {
+                if !(is_likely
+                    && filled.is_some_and(|it| number::decode(&it, false, &mut line.bytes)))
+                {
                     break;
                 }
                 unknown.get_or_insert(token);
@@ -79,8 +81,11 @@ impl Words {
             && (is_dump || words > 2)
             && token.is_word()
             && token.start - last.end() <= self.gap(line, 1).max(1)
-            && token.text.len().abs_diff(last.text.len()) <= 1
-            && number::is_nearly_hex(token.text)
+            && token.text.len() + 1 >= last.text.len()
+            // A remark can start as `10ms` does.
+            && (word_len > 1 || token.text.len() < 4 || token.text.contains('-'))
+            && number::is_nearly_hex(&token.text[..token.text.len().min(last.text.len())])
+            && !token.text.contains(['.', ':'])
             && !is_label(line, token);
         let wrong = unknown.filter(|it| !run.has_column || it.end() <= self.0[run.words - 1].end);
         if let Some(word) = wrong.or(is_damaged.then_some(token)) {
@@ -118,7 +123,9 @@ impl Words {
         }
         let shown = |bytes: &[u8]| {
             (1..).zip(&self.0).find_map(|(count, word)| {
-                let is_apart = wide_gap == Some(count) || count == run.words;
+                let is_apart = wide_gap == Some(count)
+                    || count == run.words
+                    || self.gap(line, count) > 2 * usual_gap;
                 // Among equal gaps, the last words of `33 33 33` would pass for a column.
                 let rest = after_spelling(&bytes[..word.filled], &line.text[word.end..])
                     .filter(|_| is_apart || has_rest || !run.is_uniform)?;

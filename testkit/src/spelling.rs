@@ -154,7 +154,9 @@ fn any_of(u: &mut Unstructured<'_>, known: &[&str], most: usize) -> Result<Strin
     let len = u.int_in_range(0..=most)?;
     let text: Result<String> =
         (0..len).map(|_| u.int_in_range(b' '..=b'~').map(char::from)).collect();
-    Ok(text?.replace(['#', '/'], "~"))
+    let text = text?.replace(['#', '/'], "~");
+    // A digit that touches a number is a part of that number.
+    Ok(text.trim_matches(|c: char| c.is_ascii_hexdigit()).into())
 }
 
 impl Spelling {
@@ -162,18 +164,28 @@ impl Spelling {
         let word = *u.choose(&[1, 1, 1, 1, 2, 4, 8])?;
         let [before, after] = *u.choose(AFFIXES)?;
         let separator = any_of(u, SEPARATORS, 3)?;
-        let is_apart = separator.contains(|c: char| !c.is_ascii_hexdigit());
+        // Dots and colons in groups are addresses, and words between numbers come without groups.
+        let is_glued = separator.is_empty() && [before, after] != ["", ""];
+        let may_group = !is_glued
+            && !matches!(&*separator, "." | ":")
+            && !separator.contains(char::is_alphanumeric);
+        let group_separator = *u.choose(&[" ", "  ", " - ", " | ", ", "])?;
+        // `qp 00000011 psn 00000007` is prose with two numbers, and no row of eight bytes.
+        let has_word =
+            separator.contains([' ', ',', ';']) && separator.contains(char::is_alphabetic);
+        let least_words = if has_word && word == 4 { 3 } else { 8 / word };
         Ok(Self {
             radix: *u.choose(&[16, 16, 16, 10, 8, 2])?,
             is_upper: u.arbitrary()?,
             // A longer number without its zeros does not show that a row has eight bytes.
-            is_padded: word > 1 || !is_apart || u.ratio(2, 3)?,
+            is_padded: word > 1 || separator.is_empty() || u.ratio(2, 3)?,
             word,
             is_little_endian: u.ratio(1, 4)?,
             affixes: [before.into(), after.into()],
             separator,
-            group_separator: None,
-            width: word * if u.ratio(1, 6)? { 4096 } else { u.int_in_range(8 / word..=40 / word)? },
+            group_separator: (may_group && u.ratio(1, 6)?).then_some(group_separator),
+            width: word
+                * if u.ratio(1, 6)? { 4096 } else { u.int_in_range(least_words..=40 / word)? },
             logger: if u.arbitrary()? { 0 } else { u.choose_index(PREFIXES.len())? },
             before: any_of(u, BEFORE, 12)?,
             after: any_of(u, AFTER, 12)?,

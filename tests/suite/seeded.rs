@@ -59,6 +59,7 @@ shared! {
     any_text_is_read_or_refused_by_its_line: 300, 200, text::any_text;
     any_bytes_read_back_from_a_dump: 1000, 100, text::bytes_read_back;
     text_with_a_corrupt_packet_is_never_all_good: 3000, 600, text::corruption_shows;
+    no_spelling_hides_a_bad_packet: 10_000, 500, text::no_spelling_hides_a_bad_packet;
     captures_read_back: 50, 200, captures::all;
     no_noise_disturbs_a_log: 100, 200, logs::all;
     a_packet_is_found_in_any_tunnels: 3000, 300, tunnels::all;

@@ -3,11 +3,12 @@
 use super::Form;
 use crate::frame::{ErrorKind, Result};
 use crate::text::line::{LEAST_ROW, Line, Role};
+use crate::text::number;
 use crate::text::token::{Kind, Token};
 use crate::text::words::Words;
 
-/// The most numbers, such as a time and a length, that stand in columns before a packet.
-const MOST_COLUMNS: usize = 6;
+/// The most numbers and marks that stand in columns before a packet, as a time and a length do.
+const MOST_COLUMNS: usize = 16;
 /// A count has fewer digits than a MAC address.
 const LONGEST_COLUMN: usize = 11;
 /// A dissector shows no more than this of a long field.
@@ -31,28 +32,31 @@ impl Form for Bare {
             let cause = "these numbers differ in width, so the bytes that each fills are not known";
             run.fault = Some(ErrorKind::Ambiguous.at(line.number, cause).into());
         }
-        if token.start > line.first {
-            let first = line.token(line.first);
-            if first.is_count() && line.token(first.end()).start == token.start {
-                self.numbered_line = line.number;
-            }
+        if run.words > 1
+            && let Some(word) = glued_word(line, token)
+        {
+            run.fault = Some(number::not_hex(line.number, word).into());
         }
+        if let Some(first) =
+            line.first.filter(|&first| first < token.start).map(|at| line.token(at))
+            && first.is_count()
+            && line.token(first.end()).start == token.start
+        {
+            self.numbered_line = line.number;
+        }
+        line.past.words += if line.has_prose { 0 } else { run.words as u64 };
         let rest = &line.text[run.end..];
         let is_elided = line.has_prose && (rest.starts_with("...") || rest.starts_with('…'));
-        let role = match is_elided {
-            true if !line.wanted.is_frames => Role::Skipped,
-            // No whole packet is this short and a multiple of four.
-            true if run.len <= LONGEST_ELIDED && run.len % 4 == 0 => Role::Elided,
-            _ => Role::Loose,
-        };
-        if role == Role::Skipped {
+        if is_elided && !line.wanted.is_frames {
             line.put_back();
+            line.take(Role::Skipped, token.start..run.end);
+            return Ok(Some(run.end));
         }
+        // No whole packet is this short and a multiple of four.
+        let is_elided = is_elided && run.len <= LONGEST_ELIDED && run.len % 4 == 0;
         let fault = run.fault.or_else(|| super::repetition(line, run.end).map(Box::new));
-        let row = line.take(role, token.start..run.end);
-        row.words = run.words;
-        row.width = token.text.len();
-        row.fault = fault.filter(|_| role != Role::Skipped);
+        line.take(if is_elided { Role::Elided } else { Role::Loose }, token.start..run.end).fault =
+            fault;
         Ok(Some(run.end))
     }
 }
@@ -64,17 +68,16 @@ impl Bare {
         if next.kind == Kind::End || number.text.len() >= 2 * LEAST_ROW {
             return false;
         }
-        let is_first = !line.has_prose && line.bytes.is_empty();
         let is_label = next.is_one_of(")]>|") && line.text[next.end()..].starts_with(' ');
-        if is_first && is_label && line.token(next.end()).is_word() {
+        if (line.is_at_start() && is_label && line.token(next.end()).is_word())
+            || (line.first == Some(number.start)
+                && next.is_word()
+                && line.follows(self.numbered_line))
+            || (line.wanted.is_frames && has_packet_after_columns(line, number))
+        {
             return true;
         }
-        if number.start == line.first && next.is_word() && line.follows(self.numbered_line) {
-            return true;
-        }
-        if line.wanted.is_frames && has_packet_after_columns(line, number) {
-            return true;
-        }
+        let next = if next.text == "," { line.token(next.end()) } else { next };
         let is_in_bare_rows = !line.has_prose && line.follows(line.past.bare_line);
         if is_in_bare_rows || next.text.len() == number.text.len() || number.text.len() % 2 == 1 {
             return false;
@@ -85,17 +88,20 @@ impl Bare {
     }
 }
 
-fn has_packet_after_columns<'t>(line: &Line<'t>, mut token: Token<'t>) -> bool {
-    for _ in 0..MOST_COLUMNS {
-        if !token.is_count() || token.text.len() > LONGEST_COLUMN {
-            break;
-        }
-        token = line.token(token.end());
-        for _ in 0..3 {
-            if token.is_one_of(",;\"") {
-                token = line.token(token.end());
-            }
-        }
-    }
-    token.text.len() >= 2 * line.wanted.least
+fn has_packet_after_columns<'t>(line: &Line<'t>, first: Token<'t>) -> bool {
+    let is_column =
+        |it: &Token<'_>| it.is_one_of(",;\"") || (it.is_count() && it.text.len() <= LONGEST_COLUMN);
+    let mut tokens = line.tokens(first).take(MOST_COLUMNS);
+    tokens.find(|it| !is_column(it)).is_some_and(|it| it.text.len() >= 2 * line.wanted.least)
+}
+
+/// The word before a run, if it is the run's first number with a prefix that touches it.
+fn glued_word<'t>(line: &Line<'t>, first: Token<'_>) -> Option<&'t str> {
+    let width = Some(first.text.len()).filter(|&width| width >= LEAST_ROW)?;
+    let word = line.before(first.start).strip_suffix(' ')?.rsplit(' ').next()?;
+    let prefix = word.trim_end_matches(|c: char| c.is_ascii_hexdigit());
+    (word.len() - prefix.len() == width
+        && prefix.ends_with(char::is_alphabetic)
+        && !prefix.ends_with("0x"))
+    .then_some(word)
 }

@@ -14,7 +14,7 @@ pub(super) struct Addresses {
 
 impl Form for Addresses {
     fn read(&mut self, line: &mut Line<'_>, token: Token<'_>) -> Result<Option<usize>> {
-        if token.start != line.first || !token.is_one_of("@") {
+        if line.first != Some(token.start) || !token.is_one_of("@") {
             return Ok(None);
         }
         let digits = line.token(token.end());

@@ -32,7 +32,7 @@ pub(super) fn all() -> [Box<dyn Form>; 6] {
         Box::<beats::Beats>::default(),
         Box::<memory::Addresses>::default(),
         Box::<string::Strings>::default(),
-        Box::<dump::Dumps>::default(),
+        Box::<dump::Dump>::default(),
         Box::<bare::Bare>::default(),
     ]
 }

@@ -24,8 +24,7 @@ impl Form for Strings {
         let Some(inside) = inside(&line.text[quote_at..]) else { return unclosed(line, token) };
         let end = quote_at + inside.len() + 2;
         let is_adjacent = self.open_line == line.number || line.follows(self.open_line);
-        let follows_at_once = !line.has_prose && line.bytes.is_empty();
-        let goes_on = is_adjacent && (follows_at_once || self.open_line == line.number);
+        let goes_on = is_adjacent && (line.is_at_start() || self.open_line == line.number);
         let lead = mem::take(&mut self.lead).filter(|_| goes_on);
         let mut next = line.token(end);
         while next.is_one_of("\\+") {
@@ -39,7 +38,7 @@ impl Form for Strings {
         // Every packet has a byte that is not printable, but a table need not.
         let is_table = !line.wanted.is_frames && token.is_word() && !is_hex(inside);
         self.open_line = 0;
-        if !is_certain && !has_byte_escapes(inside) && !(is_table && stands_alone) {
+        if !(is_certain || has_byte_escapes(inside) || (is_table && stands_alone)) {
             let is_hex = inside.len() >= 2 * LEAST_ROW && is_hex(inside);
             if is_open && (stands_alone || goes_on) && !is_hex {
                 self.keep_lead(line, lead, unescape(inside, line.number).unwrap_or_default());

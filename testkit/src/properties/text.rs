@@ -19,7 +19,6 @@ pub fn all(data: &[u8]) {
         Some((1, data)) => bytes_read_back(data),
         Some((2, data)) => corruption_shows(data),
         Some((3, data)) => a_golden_file_is_rewritten_in_place(data),
-        Some((4, data)) => no_spelling_hides_a_bad_packet(data),
         _ => any_text(data),
     }
 }

@@ -4,26 +4,26 @@ use crate::header::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Vlan};
 use crate::packet::Link;
 
 /// Offsets count from the start of the whole frame.
-pub(super) struct Network {
+pub(crate) struct Network {
     /// Where its frame starts, and with what.
-    pub(super) link: Link,
-    pub(super) link_at: usize,
+    pub(crate) link: Link,
+    pub(crate) link_at: usize,
     /// The type after any tags, and where what it announces starts.
-    pub(super) ethertype: EtherType,
-    pub(super) at: usize,
+    pub(crate) ethertype: EtherType,
+    pub(crate) at: usize,
 }
 
 /// What an IP header says of its datagram.
-pub(super) struct Datagram {
-    pub(super) protocol: IpProtocol,
-    pub(super) payload_at: usize,
+pub(crate) struct Datagram {
+    pub(crate) protocol: IpProtocol,
+    pub(crate) payload_at: usize,
     /// Where it ends, which may be past the bytes.
-    pub(super) end: usize,
+    pub(crate) end: usize,
 }
 
 impl Network {
     /// It is `None` if the frame ends within its link header, or its link has no network header.
-    pub(super) fn of(link: Link, link_at: usize, frame: &[u8]) -> Option<Self> {
+    pub(crate) fn of(link: Link, link_at: usize, frame: &[u8]) -> Option<Self> {
         let bytes = frame.get(link_at..)?;
         let mut ethertype = match link {
             Link::Ethernet => Eth::ethertype.get(bytes).ok()?,
@@ -40,7 +40,7 @@ impl Network {
         Some(Self { link, link_at, ethertype, at })
     }
 
-    pub(super) fn datagram(&self, frame: &[u8]) -> Option<Datagram> {
+    pub(crate) fn datagram(&self, frame: &[u8]) -> Option<Datagram> {
         let ip = frame.get(self.at..)?;
         match self.ethertype {
             EtherType::IPV4 => Ipv4::unpack(ip).ok().map(|header| Datagram {
