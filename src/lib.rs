@@ -96,6 +96,9 @@ pub mod file;
 #[cfg(feature = "text")]
 pub mod log;
 
+#[cfg(feature = "std")]
+pub mod rc;
+
 #[cfg(feature = "conversation")]
 pub mod conversation;
 
