@@ -1,18 +1,21 @@
 //! The send path of a soft-RoCE RC requester. It sends an RDMA WRITE of five packets to the
 //! responder in `receive_path` over a wire that loses the third, and goes back when a NAK comes.
 
+#[allow(dead_code, reason = "it is sent no WRITE with immediate")]
 mod receive_path;
 
 use std::error::Error;
 
 use ibpack::header::{AckClass, Aeth, Bth, Mtu, NakCode, Opcode, Reth, ack_timeout, psn};
 use ibpack::packet::{Builder, Envelope, Link, Packet, Segments};
-use receive_path::{BASE_VA, MTU, PEER_QP, QP, R_KEY, Responder};
+use ibpack::rc::Config;
+use receive_path::Responder;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Close to the largest, so that the PSNs wrap within the message.
 const FIRST_PSN: u32 = 0xff_fffd;
+const OWN_QP: u32 = 0x22;
 const TIMEOUT_CODE: u8 = 14;
 const RETRY_COUNT: usize = 7;
 
@@ -20,19 +23,18 @@ const RETRY_COUNT: usize = 7;
 struct Wire {
     responder: Responder,
     psn_to_lose: Option<u32>,
-    answers: Vec<Vec<u8>>,
 }
 
 impl Wire {
     /// Takes a frame in pieces, as `sendmsg` does.
     fn send(&mut self, pieces: [&[u8]; 3]) -> Result<()> {
         let frame = pieces.concat();
-        let psn = Packet::parse(Link::Ethernet, &frame)?.header::<Bth>()?.psn;
-        let mut answer = [0; 128];
+        let packet = Packet::parse(Link::Ethernet, &frame)?;
+        let psn = packet.header::<Bth>()?.psn;
         if self.psn_to_lose.take_if(|lost| *lost == psn).is_some() {
             println!("    lost");
-        } else if let Some(len) = self.responder.receive(&frame, &mut answer)? {
-            self.answers.push(answer[..len].to_vec());
+        } else {
+            self.responder.receive(&packet)?;
         }
         Ok(())
     }
@@ -54,11 +56,11 @@ fn send_reliably(segments: &Segments<'_>, wire: &mut Wire) -> Result<()> {
             let (front, back) = segment.pack_apart(&mut headers, &mut trailer)?;
             wire.send([&headers[..front], segment.payload(), &trailer[..back]])?;
         }
-        if wire.answers.is_empty() {
+        if wire.responder.answers.is_empty() {
             let timeout = ack_timeout(TIMEOUT_CODE)?.unwrap_or_default();
             println!("no answer: a real requester resends after {timeout:?}");
         }
-        for answer in wire.answers.drain(..) {
+        for answer in wire.responder.answers.drain(..) {
             acknowledged = acknowledged.max(read_answer(&answer)?.min(segments.len()));
         }
         if acknowledged == segments.len() {
@@ -71,7 +73,7 @@ fn send_reliably(segments: &Segments<'_>, wire: &mut Wire) -> Result<()> {
 /// How many packets of the message an answer acknowledges. A damaged or stale one counts none.
 fn read_answer(frame: &[u8]) -> Result<usize> {
     let packet = Packet::parse(Link::Ethernet, frame)?;
-    if !packet.verify().is_good() || packet.header::<Bth>()?.dest_qp != PEER_QP {
+    if !packet.verify().is_good() || packet.header::<Bth>()?.dest_qp != OWN_QP {
         return Ok(0);
     }
     let (bth, Aeth { syndrome, .. }): (Bth, _) = (packet.header()?, packet.header()?);
@@ -88,16 +90,22 @@ fn read_answer(frame: &[u8]) -> Result<usize> {
 }
 
 fn main() -> Result<()> {
-    let message: Vec<u8> = (0..=250).cycle().take(4 * MTU + 99).collect();
-    let envelope = Envelope::roce_v2("192.0.2.1".parse()?, "192.0.2.2".parse()?)?;
-    let bth = Bth { ack_req: true, ..Bth::new(Opcode::RC_RDMA_WRITE_ONLY, QP, FIRST_PSN) };
-    let reth = Reth { va: BASE_VA, r_key: R_KEY, ..Default::default() };
-    let write = Builder::new(&envelope, bth)?.with(reth)?;
+    let message: Vec<u8> = (0..=250).cycle().take(4 * 256 + 99).collect();
+    let mut config = Config::new(Envelope::roce_v2("192.0.2.1".parse()?, "192.0.2.2".parse()?)?);
+    config.requester_qp = OWN_QP;
+    config.first_psn = FIRST_PSN;
+    config.mtu = Mtu::MTU_256;
+    config.memory_len = message.len();
+    let bth = Bth {
+        ack_req: true,
+        ..Bth::new(Opcode::RC_RDMA_WRITE_ONLY, config.responder_qp, FIRST_PSN)
+    };
+    let reth = Reth { va: config.va, r_key: config.r_key, ..Default::default() };
+    let write = Builder::new(&config.envelope, bth)?.with(reth)?;
 
-    let responder = Responder::new(message.len(), FIRST_PSN);
     let mut wire =
-        Wire { responder, psn_to_lose: Some(psn::add(FIRST_PSN, 2)), answers: Vec::new() };
-    send_reliably(&write.segments(&message, Mtu::from_bytes(MTU)?)?, &mut wire)?;
+        Wire { responder: Responder::new(&config)?, psn_to_lose: Some(psn::add(FIRST_PSN, 2)) };
+    send_reliably(&write.segments(&message, config.mtu)?, &mut wire)?;
     assert_eq!(wire.responder.memory, message);
     println!("all {} bytes arrived", message.len());
     Ok(())

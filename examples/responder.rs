@@ -1,45 +1,61 @@
-//! Feeds the responder in `receive_path` a WRITE out of order, a duplicate and a stray, and prints
-//! its answers.
+//! Feeds the responder in `receive_path` a lossy conversation, and has the rules judge all that it does.
+//! A seed can be given as the argument.
 
 mod receive_path;
 
-use ibpack::Result;
-use ibpack::header::{Aeth, Bth, Framing, Mtu, Opcode, Reth, Syndrome};
-use ibpack::packet::{Builder, Envelope, Link, Packet};
-use receive_path::{BASE_VA, MTU, QP, R_KEY, Responder};
+use std::error::Error;
 
-/// The requester's side: the frames of one WRITE.
-fn write_frames(psn: u32, va: u64, message: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let bth = Bth { ack_req: true, ..Bth::new(Opcode::RC_RDMA_WRITE_ONLY, QP, psn) };
-    let reth = Reth { va, r_key: R_KEY, ..Default::default() };
-    let write = Builder::new(&Envelope::new(Framing::RoceV2Ipv4), bth)?.with(reth)?;
-    write.segments(message, Mtu::from_bytes(MTU)?)?.map(|segment| segment.to_vec()).collect()
+use ibpack::conversation::{Connection, Direction};
+use ibpack::header::{Aeth, Bth, Framing, Mtu, Operation};
+use ibpack::packet::{Envelope, Link, Packet};
+use ibpack::rc::{Role, Rules};
+use receive_path::Responder;
+
+fn show(arrow: &str, packet: &Packet) -> ibpack::Result<()> {
+    let bth: Bth = packet.header()?;
+    let aeth = packet
+        .header()
+        .map_or(String::new(), |aeth: Aeth| format!(" {} msn {}", aeth.syndrome, aeth.msn));
+    println!("{arrow} {} psn {}{aeth}", bth.opcode, bth.psn);
+    Ok(())
 }
 
-fn main() -> Result<()> {
-    let mut responder = Responder::new(1024, 0xff_fffe);
-    let message: Vec<u8> = (0..=250).cycle().take(601).collect();
-    let frames = write_frames(0xff_fffe, BASE_VA + 8, &message)?; // the PSNs wrap
-    let stray = write_frames(1, BASE_VA + 1020, b"too far")?;
+fn run(seed: u64) -> Result<(), Box<dyn Error>> {
+    use Operation::{CompareSwap, FetchAdd, RdmaReadRequest, RdmaWrite};
+    let mut connection = Connection::new(Envelope::new(Framing::RoceV2Ipv4));
+    connection.operations = vec![RdmaWrite, RdmaReadRequest, CompareSwap, FetchAdd];
+    connection.messages = 4..=4;
+    connection.mtu = Mtu::MTU_256;
+    connection.loss = 0.15;
+    let conversation = connection.seeded(seed)?;
 
-    let mut out = [0; 128];
-    for (what, frame, expected) in [
-        ("first", &frames[0], None),
-        ("last, too early", &frames[2], Some((Syndrome::NAK_PSN_SEQUENCE_ERROR, 0xff_ffff))),
-        ("middle", &frames[1], None),
-        ("last", &frames[2], Some((Syndrome::ACK, 0))),
-        ("duplicate", &frames[1], Some((Syndrome::ACK, 0))),
-        ("out of bounds", &stray[0], Some((Syndrome::NAK_REMOTE_ACCESS_ERROR, 1))),
-    ] {
-        let mut answer = None;
-        if let Some(len) = responder.receive(frame, &mut out)? {
-            let packet = Packet::parse(Link::Ethernet, &out[..len])?;
-            let (bth, aeth): (Bth, Aeth) = (packet.header()?, packet.header()?);
-            println!("{what}: {}, PSN {:#x}, MSN {}", aeth.syndrome, bth.psn, aeth.msn);
-            answer = Some((aeth.syndrome, bth.psn));
-        }
-        assert_eq!(answer, expected, "{what}");
+    let config = connection.config(conversation.first_psn)?;
+    let mut responder = Responder::new(&config)?;
+    let mut rules = Rules::new(&config, Role::Responder)?;
+    for id in 0..4 {
+        responder.receives.push_back(id);
+        rules.post_receive(id, 0);
     }
-    assert_eq!(responder.memory[8..][..message.len()], message);
+    for sent in conversation.packets.iter().filter(|sent| sent.direction == Direction::Request) {
+        let request = Packet::parse(Link::Ethernet, &sent.bytes)?;
+        show("->", &request)?;
+        rules.receives(sent.time, &request);
+        responder.receive(&request)?;
+        while let Some(frame) = responder.answers.pop_front() {
+            let answer = Packet::parse(Link::Ethernet, &frame)?;
+            show("<-", &answer)?;
+            rules.sends(sent.time, &answer)?;
+        }
+        while let Some(completion) = responder.completions.pop_front() {
+            rules.completes(sent.time, &completion)?;
+        }
+    }
+    Ok(rules.ends(&responder.memory)?)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let seed = std::env::args().nth(1).map_or(Ok(1), |seed| seed.parse())?;
+    run(seed).map_err(|breach| format!("with seed {seed}: {breach}"))?;
+    println!("the responder kept every rule");
     Ok(())
 }

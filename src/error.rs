@@ -77,6 +77,8 @@ pub enum ErrorKind {
     NoChoice,
     /// An owned dialect gives the opcode `found` its headers, and the result cannot borrow them.
     OwnedDialect,
+    /// The operation needs a reliable connection.
+    NotOnUc,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -200,6 +202,7 @@ impl Error {
             ErrorKind::NotAProbability => {
                 f.write_str("is a probability, and so must be from 0 to 1")
             }
+            ErrorKind::NotOnUc => f.write_str("UC has only SEND and WRITE"),
             ErrorKind::NoChoice => f.write_str("leaves nothing to choose from"),
             ErrorKind::OwnedDialect => write!(
                 f,

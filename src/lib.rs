@@ -20,8 +20,9 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, and `mad::Transfers` |
+//! | `std` (default) | Run-time CPU detection for the ICRC, the `to_vec` methods, `mad::Transfers`, and `rc`: the two ends of a connection and their rules |
 //! | `conversation` (default) | `conversation`: both directions of a connection, from a seed |
+//! | `conform` | `conform`: tests your requester or responder against the rules of the transport |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `owned` | `table::OwnedLayout` and `packet::OwnedDialect`, for what is made at run time |
 //! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
@@ -105,6 +106,9 @@ pub mod conversation;
 #[cfg(feature = "flow")]
 pub mod flow;
 
+#[cfg(feature = "conform")]
+pub mod conform;
+
 pub mod interop;
 
 #[cfg(feature = "named")]
@@ -123,13 +127,15 @@ pub mod cli;
 pub use error::{Error, ErrorKind, Result};
 
 /// Compiles the code in the README and the manual.
-#[cfg(all(doctest, feature = "conversation", feature = "golden", feature = "schema"))]
+#[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tables.md")]
 #[doc = include_str!("../docs/packets.md")]
 #[doc = include_str!("../docs/sending.md")]
 #[doc = include_str!("../docs/reading.md")]
 #[doc = include_str!("../docs/conversations.md")]
+#[doc = include_str!("../docs/transport.md")]
+#[doc = include_str!("../docs/conformance.md")]
 #[doc = include_str!("../docs/tables-as-data.md")]
 #[doc = include_str!("../docs/tunnels-and-dialects.md")]
 #[doc = include_str!("../docs/golden-tests.md")]

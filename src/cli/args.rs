@@ -1,7 +1,9 @@
 //! The commands and their options.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -10,6 +12,7 @@ use crate::conversation::Fault;
 use crate::header::{Framing, Mtu};
 use crate::named::value;
 use crate::nic::mlx5::SendQueue;
+use crate::rc::{Choice, Role};
 
 /// Decode, verify, fix, compare and build InfiniBand and RoCE packets.
 #[derive(Parser)]
@@ -66,11 +69,21 @@ Examples:
     Build(Build),
     /// Make both directions of a connection from a seed, as hex or as a capture
     #[command(after_help = "\
-Requests go to QP 0x11, whose memory is 16 KiB at 0x1000 with the key 0x1234. Responses go to QP 0x12.
-
-Example:
-  ibpack generate rocev2-ipv4 --seed 7 --messages 100 --loss 0.02 -o lossy.pcap")]
+Examples:
+  ibpack generate rocev2-ipv4 --seed 7 --messages 100 --loss 0.02 -o lossy.pcap
+  ibpack generate rocev2-ipv4 ipv4.dst=192.0.2.9 --responder-qp 0x99 --only requests")]
     Generate(Generate),
+    /// Test a RoCE stack in either role, through a program that speaks the device protocol
+    #[command(after_help = "\
+Examples:
+  ibpack conform responder -- ./my-responder
+  ibpack conform requester --case retry-limit --save failures -- python3 my_requester.py")]
+    Conform(Conform),
+    /// Speak the device protocol in either role, as a correct stack would
+    #[command(
+        after_help = "Example:\n  ibpack conform responder -- ibpack device --choice coalesce-acks"
+    )]
+    Device(Device),
     /// List the tables, draw one, or print them in another language
     #[command(
         after_help = "Examples:\n  ibpack layouts bth\n  ibpack layouts qpc --tables mlx5_ifc.h --rust"
@@ -105,16 +118,16 @@ pub struct DialectOptions {
     #[arg(long, value_parser = ["dc"])]
     pub dialect: Option<String>,
     /// RoCEv2 is on this port too
-    #[arg(long, value_name = "N", value_parser = port)]
+    #[arg(long, value_name = "N", value_parser = narrow::<u16>)]
     pub udp_port: Option<u16>,
     /// These headers follow the BTH for that opcode. May be repeated
     #[arg(long, value_name = "OPCODE=LAYOUT[,LAYOUT]")]
     pub extension: Vec<String>,
 }
 
-fn port(text: &str) -> Result<u16, &'static str> {
-    let port = value::count(text).ok().and_then(|port| port.try_into().ok());
-    port.ok_or("a port is a number up to 65535")
+fn narrow<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let number = value::number(text).ok().and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| format!("it must be a number of {} bits", 8 * size_of::<T>()))
 }
 
 #[derive(Args)]
@@ -277,7 +290,31 @@ pub struct Generate {
     /// The headers before the BTH
     #[arg(value_parser = named(Framing::ALL, Framing::name))]
     pub framing: Framing,
-    /// The same seed gives the same bytes
+    /// Fields of the requests' headers before the BTH
+    #[arg(value_name = "HEADER.FIELD=VALUE")]
+    pub assignments: Vec<String>,
+    /// The queue pair that requests go to
+    #[arg(long, value_name = "N", default_value = "0x11", value_parser = psn)]
+    pub responder_qp: u32,
+    /// The queue pair that responses go to
+    #[arg(long, value_name = "N", default_value = "0x12", value_parser = psn)]
+    pub requester_qp: u32,
+    /// The P_Key of every packet
+    #[arg(long, value_name = "N", default_value = "0xffff", value_parser = narrow::<u16>)]
+    pub p_key: u16,
+    /// The key of the responder's memory
+    #[arg(long, value_name = "N", default_value = "0x1234", value_parser = narrow::<u32>)]
+    pub r_key: u32,
+    /// The address of that memory
+    #[arg(long, value_name = "N", default_value = "0x1000", value_parser = value::number)]
+    pub va: u64,
+    /// Its size in bytes
+    #[arg(long, value_name = "N", default_value = "16384", value_parser = value::count)]
+    pub memory: usize,
+    /// Write the packets of one direction alone
+    #[arg(long, value_name = "DIRECTION", value_parser = ["requests", "responses"])]
+    pub only: Option<String>,
+    /// The same seed gives the same bytes within a release
     #[arg(long, value_name = "N", default_value = "0", value_parser = value::number)]
     pub seed: u64,
     /// How many SENDs, WRITEs, READs and atomics there are
@@ -312,6 +349,62 @@ pub struct Generate {
     pub uc: bool,
     #[command(flatten)]
     pub output: PacketOutput,
+}
+
+#[derive(Args)]
+pub struct Conform {
+    /// What the device is
+    #[arg(value_parser = named(&[Role::Responder, Role::Requester], Role::name))]
+    pub role: Role,
+    /// Run only this case. May be repeated
+    #[arg(long, value_name = "NAME")]
+    pub case: Vec<String>,
+    /// The seed of the first random run
+    #[arg(long, value_name = "N", default_value = "0", value_parser = value::number)]
+    pub seed: u64,
+    /// How many random runs there are on RC. UC has a quarter as many
+    #[arg(long, value_name = "N", default_value = "200", value_parser = value::number)]
+    pub runs: u64,
+    /// List the cases, and run none
+    #[arg(long)]
+    pub list: bool,
+    /// Print a line of JSON for each case
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a report in JUnit's XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write each failure to this folder as a capture
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<PathBuf>,
+    /// Cases that are known to fail, one on each line and perhaps with its rule. Only a change then fails
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
+    /// How long the device may take to answer a line
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    pub timeout: Duration,
+    /// The headers before the BTH
+    #[arg(long, default_value = "rocev2-ipv4", value_parser = named(&[Framing::RoceV2Ipv4, Framing::RoceV2Ipv6], Framing::name))]
+    pub framing: Framing,
+    /// Set a field of the requests' headers before the BTH. May be repeated
+    #[arg(long, value_name = "HEADER.FIELD=VALUE")]
+    pub set: Vec<String>,
+    /// The device's program and its arguments
+    #[arg(last = true, required_unless_present = "list")]
+    pub command: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|it| !it.is_zero() && it.as_secs() <= 86_400)
+        .ok_or("it must be above 0, and at most a day")
+}
+
+#[derive(Args)]
+pub struct Device {
+    /// Take the less usual of two legal ways. May be repeated
+    #[arg(long, value_name = "NAME", value_parser = named(Choice::ALL, Choice::name))]
+    pub choice: Vec<Choice>,
 }
 
 /// Takes one of `all` by its name.

@@ -4,6 +4,7 @@ mod args;
 mod chart;
 mod command;
 mod input;
+mod interrupt;
 mod json;
 mod mirror_note;
 mod output;
@@ -38,6 +39,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Diff(args) => command::diff::run(args, &mut out),
         Command::Build(args) => command::build::run(args, &mut out),
         Command::Generate(args) => command::generate::run(args, &mut out),
+        Command::Conform(args) => command::conform::run(args, &mut out),
+        Command::Device(args) => command::device::run(args, &mut out),
         Command::Layouts(args) => command::layouts::run(args, &mut out),
         Command::Unpack(args) => command::unpack::run(args, &mut out),
         Command::Pack(args) => command::pack::run(args, &mut out),

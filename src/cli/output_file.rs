@@ -1,22 +1,12 @@
 //! Opens an OUTPUT, and sees to it that Ctrl-C leaves no half of one.
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 
+use super::interrupt::leftovers;
 use super::output::Stdout;
 use crate::file::Output;
-
-/// What a shell reports for a program that Ctrl-C has ended.
-const INTERRUPTED: i32 = 130;
-
-/// The temporary file, where the handler of Ctrl-C can find it.
-fn temporary() -> MutexGuard<'static, Option<PathBuf>> {
-    static TEMPORARY: Mutex<Option<PathBuf>> = Mutex::new(None);
-    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
@@ -33,18 +23,9 @@ pub fn create<'a>(
     }
     let is_input = inputs.into_iter().any(|input| is_same_file(input, path));
     ensure!(!is_input, "{}: it is also an input", cannot_write(path));
-    static HANDLER: Once = Once::new();
-    HANDLER.call_once(|| {
-        // Without a handler, all that is lost is the clean-up.
-        let _ = ctrlc::set_handler(|| {
-            let held = temporary();
-            let _ = held.as_ref().map(fs::remove_file);
-            std::process::exit(INTERRUPTED);
-        });
-    });
-    let mut held = temporary();
+    let mut held = leftovers();
     let output = Output::create(path).with_context(|| cannot_write(path))?;
-    *held = output.temporary().map(Into::into);
+    held.temporaries.extend(output.temporary().map(Into::into));
     Ok(output)
 }
 

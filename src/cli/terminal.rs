@@ -17,12 +17,17 @@ static BARS: OnceLock<MultiProgress> = OnceLock::new();
 
 /// Says something on standard error, and carries on if that is closed.
 pub fn note(message: impl Display) {
+    quote("ibpack", message);
+}
+
+/// The same for what another program has said.
+pub fn quote(speaker: &str, message: impl Display) {
     let message = printable(&message.to_string());
-    let _ = without_bars(|| writeln!(io::stderr(), "ibpack: {message}"));
+    let _ = without_bars(|| writeln!(io::stderr(), "{speaker}: {message}"));
 }
 
 /// Spells out the characters with which a file's name or content could take over a terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     let is_control =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
@@ -49,13 +54,25 @@ pub fn without_bars<T>(write: impl FnOnce() -> T) -> T {
 
 /// Shows how far a large file has been read.
 pub fn with_progress(file: File, len: u64) -> Box<dyn Read> {
-    if len < LARGE || !io::stderr().is_terminal() || stdout_is_a_pipe() {
+    if len < LARGE {
         return Box::new(file);
     }
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}");
+    Box::new(bar(len, "{wide_bar} {bytes}/{total_bytes} {eta}").wrap_read(file))
+}
+
+/// Shows how many of so many things are done.
+pub fn counting(len: usize) -> ProgressBar {
+    bar(len as u64, "{wide_bar} {pos}/{len} {elapsed}")
+}
+
+fn bar(len: u64, template: &str) -> ProgressBar {
+    if !io::stderr().is_terminal() || stdout_is_a_pipe() {
+        return ProgressBar::hidden();
+    }
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = BARS.get_or_init(MultiProgress::new).add(ProgressBar::new(len));
-    let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    Box::new(bar.with_finish(ProgressFinish::AndClear).wrap_read(file))
+    bar.with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// The program at the other end of a pipe writes to the same terminal whenever it likes.

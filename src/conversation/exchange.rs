@@ -1,159 +1,115 @@
-//! Plays the requester and the network against the responder, one burst at a time.
+//! Runs the two ends over a network, with a tap at the responder.
 
 use std::time::Duration;
 
-use super::choices::Choices;
-use super::plan::{Plan, Request};
-use super::responder::{Responder, Response};
-use super::wire::Wire;
-use super::{Connection, Conversation, Sent};
+use super::ends::{Receiver, Sender};
+use super::handshake;
+use super::plan::{Plan, Twist};
+use super::settings::{Connection, Conversation, Direction, Sent};
 use crate::Error;
-use crate::header::{Syndrome, Transport};
+use crate::packet::Packet;
+use crate::rc::dice::Dice;
+use crate::rc::psn::Psn;
+use crate::rc::{Config, End, Mishaps, Network, Role};
 
-const LONGEST_BURST: usize = 16;
-/// The most requests that are sent while none is acknowledged.
-const WINDOW: usize = 64;
-/// A requester gives up after this many resends in vain. The network spares the last of them, so that only
-/// a probability of 1 ends a conversation early.
-const RETRIES: u32 = 7;
-const ROUND_TRIP: Duration = Duration::from_micros(20);
-const TIMEOUT: Duration = Duration::from_millis(1);
+/// The most messages that are posted and not complete.
+const DEPTH: u64 = 16;
 
-/// How far the requester's requests have been answered.
-struct Requester<'a> {
-    requests: &'a [Request],
-    /// The oldest request that is not complete, and the first of its PSNs that has had no answer.
-    oldest: usize,
-    done: i64,
-    must_go_back: bool,
-}
-
-impl Requester<'_> {
-    fn advance(&mut self) {
-        self.done += 1;
-        let request = &self.requests[self.oldest];
-        self.oldest += usize::from(self.done == request.at + request.span);
-    }
-
-    /// Takes all before `at` as received. A READ or an atomic among those has lost its answer.
-    fn acknowledge_before(&mut self, at: i64) {
-        while self.done < at
-            && let Some(request) = self.requests.get(self.oldest)
-        {
-            if request.needs_an_answer() {
-                self.must_go_back = true;
-                return;
-            }
-            self.advance();
-        }
-    }
-
-    /// Takes a READ response or an atomic's.
-    fn take_answer(&mut self, at: i64) {
-        self.acknowledge_before(at);
-        if self.done == at {
-            self.advance();
-        }
-    }
-
-    /// The request to send. A READ resumes after the responses that have come.
-    fn request(&self, index: usize, mtu: usize) -> Request {
-        let request = self.requests[index].clone();
-        let received = (self.done - request.at).max(0);
-        let skipped = received as usize * mtu;
-        let (at, span, va) = (
-            request.at + received,
-            request.span - received,
-            request.va.wrapping_add(skipped as u64),
-        );
-        Request { at, span, va, total: request.total - skipped, ..request }
-    }
-}
-
-/// Gives the packets to `each` after every burst, and so holds no more than those of one.
+/// Gives each packet to `each` as it passes the tap, and so holds no more than those that are on their way.
 pub(super) fn run<E: From<Error>>(
     connection: &Connection,
-    first_psn: u32,
-    plan: &Plan,
-    choices: &mut impl Choices,
+    config: &Config,
+    network: &mut Network,
     mut each: impl FnMut(Sent) -> Result<(), E>,
 ) -> Result<Conversation, E> {
-    let (mtu, count) = (connection.mtu.bytes()?, plan.requests.len());
-    let (mut wire, mut responder) =
-        (Wire::new(connection, first_psn)?, Responder::new(connection, mtu));
-    let mut requester =
-        Requester { requests: &plan.requests, oldest: 0, done: 0, must_go_back: false };
-    let (mut next, mut retries, mut stray, mut burst) = (0, 0, plan.stray.clone(), Vec::new());
-    wire.packets.drain(..).try_for_each(&mut each)?;
-    while requester.oldest < count && retries <= RETRIES && !responder.has_failed {
-        let chance =
-            |probability: f64| if retries == RETRIES { probability.floor() } else { probability };
-        let (sent, done) =
-            (next..count.min(next + 1 + choices.index(LONGEST_BURST)), requester.done);
-        next = sent.end;
-        // Each request of the burst, and whether the network has made it a second time.
-        burst.clear();
-        let delivered = sent.filter(|_| !choices.happens(chance(connection.loss)));
-        burst.extend(delivered.map(|index| (index, requester.request(index, mtu), false)));
-        for index in 0..burst.len() {
-            if choices.happens(connection.repeat) {
-                burst.push((burst[index].0, burst[index].1.clone(), true));
-            }
-        }
-        for index in 1..burst.len() {
-            if retries < RETRIES && choices.happens(connection.reorder) {
-                burst.swap(index - 1, index);
-            }
-        }
+    let mut plan = Plan::new(connection, &mut network.dice)?;
+    let mtu = config.check()?;
+    let rnr = if config.is_reliable() { connection.rnr } else { 0.0 };
+    let buffer_len = plan.longest.max(3 * mtu as usize);
+    let mut receiver =
+        Receiver::new(config, buffer_len, rnr, Dice::Seeded(network.dice.below(1 << 16)))?;
+    let mut sender = Sender::new(config)?;
 
-        let mut pause = ROUND_TRIP;
-        for (index, request, is_repeated) in &burst {
-            wire.wait(if *is_repeated { ROUND_TRIP } else { Duration::ZERO });
-            let extra = stray.take_if(|(before, _)| *before <= *index);
-            let extra =
-                extra.map(|(_, stray)| Request { at: responder.expected + stray.at, ..stray });
-            for request in extra.iter().chain([request]) {
-                if responder.has_failed {
-                    break;
-                }
-                let payload = &plan.pool[request.payload.clone()];
-                wire.request(request, payload)?;
-                let is_unready = || choices.happens(chance(connection.rnr));
-                let Some(response) = responder.receive(request, payload, is_unready) else {
-                    continue;
-                };
-                let packets = wire.response(&response, &responder)?;
-                for offset in (0..packets).filter(|_| !choices.happens(chance(connection.loss))) {
-                    match response {
-                        Response::Acknowledge(at, Syndrome::ACK) => {
-                            requester.acknowledge_before(at + 1)
-                        }
-                        Response::Acknowledge(at, nak) => {
-                            requester.acknowledge_before(at);
-                            (requester.must_go_back, pause) =
-                                (true, pause.max(nak.rnr_wait().unwrap_or_default()));
-                        }
-                        Response::Data(at, _) | Response::Atomic(at, _) => {
-                            requester.take_answer(at + offset)
-                        }
-                    }
-                }
-            }
-        }
+    let greetings = if connection.handshake {
+        handshake::packets(config, connection.responder_psn)?
+    } else {
+        Vec::new()
+    };
+    let start = greetings.last().map_or(Duration::ZERO, |last| last.time + network.delay);
+    greetings.into_iter().try_for_each(&mut each)?;
+    let mut tap = |time, from, bytes| {
+        each(Sent { direction: Direction::of(from), time: start + time, bytes })
+    };
 
-        if connection.transport == Transport::UC {
-            requester.oldest = next;
+    network.tap(Role::Responder);
+    let mut next_psn = Psn::new(config.first_psn);
+    let mut open = 0;
+    let mut stray = None;
+    let mut is_idle = false;
+    loop {
+        while sender.requester.poll_completion().is_some() {
+            open -= 1;
         }
-        let has_timed_out = next == count || next >= requester.oldest + WINDOW;
-        retries = if requester.done > done { 0 } else { retries };
-        if requester.oldest < next && (requester.must_go_back || has_timed_out) {
-            pause = if requester.must_go_back { pause } else { TIMEOUT };
-            (next, retries) = (requester.oldest, retries + 1);
+        while open < DEPTH
+            && !sender.requester.has_failed()
+            && let Some((work, twist)) = plan.next(&mut network.dice)
+        {
+            match twist {
+                Some(Twist::Packet(index, change)) => {
+                    sender.fault = Some((next_psn + index, change))
+                }
+                Some(Twist::Stray(distance, work)) => stray = Some((next_psn, distance, work)),
+                None => {}
+            }
+            next_psn += work.span(mtu);
+            sender.requester.post(0, work)?;
+            open += 1;
+            is_idle = false;
         }
-        (next, requester.must_go_back) = (next.max(requester.oldest), false);
-        wire.wait(pause);
-        wire.packets.drain(..).try_for_each(&mut each)?;
+        // It goes straight to the responder, where by the time that it arrived its PSN could be the one that is due.
+        let due = receiver.responder.due();
+        if let Some((_, distance, work)) = stray.take_if(|(before, ..)| due >= *before)
+            && let Some(frame) = sender.stray(&work, due + distance)
+        {
+            receiver.handle_packet(
+                network.now(),
+                &Packet::parse(config.envelope.framing().into(), frame)?,
+            );
+            tap(network.now(), Role::Requester, frame.into())?;
+            is_idle = false;
+        }
+        if is_idle {
+            break;
+        }
+        set_mishaps(network, connection, sender.requester.retries() == config.retry);
+        is_idle = !network.step(&mut sender, &mut receiver);
+        while let Some(tapped) = network.poll_tap(Role::Responder) {
+            tap(tapped.time, tapped.from, tapped.bytes)?;
+        }
+        if receiver.responder.has_failed() {
+            while let Some(frame) = receiver.poll_transmit(network.now()) {
+                tap(network.now(), Role::Responder, frame.into())?;
+            }
+            break;
+        }
     }
-    let Responder { completed, memory, .. } = responder;
-    Ok(Conversation { first_psn, packets: Vec::new(), completed, memory, fault: connection.fault })
+    let memory = receiver.responder.memory().into();
+    let Connection { fault, .. } = *connection;
+    Ok(Conversation {
+        first_psn: config.first_psn,
+        packets: Vec::new(),
+        completed: receiver.completed,
+        memory,
+        fault,
+    })
+}
+
+/// The network spares the last retry, so that only a loss that is certain ends a conversation early.
+fn set_mishaps(network: &mut Network, connection: &Connection, is_last_retry: bool) {
+    let Connection { loss, repeat, reorder, .. } = *connection;
+    network.requests = match is_last_retry {
+        true => Mishaps { loss: loss.floor(), repeat, reorder: 0.0 },
+        false => Mishaps { loss, repeat, reorder },
+    };
+    network.responses.loss = network.requests.loss;
 }

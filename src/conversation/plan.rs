@@ -1,250 +1,201 @@
-//! Chooses the messages, cuts them into requests and plants the fault.
+//! Chooses the messages, and the fault.
 
-use std::ops::Range;
-
-use super::choices::{Choices, Random};
-use super::{Connection, Fault};
+use super::settings::{Connection, Fault};
 use crate::header::{Operation, Transport};
+use crate::rc::Work;
+use crate::rc::dice::Dice;
+use crate::rc::work::ATOMIC_SIZE;
 use crate::{Error, ErrorKind, Result};
 
-/// Within a long message, one packet in this many asks for an ACK.
-const ACK_EVERY: usize = 8;
 /// Each payload starts at one of this many places in the pool.
 const STARTS: usize = 4096;
-pub(super) const ATOMIC_SIZE: usize = 8;
+const WORD: usize = ATOMIC_SIZE as usize;
 
-/// One request packet.
-#[derive(Clone, Debug)]
-pub(super) struct Request {
-    /// Its PSN, counted from the first and on past the wrap.
-    pub(super) at: i64,
-    /// How many PSNs it takes.
-    pub(super) span: i64,
-    pub(super) operation: Operation,
-    pub(super) is_first: bool,
-    pub(super) is_last: bool,
-    pub(super) wants_ack: bool,
-    /// Where its payload is in the pool.
-    pub(super) payload: Range<usize>,
-    pub(super) va: u64,
-    pub(super) r_key: u32,
-    /// The length of the whole message.
-    pub(super) total: usize,
-    /// What to swap in or to add, and what to compare with.
-    pub(super) operands: [u64; 2],
-    pub(super) immediate: Option<u32>,
+/// A fault that no work request can express.
+pub(super) enum Twist {
+    /// The packet with this index in the message is changed, each time that it is sent.
+    Packet(i64, Change),
+    /// An extra packet comes before the message, this far from the PSN that is due.
+    Stray(i64, Work),
 }
 
-impl Request {
-    /// Whether only a response of its own completes it.
-    pub(super) fn needs_an_answer(&self) -> bool {
-        !matches!(self.operation, Operation::Send | Operation::RdmaWrite)
-    }
+pub(super) enum Change {
+    IntoMiddle,
+    IntoOnly(Work),
+    Shorten(usize),
+    Total(u32),
 }
 
-pub(super) struct Plan {
-    pub(super) requests: Vec<Request>,
-    /// The bytes that all payloads are cut from.
-    pub(super) pool: Vec<u8>,
-    /// An extra packet, and the request before which it comes. Its `at` counts from the PSN that is due.
-    pub(super) stray: Option<(usize, Request)>,
-}
-
-struct Planner<'a, C> {
+pub(super) struct Plan<'a> {
     connection: &'a Connection,
-    choices: &'a mut C,
     operations: Vec<Operation>,
     mtu: usize,
-    requests: Vec<Request>,
+    pub(super) longest: usize,
+    /// The bytes that all payloads are cut from.
+    pool: Vec<u8>,
+    /// How many messages are still to come, and how many will be when the faulty one has.
+    left: usize,
+    left_after_fault: usize,
 }
 
-impl Plan {
-    pub(super) fn new(connection: &Connection, choices: &mut impl Choices) -> Result<Self> {
-        let (mtu, longest) = (connection.mtu.bytes()?, connection.longest()?);
+impl<'a> Plan<'a> {
+    pub(super) fn new(connection: &'a Connection, dice: &mut Dice) -> Result<Self> {
+        let mtu = connection.mtu.bytes()?;
         let is_possible = |operation: &Operation| match operation {
             Operation::Send | Operation::RdmaWrite => true,
-            Operation::RdmaReadRequest => connection.transport == Transport::RC,
-            Operation::CompareSwap | Operation::FetchAdd => {
-                connection.transport == Transport::RC && atomic_places(connection) > 0
+            _ if connection.transport != Transport::RC => false,
+            Operation::RdmaReadRequest | Operation::Flush => true,
+            Operation::CompareSwap | Operation::FetchAdd | Operation::AtomicWrite => {
+                words(connection) > 0
             }
             _ => false,
         };
         let operations = Vec::from_iter(connection.operations.iter().copied().filter(is_possible));
-        let (fewest, most) = connection.messages.clone().into_inner();
-        if operations.is_empty() || fewest > most {
+        if operations.is_empty() || connection.messages.is_empty() {
             let field = if operations.is_empty() { &"operations" } else { &"messages" };
             return Err(Error::new(ErrorKind::NoChoice, &"connection").in_field(field));
         }
         if connection.fault.is_some() && connection.memory_len < 3 * mtu {
-            let error = Error::short(&"connection", connection.memory_len, 3 * mtu);
-            return Err(error.in_field(&"memory_len"));
+            return Err(
+                Error::short(&"connection", connection.memory_len, 3 * mtu).in_field(&"memory_len")
+            );
         }
-        let count =
-            (fewest + choices.index(most - fewest + 1)).max(connection.fault.is_some().into());
-        let (faulty, mut random) = (choices.index(count), Random(choices.below(1 << 16)));
-        let words = (longest.max(4 * mtu) + STARTS).div_ceil(8);
-        let pool = Vec::from_iter((0..words).map(|_| random.next().to_le_bytes())).into_flattened();
+        let fewest = *connection.messages.start();
+        let count = fewest + dice.index(connection.messages.end() - fewest + 1);
+        let left = count.max(connection.fault.is_some().into());
+        let longest = connection.longest()?;
+        let pool = dice.bytes(longest.max(3 * mtu) + STARTS);
+        Ok(Self {
+            connection,
+            operations,
+            mtu,
+            longest,
+            pool,
+            left,
+            left_after_fault: dice.index(left),
+        })
+    }
 
-        let (mut planner, mut stray) =
-            (Planner { connection, choices, operations, mtu, requests: Vec::new() }, None);
-        for index in 0..count {
-            match connection.fault.filter(|_| index == faulty) {
-                Some(fault) => stray = planner.plant(fault),
-                None => planner.add_any(longest),
+    pub(super) fn next(&mut self, dice: &mut Dice) -> Option<(Work, Option<Twist>)> {
+        self.left = self.left.checked_sub(1)?;
+        if let Some(fault) = self.connection.fault
+            && self.left == self.left_after_fault
+        {
+            return Some(self.faulty(fault, dice));
+        }
+        let operation = self.operations[dice.index(self.operations.len())];
+        let room =
+            if operation == Operation::Send { usize::MAX } else { self.connection.memory_len };
+        let len = dice.length(self.longest.min(room), self.mtu);
+        let va = self.address(operation, len, dice);
+        Some((self.work(operation, va, self.connection.r_key, len, dice), None))
+    }
+
+    /// An address at which the access lies within the memory.
+    fn address(&self, operation: Operation, len: usize, dice: &mut Dice) -> u64 {
+        let Connection { va, memory_len, .. } = *self.connection;
+        if is_on_word(operation) {
+            return va.next_multiple_of(WORD as u64)
+                + (dice.index(words(self.connection)) * WORD) as u64;
+        }
+        let room = memory_len.saturating_sub(len);
+        va + if dice.below(8) == 7 { room } else { dice.index(room + 1) } as u64
+    }
+
+    fn work(&self, operation: Operation, va: u64, r_key: u32, len: usize, dice: &mut Dice) -> Work {
+        let start = dice.index(STARTS);
+        let data = || self.pool[start..start + len].into();
+        let has_immediate = self.connection.immediates && dice.below(4) == 3;
+        let immediate = has_immediate.then(|| dice.below(1 << 32) as u32);
+        match operation {
+            Operation::Send => Work::Send { data: data(), immediate },
+            Operation::RdmaWrite => Work::Write { va, r_key, data: data(), immediate },
+            Operation::RdmaReadRequest => Work::Read { va, r_key, len: len as u32 },
+            Operation::Flush => Work::Flush { va, r_key, len: len as u32 },
+            Operation::FetchAdd => Work::FetchAdd { va, r_key, add: dice.next() },
+            // Memory starts as zeros, so a comparison with 0 is the one that can succeed.
+            Operation::CompareSwap => {
+                Work::CompareSwap { va, r_key, compare: dice.below(2), swap: dice.next() }
             }
+            _ => Work::AtomicWrite { va, r_key, data: dice.next().to_le_bytes() },
         }
-        let (mut requests, mut at) = (planner.requests, 0);
-        for request in &mut requests {
-            (request.at, at) = (at, at + request.span);
-        }
-        Ok(Self { requests, pool, stray })
-    }
-}
-
-/// How many aligned words the memory has.
-fn atomic_places(connection: &Connection) -> usize {
-    connection.memory_len.saturating_sub(connection.va.wrapping_neg() as usize % ATOMIC_SIZE)
-        / ATOMIC_SIZE
-}
-
-impl<C: Choices> Planner<'_, C> {
-    fn add_any(&mut self, longest: usize) {
-        let operation = self.operations[self.choices.index(self.operations.len())];
-        let longest = if operation == Operation::Send {
-            longest
-        } else {
-            longest.min(self.connection.memory_len)
-        };
-        // Receivers go wrong most often at lengths near a multiple of the MTU.
-        let len = match self.choices.below(4) {
-            0 => (self.choices.index(longest / self.mtu + 1) * self.mtu + self.choices.index(3))
-                .saturating_sub(1),
-            _ => self.choices.index(longest + 1),
-        };
-        self.add(operation, len.min(longest));
     }
 
-    /// Adds a right message, and gives the place of its first request.
-    fn add(&mut self, operation: Operation, len: usize) -> usize {
-        let Self { connection, choices, mtu, requests, .. } = self;
-        let is_atomic = matches!(operation, Operation::CompareSwap | Operation::FetchAdd);
-        let (va, total) = if is_atomic {
-            let place = choices.index(atomic_places(connection)) * ATOMIC_SIZE;
-            (connection.va.next_multiple_of(ATOMIC_SIZE as u64) + place as u64, ATOMIC_SIZE)
-        } else {
-            let room = connection.memory_len.saturating_sub(len);
-            (
-                connection.va
-                    + if choices.below(8) == 7 { room } else { choices.index(room + 1) } as u64,
-                len,
-            )
-        };
-        // Memory starts as zeros, so a comparison with 0 is the one that can succeed.
-        let operands = if is_atomic { [choices.below(u64::MAX), choices.below(2)] } else { [0; 2] };
-        let (start, packets) = (choices.index(STARTS), total.div_ceil(*mtu).max(1));
-        let mut request = Request {
-            at: 0,
-            span: 1,
-            operation,
-            is_first: true,
-            is_last: true,
-            wants_ack: connection.transport == Transport::RC,
-            payload: start..start,
-            va,
-            r_key: connection.r_key,
-            total,
-            operands,
-            immediate: None,
-        };
-        let place = requests.len();
-        if request.needs_an_answer() {
-            request.span = packets as i64;
-            requests.push(request);
-            return place;
-        }
-        let immediate =
-            (connection.immediates && choices.below(4) == 3).then(|| choices.below(1 << 32) as u32);
-        requests.extend((0..packets).map(|index| {
-            let is_last = index + 1 == packets;
-            Request {
-                is_first: index == 0,
-                is_last,
-                wants_ack: request.wants_ack && (is_last || (index + 1).is_multiple_of(ACK_EVERY)),
-                payload: start + index * *mtu..start + len.min((index + 1) * *mtu),
-                immediate: immediate.filter(|_| is_last),
-                ..request.clone()
-            }
-        }));
-        place
-    }
-
-    /// One of the connection's operations that is among `wanted`, or else a WRITE.
-    fn choose(&mut self, wanted: impl Fn(&Operation) -> bool) -> Operation {
-        let fitting = Vec::from_iter(self.operations.iter().copied().filter(wanted));
-        fitting.get(self.choices.index(fitting.len())).copied().unwrap_or(Operation::RdmaWrite)
-    }
-
-    /// Adds a message with the fault. For a wrong PSN, it adds a right one and gives the stray packet.
-    fn plant(&mut self, fault: Fault) -> Option<(usize, Request)> {
+    /// A message of three packets, or an atomic, with the fault.
+    fn faulty(&self, fault: Fault, dice: &mut Dice) -> (Work, Option<Twist>) {
         use Operation::{RdmaWrite, Send};
-        let (connection, mtu) = (self.connection, self.mtu);
-        let operation = match fault {
-            Fault::WrongTotal => RdmaWrite,
-            Fault::OutsideWindow | Fault::WrongKey => self.choose(|it| *it != Send),
-            _ => self.choose(|it| matches!(it, Send | RdmaWrite)),
+        let is_fitting = |operation: &Operation| match fault {
+            Fault::WrongTotal => *operation == RdmaWrite,
+            Fault::OutsideWindow | Fault::WrongKey => *operation != Send,
+            _ => matches!(operation, Send | RdmaWrite),
         };
-        // Three packets: a First, a Middle and a Last.
-        let len = 2 * mtu + 1 + self.choices.index(mtu);
-        let first = self.add(operation, len);
-        let mut single = |operation| {
-            let len = 1 + self.choices.index(mtu);
-            self.add(operation, len);
-            self.requests.pop()
+        let fitting = Vec::from_iter(self.operations.iter().copied().filter(is_fitting));
+        let operation = fitting.get(dice.index(fitting.len())).copied().unwrap_or(RdmaWrite);
+        let len = 2 * self.mtu + 1 + dice.index(self.mtu);
+        let mut va = self.address(operation, len, dice);
+        let mut r_key = self.connection.r_key;
+        let single = |operation, dice: &mut Dice| {
+            let len = 1 + dice.index(self.mtu);
+            self.work(operation, self.address(operation, len, dice), r_key, len, dice)
         };
-        match fault {
-            Fault::MissingFirst => drop(self.requests.remove(first)),
-            Fault::MissingLast => self.requests[first + 2] = single(operation)?,
+
+        let twist = match fault {
+            Fault::MissingFirst => Some(Twist::Packet(0, Change::IntoMiddle)),
+            Fault::MissingLast => Some(Twist::Packet(2, Change::IntoOnly(single(operation, dice)))),
             Fault::Interleaved => {
-                let other = single(if operation == Send { RdmaWrite } else { Send })?;
-                self.requests.insert(first + 1, other);
+                let other = single(if operation == Send { RdmaWrite } else { Send }, dice);
+                Some(Twist::Packet(1, Change::IntoOnly(other)))
             }
             Fault::ShortMiddle => {
-                self.requests[first + 1].payload.end -= 1 + self.choices.index(mtu - 1)
+                Some(Twist::Packet(1, Change::Shorten(1 + dice.index(self.mtu - 1))))
             }
             Fault::WrongTotal => {
                 // Both lengths lie within the memory, so that the total alone is wrong.
-                let other = 1 + self.choices.index(3 * mtu - 1);
-                let request = &mut self.requests[first];
-                (request.va, request.total) = (connection.va, other + usize::from(other >= len));
+                va = self.connection.va;
+                let other = 1 + dice.index(3 * self.mtu - 1);
+                Some(Twist::Packet(0, Change::Total((other + usize::from(other >= len)) as u32)))
             }
             Fault::OutsideWindow => {
-                let (request, end) =
-                    (&mut self.requests[first], connection.va + connection.memory_len as u64);
-                let step = if request.total == ATOMIC_SIZE { ATOMIC_SIZE } else { 1 } as u64;
-                // A receiver's bounds check is most likely to be wrong by exactly one byte.
-                let reach = if self.choices.below(2) == 0 { 1 } else { request.total as u64 };
-                let over = 1 + self.choices.below(reach);
-                let va = match self.choices.below(4) {
-                    0 => connection.va.wrapping_sub(over),
-                    1 => over.wrapping_neg(),
-                    _ => (end - request.total as u64).wrapping_add(over).wrapping_add(step - 1),
-                };
-                request.va = va / step * step;
+                va = self.address_outside(operation, len, dice);
+                None
             }
-            Fault::WrongKey => self.requests[first].r_key ^= 1 << self.choices.below(32),
+            Fault::WrongKey => {
+                r_key ^= 1 << dice.below(32);
+                None
+            }
             Fault::StalePsn | Fault::FuturePsn => {
-                let stray = single(operation)?;
-                let reach = if self.choices.below(2) == 0 { 4 } else { (1 << 23) - 1 };
-                let distance = 1 + self.choices.below(reach) as i64;
-                return Some((
-                    first,
-                    Request {
-                        at: if fault == Fault::StalePsn { -distance } else { distance },
-                        ..stray
-                    },
-                ));
+                let reach = if dice.below(2) == 0 { 4 } else { (1 << 23) - 1 };
+                let distance = 1 + dice.below(reach) as i64;
+                Some(Twist::Stray(
+                    if fault == Fault::StalePsn { -distance } else { distance },
+                    single(operation, dice),
+                ))
             }
-        }
-        None
+        };
+        (self.work(operation, va, r_key, len, dice), twist)
     }
+
+    fn address_outside(&self, operation: Operation, len: usize, dice: &mut Dice) -> u64 {
+        let Connection { va, memory_len, .. } = *self.connection;
+        let len = if is_on_word(operation) { WORD } else { len } as u64;
+        let step = if is_on_word(operation) { len } else { 1 };
+        // A receiver's bounds check is most likely to be wrong by exactly one byte.
+        let reach = if dice.below(2) == 0 { 1 } else { len };
+        let over = 1 + dice.below(reach);
+        let outside = match dice.below(4) {
+            0 => va.wrapping_sub(over),
+            1 => over.wrapping_neg(),
+            _ => (va + memory_len as u64 - len).wrapping_add(over).wrapping_add(step - 1),
+        };
+        outside / step * step
+    }
+}
+
+fn is_on_word(operation: Operation) -> bool {
+    matches!(operation, Operation::CompareSwap | Operation::FetchAdd | Operation::AtomicWrite)
+}
+
+/// How many aligned words the memory has.
+fn words(connection: &Connection) -> usize {
+    connection.memory_len.saturating_sub(connection.va.wrapping_neg() as usize % WORD) / WORD
 }

@@ -40,7 +40,7 @@ mod summary;
 pub mod descriptor;
 #[doc(hidden)]
 pub mod names;
-#[cfg(all(feature = "arbitrary", feature = "conversation"))]
+#[cfg(feature = "arbitrary")]
 #[doc(hidden)]
 pub mod seeded;
 #[doc(hidden)]

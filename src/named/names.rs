@@ -25,7 +25,11 @@ pub(crate) fn unknown(
     error!(Name, "unknown {what} `{name:.256}`; {hint}")
 }
 
-fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+/// The one of `known` that `name` is likely to be a misspelling of.
+pub(crate) fn nearest(
+    name: &str,
+    known: impl IntoIterator<Item = impl ToString>,
+) -> Option<String> {
     // No name is this long, and comparing takes time for every letter.
     let typed = format!("{name:.256}").to_lowercase();
     let similarity = |known: &String| {

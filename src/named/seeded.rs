@@ -5,16 +5,16 @@ use arbitrary::Unstructured;
 use super::error::{Result, error, require};
 use super::recipe;
 use super::value::{Assignment, Given, OwnedValue};
-use crate::conversation::Random;
 use crate::header::{Bth, Framing, Mtu, Opcode};
 use crate::interop::arbitrary::{Fault, Frame, Generator};
 use crate::packet::{Builder, Dialect};
+use crate::rc::dice::Dice;
 
 /// More than the generator spends on all of a packet's headers.
 const HEADER_CHOICES: usize = 512;
 
 pub struct Packets {
-    random: Random,
+    random: Dice,
     framings: Vec<Framing>,
     opcodes: Vec<Opcode>,
     max_payload: usize,
@@ -42,7 +42,7 @@ impl Packets {
             Value,
             "max_payload: {max_payload} is above the largest MTU, which is {mtu}"
         );
-        Ok(Self { random: Random(seed), framings, opcodes, max_payload, fixed: Vec::new() })
+        Ok(Self { random: Dice::Seeded(seed), framings, opcodes, max_payload, fixed: Vec::new() })
     }
 
     /// Gives a field this value in every packet that has it.

@@ -24,7 +24,7 @@ mod fill;
 mod link;
 mod offsets;
 mod problem;
-mod rules;
+pub(crate) mod rules;
 mod slices;
 mod walk;
 

@@ -355,4 +355,4 @@ impl Derive for EndingAt {
 }
 
 /// The most bytes in one message.
-pub(super) const MAX_MESSAGE: usize = 1 << 31;
+pub(crate) const MAX_MESSAGE: usize = 1 << 31;

@@ -69,8 +69,8 @@ impl Open {
     #[inline]
     pub(crate) fn check_total(&self) -> Result<(), Flaw> {
         let fits = |total: u32| match self.opcode.ends_message() {
-            true => self.len == total.into(),
-            false => self.len <= total.into(),
+            true => self.len == u64::from(total),
+            false => self.len <= u64::from(total),
         };
         if self.total.is_none_or(fits) { Ok(()) } else { Err(Flaw::WrongTotal) }
     }

@@ -5,22 +5,59 @@ use anyhow::Result;
 use crate::cli::args::Generate;
 use crate::cli::output::Stdout;
 use crate::cli::packet_sink::PacketSink;
-use crate::conversation::Connection;
+use crate::conversation::{Connection, Direction};
 use crate::header::Transport;
-use crate::packet::Envelope;
+use crate::named::{Recipe, names};
 
 pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
-    let mut connection = Connection::new(Envelope::new(args.framing));
-    (connection.messages, connection.mtu) = (args.messages..=args.messages, args.mtu);
-    (connection.loss, connection.repeat, connection.reorder, connection.rnr) =
-        (args.loss, args.repeat, args.reorder, args.rnr);
-    (connection.first_psn, connection.handshake, connection.fault) =
-        (args.psn, args.handshake, args.fault);
-    connection.transport = if args.uc { Transport::UC } else { Transport::RC };
+    let mut recipe = Recipe::new(args.framing);
+    for text in &args.assignments {
+        let (name, value) = names::assignment(text)?;
+        recipe.set(name, value)?;
+    }
+    let Generate {
+        responder_qp,
+        requester_qp,
+        p_key,
+        r_key,
+        va,
+        mtu,
+        loss,
+        repeat,
+        reorder,
+        rnr,
+        handshake,
+        fault,
+        ..
+    } = *args;
+    let connection = Connection {
+        transport: if args.uc { Transport::UC } else { Transport::RC },
+        messages: args.messages..=args.messages,
+        first_psn: args.psn,
+        memory_len: args.memory,
+        responder_qp,
+        requester_qp,
+        p_key,
+        r_key,
+        va,
+        mtu,
+        loss,
+        repeat,
+        reorder,
+        rnr,
+        handshake,
+        fault,
+        ..Connection::new(recipe.envelope()?)
+    };
+    let only = args
+        .only
+        .as_deref()
+        .map(|it| if it == "requests" { Direction::Request } else { Direction::Response });
 
     let mut sink = PacketSink::new(&args.output, args.framing.into(), [], out)?;
     connection.stream(args.seed, |packet| {
-        if out.is_closed() { Ok(()) } else { sink.write(&packet.bytes, Some(packet.time)) }
+        let is_wanted = only.is_none_or(|only| only == packet.direction) && !out.is_closed();
+        if is_wanted { sink.write(&packet.bytes, Some(packet.time)) } else { Ok(()) }
     })?;
     sink.commit()
 }

@@ -1,7 +1,9 @@
 //! One module for each command.
 
 pub mod build;
+pub mod conform;
 pub mod decode;
+pub mod device;
 pub mod diff;
 pub mod fix;
 pub mod flows;

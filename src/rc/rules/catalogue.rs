@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::rc::config::Role;
 use crate::rc::message::Flaw;
 
 macro_rules! rules {
@@ -121,6 +122,16 @@ rules! {
         "A message that has ended is completed, and after a failure a requester flushes the rest.";
     ActiveAfterFailure = "active_after_failure", "rxe_resp.c, rxe_receiver",
         "After a fatal error, nothing more is carried out or sent.";
+}
+
+impl Rule {
+    /// Whether an end in this role can break it.
+    pub fn binds(self, role: Role) -> bool {
+        match role {
+            Role::Requester => !(Self::FalseAck..=Self::WrongMemory).contains(&self),
+            Role::Responder => !(Self::MissingFirst..=Self::EarlyCompletion).contains(&self),
+        }
+    }
 }
 
 impl From<Flaw> for Rule {
