@@ -1,5 +1,5 @@
-//! Tables and dialects that are made at run time give their memory back. This is a program of its own,
-//! since it counts what the whole process allocates.
+//! Tables and dialects that are made at run time give their memory back, and the ends of a connection take
+//! none for a packet. This is a program of its own, since it counts what the whole process allocates.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -9,6 +9,7 @@ use ibpack::packet::{Dialect, Envelope, OwnedDialect};
 use ibpack::schema::Schema;
 
 thread_local!(static LIVE_BYTES: Cell<isize> = const { Cell::new(0) });
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
 struct Counting;
 
@@ -16,6 +17,7 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LIVE_BYTES.set(LIVE_BYTES.get() + layout.size().cast_signed());
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         unsafe { System.alloc(layout) }
     }
 
@@ -62,4 +64,30 @@ fn errors_outlive_their_tables_and_share_one_copy_of_a_name() {
     }
     assert_eq!(LIVE_BYTES.get(), before);
     assert_eq!(first.to_string(), "probe: opcode 0xc0 needs this header");
+}
+
+#[test]
+fn the_two_ends_exchange_writes_without_allocating() {
+    use ibpack::packet::{Link, Packet};
+    use ibpack::rc::{Config, End, Requester, Responder, Status, Work};
+
+    let config = Config::new(Envelope::new(Framing::RoceV2Ipv4));
+    let mut requester = Requester::new(&config).unwrap();
+    let mut responder = Responder::new(&config).unwrap();
+    let write =
+        Work::Write { va: config.va, r_key: config.r_key, data: [7; 4096].into(), immediate: None };
+    let now = std::time::Duration::ZERO;
+    let mut exchange = || {
+        requester.post(1, write.clone()).unwrap();
+        while let Some(frame) = requester.poll_transmit(now) {
+            responder.handle_packet(now, &Packet::parse(Link::Ethernet, frame).unwrap());
+        }
+        while let Some(frame) = responder.poll_transmit(now) {
+            requester.handle_packet(now, &Packet::parse(Link::Ethernet, frame).unwrap());
+        }
+        assert_eq!(requester.poll_completion().unwrap().status, Status::SUCCESS);
+        ALLOCATIONS.get()
+    };
+    let first = exchange();
+    assert!((0..100).all(|_| exchange() == first));
 }

@@ -10,6 +10,7 @@ mod packets;
 mod peers;
 mod sending;
 mod stacks;
+mod transport;
 
 use std::hint::black_box;
 
@@ -160,7 +161,7 @@ pub fn all() -> Vec<Work> {
         descriptors::work(),
         crcs::work(),
         packets::work(),
-        vec![conversations::work()],
+        vec![conversations::work(), transport::work()],
     ]
     .into_iter()
     .flatten()

@@ -29,6 +29,8 @@ mod nic;
 #[cfg(feature = "schema")]
 mod owned;
 mod packets;
+#[cfg(feature = "cli")]
+mod rc;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod schema;
 #[cfg(feature = "arbitrary")]

@@ -13,7 +13,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use ibpack_testkit::oracle::model;
 use ibpack_testkit::properties::{
     captures, conversations, descriptors, differential, logs, lso, mads, packets, schemas, sending,
-    tables, text, tunnels,
+    tables, text, transport, tunnels,
 };
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
@@ -65,6 +65,7 @@ shared! {
     a_packet_is_found_in_any_tunnels: 3000, 300, tunnels::all;
     a_c_header_reads_back: 200, 60, schemas::all;
     flows_reports_what_the_generator_planted: 1500, 600, conversations::all;
+    our_ends_break_no_rule_whatever_they_are_given: 3000, 500, transport::all;
     any_wqe_is_walked: 1000, 300, descriptors::wqe_walk;
     any_mad_survives: 1500, 400, mads::any_mad;
 }

@@ -13,4 +13,5 @@ pub mod schemas;
 pub mod sending;
 pub mod tables;
 pub mod text;
+pub mod transport;
 pub mod tunnels;

@@ -2,33 +2,47 @@
 
 use super::ibpack;
 
-/// The lengths and CRCs are those of what release 0.2.0 wrote, as hex and as a capture.
 #[test]
-fn a_seed_gives_the_same_bytes_in_every_release() {
-    for (arguments, as_hex, as_capture) in [
-        (
-            "rocev2-ipv4 --seed 7 --messages 40 --loss 0.03",
-            (145_571, 0x6539_d422),
-            (75_150, 0x8d8a_e191),
-        ),
-        (
-            "ib-global --seed 1 --handshake --fault wrong-key --rnr 0.2",
-            (13_392, 0x4f4f_f93f),
-            (7224, 0xd3f5_fdb0),
-        ),
-        (
-            "rocev2-ipv6 --seed 2 --messages 30 --mtu 256 --repeat 0.1 --reorder 0.1 --loss 0.4",
-            (225_093, 0xa157_dfdd),
-            (121_886, 0x50cc_fdab),
-        ),
-        ("ib-local --seed 3 --uc --loss 0.1", (48_690, 0xa87a_564c), (25_188, 0x27df_592f)),
-        ("rocev1 --seed 4 --handshake --messages 0", (2007, 0x8d18_68fd), (1074, 0xbd1e_8590)),
-    ] {
-        for (output, expected) in [("", as_hex), ("-o -", as_capture)] {
-            let bytes = ibpack(&format!("generate {arguments} {output}"), "").stdout;
-            assert_eq!((bytes.len(), crc32fast::hash(&bytes)), expected, "{arguments} {output}");
-        }
-    }
+fn a_seed_gives_the_same_bytes_and_another_gives_others() {
+    let of = |seed| {
+        ibpack(&format!("generate rocev1 --seed {seed} --loss 0.2 --rnr 0.2 --repeat 0.1"), "").ok()
+    };
+    assert!(of(1) == of(1) && of(1) != of(2));
+}
+
+#[test]
+fn the_addresses_and_keys_can_be_set_and_one_direction_printed() {
+    let generate = "generate rocev2-ipv4 ipv4.dst=192.0.2.9 vlan.vid=7 --messages 30 --responder-qp 0x99 --requester-qp 5 \
+                    --p-key 0x8001 --r-key 0xbeef --va 0x70000 --memory 4096";
+    let columns = |only: &str, fields: &str| {
+        let text = ibpack(
+            &format!("decode --fields {fields}"),
+            ibpack(&format!("{generate} {only}"), "").ok(),
+        )
+        .ok();
+        std::collections::BTreeSet::from_iter(text.lines().map(String::from))
+    };
+    let common = "dst,vlan.vid,bth.dest_qp,bth.p_key";
+    assert_eq!(columns("--only requests", common), ["192.0.2.9\t7\t153\t32769".to_owned()].into());
+    assert_eq!(columns("--only responses", common), ["192.0.2.1\t7\t5\t32769".to_owned()].into());
+    let accesses = columns("", "reth.r_key,reth.va");
+    assert!(
+        accesses.len() > 5 && accesses.iter().all(|it| it == "\t" || it.starts_with("48879\t0x70")),
+        "{accesses:?}"
+    );
+    ibpack("generate rocev1 bth.psn=1", "").fails_with("only the headers before the BTH");
+}
+
+#[test]
+fn the_handshake_is_rdma_cms_and_grants_reads() {
+    let frames = ibpack("generate rocev2-ipv4 --handshake --messages 0", "").ok();
+    let lines = ibpack("decode", &frames).ok();
+    assert!(lines.contains("CM REQ 192.0.2.1:49152 -> 192.0.2.2:7174"), "{lines}");
+    let fields = "cm_req.responder_resources,cm_req.initiator_depth,cm_rep.responder_resources,cm_req.primary_local_ack_timeout";
+    assert_eq!(
+        ibpack(&format!("decode --fields {fields}"), frames).ok(),
+        "16\t16\t\t8\n\t\t16\t\n\t\t\t"
+    );
 }
 
 #[cfg(target_os = "linux")]

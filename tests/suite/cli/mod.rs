@@ -2,6 +2,7 @@
 
 mod cases;
 mod commands;
+mod conform;
 mod containers;
 mod files;
 mod generate;
