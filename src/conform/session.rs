@@ -51,8 +51,8 @@ pub(super) struct Session<'c> {
     pub(super) exchange: Exchange,
     pub(super) offer: Offer,
     pub(super) now: Duration,
-    /// When the device was last given something, or last did something.
-    last_event: Duration,
+    /// When the device was last given a packet or work, or last did something.
+    last_event: Option<Duration>,
     /// The frames that it has sent and nobody has taken yet, and how many completions it has made.
     pub(super) frames: VecDeque<Vec<u8>>,
     pub(super) completions: usize,
@@ -101,7 +101,7 @@ impl<'c> Session<'c> {
             exchange: Exchange { role, config, entries: Vec::new() },
             offer,
             now,
-            last_event: now,
+            last_event: None,
             frames: VecDeque::new(),
             completions: 0,
             bytes: 0,
@@ -140,8 +140,8 @@ impl<'c> Session<'c> {
 
     /// Waits until the device has been silent for longer than its latency.
     pub(super) fn await_silence(&mut self) -> Result<(), Stop> {
-        while let Some(left) =
-            self.last_event.saturating_add(self.config().latency).checked_sub(self.now)
+        while let Some(last) = self.last_event
+            && let Some(left) = last.saturating_add(self.config().latency).checked_sub(self.now)
         {
             self.wait(left + NANOSECOND)?;
         }
@@ -226,7 +226,6 @@ impl<'c> Session<'c> {
 
     /// Gives a command, and judges the reply. It returns the memory, if the reply has that.
     fn tell(&mut self, command: &Command, entry: Option<Entry>) -> Result<Option<Vec<u8>>, Stop> {
-        let has_entry = entry.is_some();
         self.exchange.entries.extend(entry.map(|entry| (self.now, entry)));
         if self.limit.is_some_and(|limit| Instant::now() > limit) {
             return Err(Trouble {
@@ -267,8 +266,8 @@ impl<'c> Session<'c> {
             }
         }
         self.now = end;
-        if has_entry {
-            self.last_event = end;
+        if matches!(command, Command::Packet(_) | Command::Post { .. }) {
+            self.last_event = Some(end);
         }
         let waited = self.rules.waits(end);
         self.blame(waited, end, Entry::Silence)?;
@@ -311,7 +310,7 @@ impl<'c> Session<'c> {
         judged: Result<(), Breach>,
         entry: Entry,
     ) -> Result<(), Stop> {
-        self.last_event = time;
+        self.last_event = Some(time);
         self.bytes += len;
         self.exchange.entries.push((time, entry));
         judged.map_err(Stop::Breach)?;

@@ -50,7 +50,7 @@ fn the_handshake_is_rdma_cms_and_grants_reads() {
 fn a_conversation_can_be_larger_than_the_memory() {
     const MEMORY_KIB: usize = 40 << 10;
     let script = format!(
-        "ulimit -d {MEMORY_KIB}; \"$0\" generate rocev2-ipv4 --messages 1000 --mtu 4096 --loss 0.5 -o - | wc -c"
+        "ulimit -d {MEMORY_KIB}; \"$0\" generate rocev2-ipv4 --messages 1200 --mtu 4096 --loss 0.5 -o - | wc -c"
     );
     let mut shell = std::process::Command::new("sh");
     let output = shell.args(["-c", &script, env!("CARGO_BIN_EXE_ibpack")]).output().unwrap();

@@ -91,7 +91,7 @@ fn faults(name: &str) -> Vec<Rule> {
             match breach.rule {
                 _ if answers.peek().is_some_and(is_nak) => return faults,
                 Rule::DuplicateIgnored => rules = before.clone(),
-                _ => drop(answers.next().unwrap()),
+                _ => assert!(answers.next().is_some(), "{name}: {breach}"),
             }
         }
     }

@@ -108,7 +108,9 @@ fn packet(config: &Config, from: Role, words: &Words<'_>) -> Vec<u8> {
     };
     let name = format!("{}_{name}", if config.transport == Transport::UC { "UC" } else { "RC" });
     let mut recipe = Recipe::new(Framing::RoceV2Ipv4);
-    let mut set = |field: &str, value: &str| drop(recipe.set(field, value).unwrap());
+    let mut set = |field: &str, value: &str| {
+        recipe.set(field, value).unwrap();
+    };
     set("bth.opcode", &name);
     set("bth.psn", words.0[2]);
     if from == Role::Responder {

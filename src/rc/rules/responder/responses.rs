@@ -288,16 +288,8 @@ impl Judge {
             return Ok(());
         }
         let Some(filled) = filled else {
-            let rule = self.debts.iter().find(|it| it.is_nak()).and_then(|it| it.rule);
-            let rule = rule.unwrap_or(if self.failure.is_some() {
-                Rule::ActiveAfterFailure
-            } else {
-                RULE
-            });
-            return Err(breach!(
-                rule,
-                "receive {id} succeeds, and no accepted message has filled it"
-            ));
+            let what = format!("the success of receive {id}");
+            return Err(self.unasked(self.due, RULE, &what));
         };
         let right = &filled.completion;
         // A WRITE puts nothing into its buffer, and may say so.
