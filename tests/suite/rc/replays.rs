@@ -57,8 +57,8 @@ fn with_receives(config: &Config) -> (Responder, Rules) {
     (responder, rules)
 }
 
-/// The rules that Linux's answers break. The two files do not say how they interleave, so each answer is taken as
-/// soon as it is legal. What breaks a rule is left out, so that the rest is judged too.
+/// The rules that Linux's answers break. The two files do not say how they interleave, so an answer is taken
+/// whenever one is owed. What breaks a rule is left out, so that the rest is judged too.
 fn faults(name: &str) -> Vec<Rule> {
     let requests = frames(&format!("{name}.requests"));
     let answers = frames(&format!("{name}.rxe"));
@@ -72,30 +72,24 @@ fn faults(name: &str) -> Vec<Rule> {
         responder.handle_packet(NOW, &request);
         std::iter::from_fn(|| responder.poll_completion())
             .for_each(|it| drop(rules.completes(NOW, &it)));
-        loop {
+        while rules.deadline().is_some() {
+            let answer = answers.peek().unwrap_or_else(|| panic!("{name}: {:?}", rules.ends(&[])));
             let mut tried = rules.clone();
-            let breach = match answers.peek().map(|answer| tried.sends(NOW, answer)) {
-                Some(Ok(())) => {
-                    rules = tried;
-                    answers.next();
+            let broken = tried.sends(NOW, answer).err().map(|breach| breach.rule);
+            faults.extend(broken);
+            match broken {
+                None => rules = tried,
+                Some(Rule::FalseRefusal) => return faults,
+                Some(Rule::DuplicateIgnored) => {
+                    rules = before.clone();
                     continue;
                 }
-                _ if rules.deadline().is_none() => break,
-                Some(Err(breach)) => breach,
-                None => rules.clone().waits(Duration::MAX).unwrap_err(),
-            };
-            faults.push(breach.rule);
-            let is_nak = |it: &Packet<'_>| {
-                it.header().is_ok_and(|aeth: ibpack::header::Aeth| aeth.syndrome.0 > 0x60)
-            };
-            match breach.rule {
-                _ if answers.peek().is_some_and(is_nak) => return faults,
-                Rule::DuplicateIgnored => rules = before.clone(),
-                _ => assert!(answers.next().is_some(), "{name}: {breach}"),
+                Some(_) => {}
             }
+            answers.next();
         }
     }
-    assert!(answers.next().is_none(), "{name} has answers that nothing asked for");
+    faults.extend(answers.filter_map(|answer| Some(rules.sends(NOW, &answer).err()?.rule)));
     faults
 }
 

@@ -204,8 +204,12 @@ impl Judge {
 
     /// The breach of a response that nothing asked for. If another was due in its place, that says more.
     fn unasked(&self, psn: Psn, rule: Rule, what: &str) -> Breach {
+        let is_nak =
+            matches!(rule, Rule::FalseRefusal | Rule::FalseRnrNak | Rule::FalseSequenceNak);
         let is_displaced = |debt: &&Debt| {
-            debt.rule.is_some() && (debt.is_nak() || debt.is_answer()) && debt.psn <= psn
+            debt.rule.is_some()
+                && debt.psn <= psn
+                && (debt.is_nak() || (debt.is_answer() && !is_nak))
         };
         if let Some(debt @ Debt { rule: Some(own), .. }) = self.debts.iter().find(is_displaced) {
             return breach!(*own, "this is {what}, and {debt} was due");
