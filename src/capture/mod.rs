@@ -111,7 +111,15 @@ impl<R: Read> Reader<R> {
                 Some((range, time)) => {
                     self.frames = number;
                     let (link, bytes) = (Ok(Link::Ethernet), &blocks.buffer[range]);
-                    return Ok(Some(Frame { number, time, link, bytes, is_text: false, dialect }));
+                    return Ok(Some(Frame {
+                        number,
+                        time,
+                        link,
+                        bytes,
+                        is_text: false,
+                        interface: 0,
+                        dialect,
+                    }));
                 }
                 None => blocks
                     .next_record()?

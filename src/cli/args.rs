@@ -179,6 +179,24 @@ pub struct Flows {
     /// Also draw PSN against time
     #[arg(long, value_name = "FILE")]
     pub svg: Option<PathBuf>,
+    /// Only the connections that have this queue pair at either end
+    #[arg(long, value_name = "N", value_parser = psn)]
+    pub qp: Option<u32>,
+    /// Write their packets and their CM exchange. The name gives the format: .pcap, .pcapng or .hex
+    #[arg(short, long, value_name = "FILE", requires = "qp")]
+    pub output: Option<PathBuf>,
+    /// Take these two queue pairs for the ends of one connection
+    #[arg(long, value_name = "N:M", value_parser = qp_pair, value_delimiter = ',')]
+    pub pair: Vec<[u32; 2]>,
+    /// Follow packets whatever their ICRC
+    #[arg(long)]
+    pub ignore_icrc: bool,
+    /// List every flow and event, and not only the costliest
+    #[arg(long)]
+    pub all: bool,
+    /// Show the pause frames in place of the flows
+    #[arg(long, conflicts_with = "qp")]
+    pub pauses: bool,
 }
 
 #[derive(Args)]
@@ -432,6 +450,12 @@ fn psn(text: &str) -> Result<u32, &'static str> {
         .filter(|it| it >> 24 == 0)
         .map(|it| it as u32)
         .ok_or("it must be a number of 24 bits")
+}
+
+fn qp_pair(text: &str) -> Result<[u32; 2], &'static str> {
+    let (one, other) =
+        text.split_once(':').ok_or("it must be two queue pairs, such as 0x11:0x12")?;
+    Ok([psn(one)?, psn(other)?])
 }
 
 fn mtu(text: &str) -> Result<Mtu, crate::named::Error> {

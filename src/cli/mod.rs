@@ -3,6 +3,7 @@
 mod args;
 mod chart;
 mod command;
+mod flow_words;
 mod input;
 mod interrupt;
 mod json;

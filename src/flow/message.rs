@@ -1,133 +1,106 @@
 //! Judges the opcodes and lengths of packets with adjacent PSNs. Across a gap, anything may be right.
 
-use super::{Flow, Violation, ViolationKind};
+use super::report::{Flow, MtuSource};
+use super::step::Step;
+use super::violation::{Proof, Violation};
 use crate::header::{Mtu, Opcode};
+use crate::rc::message::{self, Flaw, Open};
 
-const LARGEST_MTU: u32 = 4096;
-
-/// What the checks need of one packet.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
-    pub(super) frame: u64,
-    pub(super) psn: u32,
-    pub(super) opcode: Opcode,
-    /// The payload as the lengths claim it, which a cut packet does too.
-    pub(super) len: Option<u32>,
-    /// The length of the whole message, if this packet starts one whose length is known.
-    pub(super) total: Option<u32>,
-}
-
-/// What has shown a flow's MTU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum MtuSource {
-    Cm,
-    /// Its own Firsts and Middles. `odd` is the length of the latest, if that was another MTU.
-    Packets {
-        odd: Option<u32>,
-    },
-    /// Only a flow that is taken for the other direction, so nothing is judged by it.
-    Peer,
-}
+/// Every MTU, the smallest first.
+pub(super) const MTUS: [u32; 5] = [256, 512, 1024, 2048, 4096];
+pub(super) const SMALLEST_MTU: u32 = MTUS[0];
+pub(super) const LARGEST_MTU: u32 = MTUS[MTUS.len() - 1];
 
 /// The latest packet of one sequence.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Message {
     previous: Option<Opcode>,
-    /// The bytes so far and the total, while every packet since the First has been right.
-    progress: Option<[u64; 2]>,
-}
-
-impl Step {
-    fn violation(&self, kind: ViolationKind, previous: Opcode, lengths: [u64; 2]) -> Violation {
-        Violation { frame: self.frame, kind, psn: self.psn, opcode: self.opcode, previous, lengths }
-    }
-
-    /// A First or a Middle gives the MTU, unless it is known.
-    #[inline]
-    pub(super) fn learn_mtu(&self, flow: &mut Flow) {
-        let is_an_mtu =
-            |len: &u32| !self.opcode.ends_message() && Mtu::from_bytes(*len as usize).is_ok();
-        if (flow.mtu.is_none() || flow.mtu_source == MtuSource::Peer)
-            && let Some(len) = self.len.filter(is_an_mtu)
-        {
-            (flow.mtu, flow.mtu_source) = (Some(len), MtuSource::Packets { odd: None });
-        }
-    }
-
-    /// Judges the packet by itself, and learns the MTU from it.
-    #[inline]
-    pub(super) fn check_length(&self, flow: &mut Flow) -> bool {
-        let Some(len) = self.len else { return true };
-        let is_right = if self.opcode.ends_message() {
-            len <= flow.mtu.filter(|_| flow.mtu_source != MtuSource::Peer).unwrap_or(LARGEST_MTU)
-                && (len > 0 || self.opcode.starts_message())
-        } else {
-            self.learn_mtu(flow);
-            // The packet that taught the MTU may be the wrong one, and must not put the blame on all others.
-            if let MtuSource::Packets { odd } = &mut flow.mtu_source {
-                if *odd == Some(len) && flow.mtu < *odd {
-                    flow.mtu = *odd;
-                }
-                *odd =
-                    (flow.mtu != Some(len) && Mtu::from_bytes(len as usize).is_ok()).then_some(len);
-            }
-            flow.mtu == Some(len)
-        };
-        if !is_right {
-            let lengths = [len.into(), flow.mtu.unwrap_or(0).into()];
-            flow.add_violation(self.violation(ViolationKind::WrongLength, self.opcode, lengths));
-        }
-        is_right
-    }
+    /// Its message, while every packet since the First has been seen and right.
+    whole: Option<Open>,
 }
 
 impl Message {
     /// Takes a packet as the latest, without judging it.
     pub(super) fn replace(&mut self, opcode: Opcode) {
-        if self.previous != Some(opcode) {
-            *self = Self { previous: Some(opcode), progress: None };
-        }
+        *self = Self { previous: Some(opcode), whole: None };
     }
 
-    /// A packet gets one violation at most.
-    #[inline]
-    pub(super) fn add(&mut self, step: &Step, is_adjacent: bool, flow: &mut Flow) {
-        let (opcode, previous) =
-            (step.opcode, self.previous.replace(step.opcode).filter(|_| is_adjacent));
-        let progress = match opcode.starts_message() {
-            true => step.total.map(|total| [0, total.into()]),
-            false => self.progress.filter(|_| is_adjacent),
-        };
-        self.progress = None;
-        if let Some((kind, previous)) = previous.and_then(|it| Some((wrong_order(it, opcode)?, it)))
+    /// Gives the one violation that a packet can have. `total` counts only if it starts a message.
+    #[inline(always)]
+    pub(super) fn add(
+        &mut self,
+        step: &Step,
+        total: Option<u32>,
+        is_adjacent: bool,
+        flow: &mut Flow,
+    ) -> Result<(), Proof> {
+        let opcode = step.opcode;
+        let before = std::mem::replace(self, Self { previous: Some(opcode), whole: None });
+        let before = if is_adjacent { before } else { Self::default() };
+        if let Some(previous) = before.previous
+            && let Err(flaw) =
+                message::check_order((!previous.ends_message()).then_some(previous), opcode)
         {
-            // The message that was interrupted may go on or not, and neither is a second fault.
-            self.previous = self.previous.filter(|_| kind != ViolationKind::Interleaved);
-            return flow.add_violation(step.violation(kind, previous, [0; 2]));
+            if flaw == Flaw::Interleaved {
+                // The message that was interrupted may go on or not, and neither is a second fault.
+                self.previous = None;
+            }
+            return Err(Proof::Order { flaw, previous });
         }
-        let (true, Some([so_far, total]), Some(len)) =
-            (step.check_length(flow), progress, step.len)
-        else {
-            return;
+        check_length(step, flow)?;
+        let Some(len) = step.len.map(u64::from) else { return Ok(()) };
+        let so_far = match before.whole {
+            _ if opcode.starts_message() => Open { opcode, len, total },
+            Some(open) => Open { opcode, len: open.len + len, ..open },
+            None => return Ok(()),
         };
-        let so_far = so_far + u64::from(len);
-        if if opcode.ends_message() { so_far == total } else { so_far < total } {
-            self.progress = Some([so_far, total]);
-        } else {
-            flow.add_violation(step.violation(ViolationKind::WrongTotal, opcode, [so_far, total]));
+        if so_far.check_total().is_err() || so_far.is_doomed() {
+            return Err(Proof::Total { so_far: so_far.len, total: so_far.total.unwrap_or(0) });
         }
+        self.whole = so_far.unfinished();
+        Ok(())
     }
 }
 
-#[inline]
-fn wrong_order(previous: Opcode, opcode: Opcode) -> Option<ViolationKind> {
-    match (previous.ends_message(), opcode.starts_message()) {
-        (true, true) => None,
-        (true, false) => Some(ViolationKind::MissingFirst),
-        (false, _) if previous.operation() != opcode.operation() => {
-            Some(ViolationKind::Interleaved)
-        }
-        (false, true) => Some(ViolationKind::MissingLast),
-        (false, false) => None,
+/// Lists the violation, if there is one.
+#[inline(always)]
+pub(super) fn report(step: &Step, judged: Result<(), Proof>, flow: &mut Flow) {
+    if let Err(proof) = judged {
+        flow.add_violation(Violation::new(step, proof));
     }
+}
+
+/// The MTU that a First or a Middle would show.
+#[inline]
+fn shown_mtu(step: &Step) -> Option<u32> {
+    let len = step.len?;
+    (!step.opcode.ends_message() && Mtu::from_bytes(len as usize).is_ok()).then_some(len)
+}
+
+#[inline]
+pub(super) fn learn_mtu(step: &Step, flow: &mut Flow) {
+    if (flow.mtu.is_none() || flow.mtu_source == MtuSource::Peer)
+        && let Some(mtu) = shown_mtu(step)
+    {
+        flow.mtu = Some(mtu);
+        flow.mtu_source = MtuSource::Packets { odd: None };
+    }
+}
+
+/// Judges a packet by itself.
+#[inline(always)]
+pub(super) fn check_length(step: &Step, flow: &mut Flow) -> Result<(), Proof> {
+    let Some(len) = step.len else { return Ok(()) };
+    // The packet that taught the MTU may be the wrong one, and must not put the blame on all others.
+    if !step.opcode.ends_message()
+        && let MtuSource::Packets { odd } = &mut flow.mtu_source
+    {
+        if *odd == Some(len) && flow.mtu < *odd {
+            flow.mtu = *odd;
+        }
+        *odd = if flow.mtu == Some(len) { None } else { shown_mtu(step) };
+    }
+    let own = if flow.mtu_source == MtuSource::Peer { None } else { flow.mtu };
+    message::check_length(step.opcode, len, own.unwrap_or(LARGEST_MTU))
+        .map_err(|_| Proof::Length { len, mtu: flow.mtu })
 }

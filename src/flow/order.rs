@@ -1,244 +1,216 @@
 //! Puts the PSNs of a flow's requests, or of its READ responses, in order, and works out whose loss each gap was.
-//!
-//! A PSN is followed past its wrap as a *position*, whose low 24 bits are the PSN.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::Gaps;
-use crate::header::psn;
+use super::incident::{Cause, Incident, IncidentKind};
+use super::psn_set::PsnSet;
+use super::report::Flow;
+use super::step::{Moment, Time};
+use crate::rc::psn::Psn;
 
-/// The most gaps whose verdicts are open, and the most runs of PSNs that are awaited. Past that, the
-/// oldest is judged by what has been seen so far.
-const OPEN: usize = 128;
-/// A capture can start just after a packet that was overtaken, but not much later.
-const FARTHEST_OVERTAKEN: i64 = 1 << 10;
+/// The most gaps whose verdicts are open. Past that, the oldest is judged by what has been seen so far.
+const OPEN_GAPS: usize = 128;
+/// A capture can start just after a packet that was overtaken or lost, but not much later.
+pub(super) const NEAR: i64 = 1 << 10;
 
-/// How a request stands to those before it.
+/// How a packet stands to those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Arrival {
     Next,
-    /// After this many that are missing.
-    Ahead(u64),
+    /// After some that are missing.
+    Ahead,
     /// Not seen before, though later ones have been.
     Late,
     Again,
 }
 
+/// How many PSNs a request takes. For a READ that depends on the MTU, which may not be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    pub(super) fewest: i64,
+    pub(super) most: i64,
+}
+
+impl Span {
+    pub(super) const ONE: Self = Self { fewest: 1, most: 1 };
+}
+
 #[derive(Clone, Debug)]
 struct Gap {
-    missing: Range<i64>,
+    missing: Range<Psn>,
+    count: u64,
+    /// The packet that showed it.
+    shown_by: Psn,
+    shown: Moment,
+    filled: Time,
     was_resent: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Order {
-    /// From the first request seen up to the next that is due.
-    seen: Option<Range<i64>>,
+    /// From the first packet seen up to the next that is due.
+    seen: Option<Range<Psn>>,
     /// How much later the next may be, after a READ whose MTU is not known.
     slack: i64,
-    acknowledged: Option<i64>,
+    /// The receiver has all that comes before this.
+    received: Option<Psn>,
     gaps: VecDeque<Gap>,
-    holes: VecDeque<Range<i64>>,
-}
-
-/// The position of a PSN that is nearest to `near`.
-#[inline]
-fn position(psn: u32, near: i64) -> i64 {
-    near + i64::from(psn::distance(near as u32, psn))
+    holes: PsnSet,
+    /// The PSNs of judged gaps that never came, and those of them that were acknowledged.
+    pub(super) unseen: u64,
+    pub(super) unseen_but_received: u64,
 }
 
 impl Order {
+    /// What a packet's PSN stands for.
     #[inline]
-    pub(super) fn position(&self, psn: u32) -> i64 {
-        position(psn, self.seen.as_ref().map_or(psn.into(), |seen| seen.end))
+    pub(super) fn place(&self, on_wire: u32) -> Psn {
+        self.next().or(self.received).map_or(Psn::new(on_wire), |near| near.nearest(on_wire))
     }
 
-    /// The position that is due next, once there has been a packet.
-    pub(super) fn next(&self) -> Option<i64> {
+    #[inline]
+    pub(super) fn seen(&self) -> Option<Range<Psn>> {
+        self.seen.clone()
+    }
+
+    /// The PSN that is due next, once there has been a packet.
+    #[inline]
+    pub(super) fn next(&self) -> Option<Psn> {
         self.seen.as_ref().map(|seen| seen.end)
     }
 
-    /// Whether it is known just which PSN is due next.
+    /// The latest that the next can be.
+    #[inline]
+    pub(super) fn farthest_next(&self) -> Option<Psn> {
+        self.next().map(|next| next + self.slack)
+    }
+
+    #[inline]
     pub(super) const fn is_exact(&self) -> bool {
         self.slack == 0
     }
 
-    /// Whether a response with this PSN could answer these requests.
-    pub(super) fn covers(&self, psn: u32, is_sequence_nak: bool) -> bool {
-        let reach =
-            |seen: &Range<i64>| seen.start..seen.end + self.slack + i64::from(is_sequence_nak);
-        self.seen.as_ref().is_some_and(|seen| reach(seen).contains(&self.position(psn)))
+    #[inline]
+    pub(super) const fn received(&self) -> Option<Psn> {
+        self.received
     }
 
-    /// Says that the latest request, which starts at `at`, takes from `fewest` to `most` PSNs.
+    /// Says that the latest packet has this PSN and span.
     #[inline]
-    pub(super) fn set_span(&mut self, at: i64, [fewest, most]: [i64; 2]) {
-        self.seen = Some(self.seen.as_ref().map_or(at, |seen| seen.start)..at + fewest);
-        self.slack = most - fewest;
+    pub(super) fn advance(&mut self, psn: Psn, span: Span) {
+        let first = self.seen.as_ref().map_or(psn, |seen| seen.start);
+        self.seen = Some(first..psn + span.fewest);
+        self.slack = span.most - span.fewest;
     }
 
     #[inline]
-    pub(super) fn add(&mut self, at: i64, span: [i64; 2], verdicts: &mut Gaps) -> Arrival {
-        let Some(seen) = self.seen.as_ref().filter(|seen| at != seen.end).cloned() else {
-            self.set_span(at, span);
-            return Arrival::Next;
-        };
-        if at < seen.end {
-            return self.add_earlier(at..at + span[0], seen);
+    pub(super) fn add(&mut self, psn: Psn, span: Span, now: Moment, flow: &mut Flow) -> Arrival {
+        let next = self.next().unwrap_or(psn);
+        if psn < next {
+            return self.add_earlier(psn..psn + span.fewest, now.time, flow);
         }
-        let missing = seen.end + self.slack..at;
-        self.set_span(at, span);
+        let missing = next + self.slack..psn;
+        self.advance(psn, span);
         if missing.is_empty() {
             return Arrival::Next;
         }
-        self.gaps.push_back(Gap { missing: missing.clone(), was_resent: false });
-        self.holes.push_back(missing.clone());
-        while self.gaps.len() > OPEN {
-            self.judge_oldest(verdicts);
-        }
-        Arrival::Ahead(missing.end.abs_diff(missing.start))
+        let count = (missing.end - missing.start).unsigned_abs();
+        self.open_gap(missing, count, psn, now, flow);
+        Arrival::Ahead
     }
 
-    fn add_earlier(&mut self, span: Range<i64>, seen: Range<i64>) -> Arrival {
-        if (seen.start - FARTHEST_OVERTAKEN..seen.start).contains(&span.start) {
-            self.seen = Some(span.start..seen.end);
-            self.holes.push_front(span.start..seen.start);
+    /// `count` of the PSNs in `missing` should have come before `shown_by`.
+    pub(super) fn open_gap(
+        &mut self,
+        missing: Range<Psn>,
+        count: u64,
+        shown_by: Psn,
+        shown: Moment,
+        flow: &mut Flow,
+    ) {
+        flow.missing_psns += count;
+        self.holes.insert(missing.clone());
+        let filled = Time::default();
+        self.gaps.push_back(Gap { missing, count, shown_by, shown, filled, was_resent: false });
+        if self.gaps.len() > OPEN_GAPS {
+            self.judge_oldest(flow);
         }
-        let Some(index) = self.holes.iter().position(|hole| hole.contains(&span.start)) else {
+    }
+
+    pub(super) fn add_earlier(&mut self, psns: Range<Psn>, now: Time, flow: &mut Flow) -> Arrival {
+        if let Some(seen) = &mut self.seen
+            && (seen.start - NEAR..seen.start).contains(&psns.start)
+        {
+            self.holes.insert(psns.start..seen.start);
+            seen.start = psns.start;
+        }
+        let place = self.gaps.partition_point(|gap| gap.shown_by < psns.start);
+        if !self.holes.contains(psns.start) {
             // A receiver drops what follows a gap, so going back sends that again.
-            let is_open = |gap: &&mut Gap| self.acknowledged < Some(gap.missing.end);
-            let after =
-                self.gaps.iter_mut().filter(|gap| gap.missing.end == span.start).find(is_open);
-            after.into_iter().for_each(|gap| gap.was_resent = true);
-            return Arrival::Again;
-        };
-        let hole = self.holes.remove(index).unwrap_or_default();
-        for rest in [span.end..hole.end, hole.start..span.start] {
-            if !rest.is_empty() && self.holes.len() < 4 * OPEN {
-                self.holes.insert(index, rest);
+            if let Some(gap) = self.gaps.get_mut(place)
+                && gap.shown_by == psns.start
+                && self.received <= Some(gap.shown_by)
+            {
+                gap.was_resent = true;
             }
+            return Arrival::Again;
+        }
+        self.holes.remove(psns.clone(), drop);
+        if let Some(gap) = self.gaps.get_mut(place)
+            && gap.missing.contains(&psns.start)
+        {
+            gap.filled = now;
+            flow.lose(gap.shown.time, now);
         }
         Arrival::Late
     }
 
-    /// Notes that the receiver has all up to and with this position.
+    /// Notes that the receiver has all that comes before this PSN.
     #[inline]
-    pub(super) fn acknowledge(&mut self, at: i64) {
-        self.acknowledged = self.acknowledged.max(Some(at));
+    pub(super) fn acknowledge_before(&mut self, psn: Psn) {
+        self.received = self.received.max(Some(psn));
     }
 
-    /// Notes a sequence NAK for this position. The requester will send all from there on again.
-    pub(super) fn refuse(&mut self, at: i64) {
-        let later = self.gaps.iter_mut().filter(|gap| gap.missing.contains(&at));
-        later.for_each(|gap| gap.was_resent = true);
-    }
-
-    fn judge_oldest(&mut self, verdicts: &mut Gaps) {
-        let Some(Gap { missing, was_resent }) = self.gaps.pop_front() else { return };
-        let mut last_missing = None;
-        while let Some(hole) = self.holes.front().filter(|hole| hole.start < missing.end).cloned() {
-            self.holes.pop_front();
-            last_missing = Some(hole.end - 1).filter(|_| hole.start >= missing.start);
+    /// Notes that these PSNs are asked for or sent again, and says whether any was in a gap.
+    pub(super) fn resend(&mut self, psns: Range<Psn>) -> bool {
+        let first = self.gaps.partition_point(|gap| gap.missing.end <= psns.start);
+        let mut is_in_a_gap = false;
+        for gap in self.gaps.range_mut(first..).take_while(|gap| gap.missing.start < psns.end) {
+            gap.was_resent = true;
+            is_in_a_gap = true;
         }
-        *match last_missing {
-            _ if was_resent => &mut verdicts.network,
-            None => &mut verdicts.reordered,
-            Some(_) if self.acknowledged >= last_missing => &mut verdicts.capture,
-            Some(_) => &mut verdicts.unknown,
-        } += 1;
+        is_in_a_gap
     }
 
-    pub(super) fn finish(&mut self, verdicts: &mut Gaps) {
+    fn judge_oldest(&mut self, flow: &mut Flow) {
+        let Some(gap) = self.gaps.pop_front() else { return };
+        let received = self.received.unwrap_or(gap.missing.start);
+        let mut unseen = 0;
+        let mut unacknowledged = 0;
+        self.holes.remove(gap.missing.clone(), |hole| {
+            unseen += (hole.end - hole.start).unsigned_abs();
+            unacknowledged += (hole.end - hole.start.max(received)).max(0).unsigned_abs();
+        });
+        self.unseen += unseen.min(gap.count);
+        self.unseen_but_received += unseen - unacknowledged;
+        let (cause, verdicts) = match (unseen, unacknowledged) {
+            _ if gap.was_resent => (Cause::Network, &mut flow.gaps.network),
+            (0, _) => (Cause::Reordered, &mut flow.gaps.reordered),
+            (_, 0) => (Cause::Capture, &mut flow.gaps.capture),
+            _ => (Cause::Unknown, &mut flow.gaps.unknown),
+        };
+        *verdicts += 1;
+        flow.events.push(Incident {
+            count: Some(gap.count),
+            lost: gap.filled.since(gap.shown.time),
+            ..Incident::new(IncidentKind::Gap, gap.shown, Some(gap.missing.start)).because(cause)
+        });
+    }
+
+    pub(super) fn finish(&mut self, flow: &mut Flow) {
         while !self.gaps.is_empty() {
-            self.judge_oldest(verdicts);
+            self.judge_oldest(flow);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Adds a request of one PSN at each position.
-    fn add(order: &mut Order, positions: impl IntoIterator<Item = i64>) -> Vec<Arrival> {
-        positions.into_iter().map(|at| order.add(at, [1, 1], &mut Gaps::default())).collect()
-    }
-
-    fn after(positions: &[i64]) -> Order {
-        let mut order = Order::default();
-        add(&mut order, positions.iter().copied());
-        order
-    }
-
-    fn verdicts(mut order: Order) -> [u64; 4] {
-        let mut gaps = Gaps::default();
-        order.finish(&mut gaps);
-        [gaps.capture, gaps.network, gaps.reordered, gaps.unknown]
-    }
-
-    #[test]
-    fn a_gap_is_the_captures_only_once_its_last_psn_is_acknowledged() {
-        for (acknowledged, expected) in [(12, [0, 0, 0, 1]), (13, [1, 0, 0, 0])] {
-            let mut order = after(&[10, 14]);
-            order.acknowledge(acknowledged);
-            assert_eq!(verdicts(order), expected);
-        }
-    }
-
-    #[test]
-    fn each_gap_has_its_own_verdict() {
-        // 11 comes late, 13 is asked for again, and nothing more is heard of 15.
-        let mut order = after(&[10, 12, 14, 16, 11]);
-        order.refuse(13);
-        assert_eq!(verdicts(order), [0, 1, 1, 1]);
-        // Going back sends 12 again, which tells only until 12 has been acknowledged.
-        for (acknowledged, expected) in [(11, [0, 1, 0, 0]), (12, [0, 0, 1, 0])] {
-            let mut order = after(&[10, 12, 11]);
-            order.acknowledge(acknowledged);
-            assert_eq!(add(&mut order, [12]), [Arrival::Again]);
-            assert_eq!(verdicts(order), expected);
-        }
-    }
-
-    #[test]
-    fn a_psn_before_the_first_is_late_only_if_it_is_near() {
-        let expected = [Arrival::Late, Arrival::Late, Arrival::Again];
-        assert_eq!(add(&mut after(&[5000]), [3976, 4000, 4000]), expected);
-        assert_eq!(add(&mut after(&[5000]), [3975]), [Arrival::Again]);
-    }
-
-    #[test]
-    fn a_gap_that_is_filled_in_hundreds_of_pieces_is_followed_in_bounded_memory() {
-        let mut order = after(&[0, 1000]);
-        let evens_then_odds = (2..1000).step_by(2).chain((1..1000).step_by(2));
-        assert!(add(&mut order, evens_then_odds).iter().all(|it| *it == Arrival::Late));
-        assert_eq!(verdicts(order), [0, 0, 1, 0]);
-
-        let mut order = after(&[0, 10_000]);
-        add(&mut order, (2..10_000).step_by(2));
-        assert_eq!(order.holes.len(), 512);
-    }
-
-    #[test]
-    fn the_oldest_gap_is_judged_when_too_many_are_open() {
-        let (mut order, mut gaps) = (Order::default(), Gaps::default());
-        for count in 0..=130_u64 {
-            order.add(2 * count as i64, [1, 1], &mut gaps);
-            assert_eq!(gaps.unknown, count.saturating_sub(128));
-        }
-    }
-
-    #[test]
-    fn a_read_of_unknown_length_leaves_room_after_it() {
-        let mut order = Order::default();
-        order.add(10, [2, 5], &mut Gaps::default());
-        assert!(!order.is_exact());
-        let covered = |is_nak| (0..20).filter(|&psn| order.covers(psn, is_nak)).collect::<Vec<_>>();
-        assert_eq!(covered(false), [10, 11, 12, 13, 14]);
-        assert_eq!(covered(true), [10, 11, 12, 13, 14, 15]);
-        assert_eq!(add(&mut order.clone(), [15]), [Arrival::Next]);
-        assert_eq!(add(&mut order, [17]), [Arrival::Ahead(2)]);
-        assert!(order.is_exact());
     }
 }

@@ -1,25 +1,11 @@
-//! A flow as `ibpack flows --json` prints it and Python holds it. Its keys are the fields of [`Flow`].
+//! How values appear in what `ibpack flows --json` prints and Python holds.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-use super::{Flow, Latency, Violation};
 use crate::header::{NakCode, Transport};
-
-impl Flow {
-    /// The fields, and what follows from them.
-    #[doc(hidden)]
-    pub fn record(&self) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Record<'a> {
-            #[serde(flatten)]
-            flow: &'a Flow,
-            bits_per_second: Option<u64>,
-        }
-        Record { flow: self, bits_per_second: self.bits_per_second().map(|rate| rate as u64) }
-    }
-}
 
 pub(crate) fn transport_name(transport: Transport) -> String {
     match transport {
@@ -30,6 +16,22 @@ pub(crate) fn transport_name(transport: Transport) -> String {
 
 pub(super) fn text<S: Serializer>(value: &impl Display, out: S) -> Result<S::Ok, S::Error> {
     out.collect_str(value)
+}
+
+pub(super) fn optional_text<S: Serializer>(
+    value: &Option<impl Display>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    value.as_ref().map(ToString::to_string).serialize(out)
+}
+
+/// Seconds since 1970 as text, since a JSON number would lose the nanoseconds.
+pub(super) fn time<S: Serializer>(time: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
+    time.map(|time| format!("{}.{:09}", time.as_secs(), time.subsec_nanos())).serialize(out)
+}
+
+pub(super) fn nanos<S: Serializer>(time: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
+    time.map(|time| time.as_nanos() as u64).serialize(out)
 }
 
 pub(super) fn transport<S: Serializer>(transport: &Transport, out: S) -> Result<S::Ok, S::Error> {
@@ -46,32 +48,4 @@ pub(super) fn fatal_nak<S: Serializer>(
         code: String,
     }
     nak.map(|(frame, code)| Record { frame, code: code.to_string() }).serialize(out)
-}
-
-/// In nanoseconds.
-impl Serialize for Latency {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Record {
-            samples: u64,
-            min: u64,
-            mean: u64,
-            max: u64,
-        }
-        let [min, mean, max] = [self.min, self.mean(), self.max].map(|time| time.as_nanos() as u64);
-        Record { samples: self.samples, min, mean, max }.serialize(out)
-    }
-}
-
-impl Serialize for Violation {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Record {
-            frame: u64,
-            kind: &'static str,
-            message: String,
-        }
-        Record { frame: self.frame, kind: self.kind.name(), message: self.to_string() }
-            .serialize(out)
-    }
 }

@@ -1,13 +1,17 @@
 //! What a flow did.
 
-use std::fmt;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::message::MtuSource;
+use super::incident::{self, Incident};
+use super::key::Key;
+use super::note::{Note, NoteKind};
 use super::record;
-use crate::header::{NakCode, Opcode, Transport};
+use super::step::Time;
+use super::terms::Terms;
+use super::violation::Violation;
+use crate::header::{NakCode, Transport};
 use crate::packet::address::Address;
 
 /// The packets from one address to one queue pair: the sender's requests, and its responses to the
@@ -23,6 +27,8 @@ pub struct Flow {
     pub dst: Address,
     /// The receiver's queue pair.
     pub dest_qp: u32,
+    /// The overlays that the flow is in, such as `vxlan 7`.
+    pub tunnel: Option<String>,
     /// That of the first packet which is no CNP.
     #[serde(serialize_with = "record::transport")]
     pub transport: Transport,
@@ -30,15 +36,27 @@ pub struct Flow {
     pub peer_qp: Option<u32>,
     /// The path MTU, if a CM exchange or a long message has shown it.
     pub mtu: Option<u32>,
+    /// What CM negotiated. A flow of CM messages has what its sender was last granted.
+    pub cm: Option<Terms>,
+    /// How its requests ended, if it has any that expect an answer.
+    pub outcome: Option<Outcome>,
+    /// The time that its events cost. What two of them share counts once.
+    #[serde(rename = "lost_ns", serialize_with = "record::nanos")]
+    pub lost: Option<Duration>,
     /// All of the flow's packets.
     pub packets: u64,
     /// Those that are requests, resent ones included.
     pub requests: u64,
     /// The payload of requests and READ responses, each PSN counted once.
     pub bytes: u64,
-    /// The time from the first packet to the last, if they have times.
+    /// An estimate of the payload that was acknowledged although the capture lacks it.
+    pub missed_bytes: u64,
+    /// The time from the earliest packet to the latest, if they have times.
     #[serde(skip)]
     pub duration: Option<Duration>,
+    /// The time over which requests and READ data came, without a pause that dwarfs the rest.
+    #[serde(rename = "active_ns", serialize_with = "record::nanos")]
+    pub active: Option<Duration>,
     /// The messages whose last packet was seen. One that was resent counts once.
     pub messages: Messages,
     /// The places where the requests or the READ responses skipped PSNs.
@@ -47,12 +65,11 @@ pub struct Flow {
     pub missing_psns: u64,
     /// Requests whose PSN had been seen before.
     pub resent: u64,
-    /// Sequence NAKs for requests that had been seen in order, and so were lost after the capture point.
+    /// Requests that were seen in order and drew a sequence NAK, and so were lost after the capture point.
     pub lost_past_capture: u64,
-    /// How often the requests went back with no NAK to ask for it, as they do when an ACK is late or lost.
-    /// It is 0 unless the other direction has been found.
+    /// How often the requests went back after a silence that the capture shows to be a timeout.
     pub timeouts: u64,
-    /// Packets that a mirror has shown a second time.
+    /// Packets that a mirror, another interface or the network has shown once more.
     pub mirror_copies: u64,
     /// ACKs, atomic ones included.
     pub acks: u64,
@@ -69,7 +86,7 @@ pub struct Flow {
     pub ecn_marks: u64,
     /// Packets whose BTH has `fecn`, with which an InfiniBand switch marks congestion.
     pub fecn_marks: u64,
-    /// Packets whose ICRC is wrong. They are followed all the same, since a mirror can be the cause.
+    /// Packets whose ICRC is wrong. They are followed only if the cause is a known one.
     pub bad_icrcs: u64,
     /// The time from the end of a request to its answer, as the capture point saw it.
     #[serde(rename = "ack_latency_ns")]
@@ -78,26 +95,63 @@ pub struct Flow {
     pub violations: Vec<Violation>,
     /// How many there are in all.
     pub violation_count: u64,
+    /// What is odd, but proves no fault.
+    pub notes: Vec<Note>,
+    /// In the order of their frames. Of very many, these are the first, the last and the costliest.
+    pub events: Vec<Incident>,
+    /// How many others there were.
+    pub events_left_out: u64,
     #[serde(skip)]
     pub(super) mtu_source: MtuSource,
+    /// The end of the latest time that has been counted as lost.
+    #[serde(skip)]
+    lost_until: Time,
+    /// Its first and last frames.
+    #[serde(skip)]
+    pub(super) frames: [u64; 2],
+    #[serde(skip)]
+    pub(super) key: Key,
+}
+
+/// What has shown a flow's MTU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum MtuSource {
+    Cm,
+    /// Its own Firsts and Middles. `odd` is the length of the latest, if that was another MTU.
+    Packets {
+        odd: Option<u32>,
+    },
+    /// Only a flow that is taken for the other direction, so no length is judged by it.
+    Peer,
 }
 
 impl Flow {
     /// The most violations of one flow that are kept.
     pub const MAX_VIOLATIONS: usize = 32;
 
-    pub(super) fn new([src, dst]: [Address; 2], dest_qp: u32) -> Self {
+    pub(super) fn new(
+        key: Key,
+        [src, dst]: [Address; 2],
+        tunnel: Option<String>,
+        cm: Option<Terms>,
+    ) -> Self {
         Self {
             src,
             dst,
-            dest_qp,
+            dest_qp: key.dest_qp,
+            tunnel,
             transport: Transport::CNP,
             peer_qp: None,
-            mtu: None,
+            mtu: cm.and_then(|terms| terms.mtu),
+            cm,
+            outcome: None,
+            lost: None,
             packets: 0,
             requests: 0,
             bytes: 0,
+            missed_bytes: 0,
             duration: None,
+            active: None,
             messages: Messages::default(),
             gaps: Gaps::default(),
             missing_psns: 0,
@@ -116,22 +170,89 @@ impl Flow {
             ack_latency: None,
             violations: Vec::new(),
             violation_count: 0,
+            notes: Vec::new(),
+            events: Vec::new(),
+            events_left_out: 0,
             mtu_source: MtuSource::Cm,
+            lost_until: Time::default(),
+            frames: [0; 2],
+            key,
         }
     }
 
-    /// The payload's rate, if the flow lasted any time.
+    /// The rate of [`bytes`](Self::bytes) and [`missed_bytes`](Self::missed_bytes), if the flow was
+    /// [`active`](Self::active) for any time.
     pub fn bits_per_second(&self) -> Option<f64> {
-        let seconds = self.duration.filter(|duration| !duration.is_zero())?.as_secs_f64();
-        Some(self.bytes as f64 * 8.0 / seconds)
+        let seconds = self.active.filter(|active| !active.is_zero())?.as_secs_f64();
+        Some((self.bytes as f64 + self.missed_bytes as f64) * 8.0 / seconds)
+    }
+
+    /// The fields, and what follows from them.
+    #[doc(hidden)]
+    pub fn record(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Record<'a> {
+            #[serde(flatten)]
+            flow: &'a Flow,
+            bits_per_second: Option<u64>,
+        }
+        Record { flow: self, bits_per_second: self.bits_per_second().map(|rate| rate as u64) }
     }
 
     pub(super) fn add_violation(&mut self, violation: Violation) {
         self.violation_count += 1;
-        if self.violations.len() < Self::MAX_VIOLATIONS {
-            self.violations.push(violation);
+        // Some are proved only by later packets.
+        let place = self.violations.partition_point(|it| it.frame <= violation.frame);
+        self.violations.insert(place, violation);
+        self.violations.truncate(Self::MAX_VIOLATIONS);
+    }
+
+    pub(super) fn add_note(
+        &mut self,
+        frame: u64,
+        kind: NoteKind,
+        message: impl FnOnce() -> String,
+    ) {
+        match self.notes.iter_mut().find(|note| note.kind == kind) {
+            Some(note) => note.count += 1,
+            None => self.notes.push(Note { frame, kind, message: message(), count: 1 }),
         }
     }
+
+    /// Counts a time as lost, and gives its length.
+    pub(super) fn lose(&mut self, from: Time, until: Time) -> Option<Duration> {
+        let whole = until.since(from)?;
+        let new = until.since(from.max(self.lost_until))?;
+        self.lost = Some(self.lost.unwrap_or_default().saturating_add(new));
+        self.lost_until = self.lost_until.max(until);
+        Some(whole)
+    }
+
+    pub(super) fn keep_events(&mut self, most: usize) {
+        let before = self.events.len();
+        incident::thin(&mut self.events, most);
+        self.events_left_out += (before - self.events.len()) as u64;
+        self.events.shrink_to(2 * most);
+    }
+}
+
+/// How the requests of a flow ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// Every request was acknowledged.
+    Complete,
+    /// The capture ends first, or cannot tell.
+    Open,
+    /// A request was resent, and no answer to it is in the capture.
+    Unanswered,
+    /// The last answer is an RNR NAK, sequence NAKs for its PSN aside.
+    NotReady,
+    /// A fatal NAK came.
+    Failed,
+    /// CM or SIDR said no to this flow's sender.
+    Refused,
 }
 
 /// How many messages there were of each operation.
@@ -143,6 +264,14 @@ pub struct Messages {
     pub write: u64,
     pub read: u64,
     pub atomic: u64,
+    pub flush: u64,
+}
+
+impl Messages {
+    /// How many there were in all.
+    pub const fn total(&self) -> u64 {
+        self.send + self.write + self.read + self.atomic + self.flush
+    }
 }
 
 /// How many gaps there were, by whose loss they were.
@@ -175,80 +304,31 @@ pub struct Latency {
 impl Latency {
     /// Their mean.
     pub fn mean(&self) -> Duration {
-        Duration::try_from_secs_f64(self.total.as_secs_f64() / self.samples as f64)
-            .unwrap_or(self.max)
+        Duration::from_nanos((self.total.as_nanos() / u128::from(self.samples.max(1))) as u64)
     }
 
-    pub(super) fn with(so_far: Option<Self>, sample: Duration) -> Self {
-        let old =
-            so_far.unwrap_or(Self { samples: 0, min: sample, max: sample, total: Duration::ZERO });
-        let (min, max) = (old.min.min(sample), old.max.max(sample));
-        Self { samples: old.samples + 1, min, max, total: old.total.saturating_add(sample) }
+    #[inline]
+    pub(super) fn add(so_far: &mut Option<Self>, sample: Duration) {
+        let first = Self { samples: 0, min: sample, max: sample, total: Duration::ZERO };
+        let latency = so_far.get_or_insert(first);
+        latency.samples += 1;
+        latency.min = latency.min.min(sample);
+        latency.max = latency.max.max(sample);
+        latency.total = latency.total.saturating_add(sample);
     }
 }
 
-/// A rule of the protocol that a packet breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum ViolationKind {
-    /// A Middle or a Last follows the end of a message.
-    MissingFirst,
-    /// A message starts before one of the same operation has ended.
-    MissingLast,
-    /// A packet of another operation stands inside a message.
-    Interleaved,
-    /// A First or a Middle is not one MTU long, a Last is empty, or a packet is above the MTU.
-    WrongLength,
-    /// The packets of a WRITE or a READ do not come to its `dma_length`.
-    WrongTotal,
-}
-
-impl ViolationKind {
-    /// The name that the command line's JSON uses, such as `missing_first`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::MissingFirst => "missing_first",
-            Self::MissingLast => "missing_last",
-            Self::Interleaved => "interleaved",
-            Self::WrongLength => "wrong_length",
-            Self::WrongTotal => "wrong_total",
+/// In nanoseconds.
+impl Serialize for Latency {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Record {
+            samples: u64,
+            min: u64,
+            mean: u64,
+            max: u64,
         }
-    }
-}
-
-/// One packet that breaks a rule. It displays as a sentence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Violation {
-    /// The number that the packet was given with.
-    pub frame: u64,
-    /// The rule.
-    pub kind: ViolationKind,
-    pub(super) psn: u32,
-    pub(super) opcode: Opcode,
-    pub(super) previous: Opcode,
-    /// The length that was found, and the MTU or the `dma_length`. An MTU that is not known is 0.
-    pub(super) lengths: [u64; 2],
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { psn, opcode, previous, lengths: [found, expected], .. } = *self;
-        write!(f, "{opcode} with PSN {psn} ")?;
-        match self.kind {
-            ViolationKind::MissingFirst => write!(f, "has no First: it follows {previous}"),
-            ViolationKind::MissingLast => write!(f, "starts a message, but {previous} had no Last"),
-            ViolationKind::Interleaved => write!(f, "is inside the message of {previous}"),
-            ViolationKind::WrongLength if found == 0 && opcode.ends_message() => {
-                f.write_str("is empty")
-            }
-            ViolationKind::WrongLength if expected == 0 => {
-                write!(f, "has {found} bytes, which suits no MTU")
-            }
-            ViolationKind::WrongLength => write!(f, "has {found} bytes, and the MTU is {expected}"),
-            ViolationKind::WrongTotal => {
-                write!(f, "brings the message to {found} bytes, and its dma_length is {expected}")
-            }
-        }
+        let [min, mean, max] = [self.min, self.mean(), self.max].map(|time| time.as_nanos() as u64);
+        Record { samples: self.samples, min, mean, max }.serialize(out)
     }
 }

@@ -1,8 +1,13 @@
-//! The rules of docs/conversations.md, each at its boundary.
+//! The rules of docs/flows.md, each at its boundary.
+
+use std::time::Duration;
 
 use super::*;
-use crate::header::{Eth, Framing, Ipv4, Mac, Opcode, Vlan};
-use crate::packet::{Builder, Envelope, Link, Vlans};
+use crate::header::{
+    Aeth, Bth, Dc, Eth, Framing, Ipv4, Mac, NakCode, Opcode, Reth, Syndrome, Vlan,
+};
+use crate::mad::{CmRep, CmReq};
+use crate::packet::{Builder, Envelope, Link, Packet, Vlans};
 
 fn request(opcode: Opcode, psn: u32) -> Builder {
     let envelope =
@@ -163,7 +168,11 @@ fn latency_runs_from_the_end_of_a_message_to_its_ack() {
         .unwrap();
     assert_eq!((latency.samples, latency.mean()), (2, Duration::from_micros(200)));
     let burst = Vec::from_iter((0..70).map(send).chain((0..70).map(ack)));
-    assert_eq!(follow(&burst).ack_latency.unwrap().samples, 64);
+    assert_eq!(
+        follow(&burst).ack_latency.unwrap().samples,
+        32,
+        "so many are kept before any answer"
+    );
 }
 
 #[test]
@@ -228,25 +237,6 @@ fn only_another_handshake_starts_a_queue_pair_afresh() {
 }
 
 #[test]
-fn handshakes_that_are_never_answered_are_forgotten_only_past_the_limit() {
-    use crate::mad::{Attribute, Method};
-    let there = Packet::parse(Link::Ethernet, &send(0)).unwrap().envelope().unwrap();
-    let mut frame = vec![0; 400];
-    CmReq::default().pack_packet(Method::SEND, 1, &there, &mut frame).unwrap();
-    let request = Packet::parse(Link::Ethernet, &frame).unwrap();
-
-    let mut flows = Flows::default();
-    flows.add(1, None, &request).unwrap();
-    let (&(ends, _), &waiting) = flows.requested.iter().next().unwrap();
-    flows.requested.extend((1..4 * MAX_FLOWS as u32).map(|id| ((ends, id), waiting)));
-    flows.follow_cm(ends, &request);
-    assert_eq!(flows.requested.len(), 4 * MAX_FLOWS);
-    flows.requested.insert((ends, u32::MAX), waiting);
-    flows.follow_cm(ends, &request);
-    assert_eq!(flows.requested.len(), 1);
-}
-
-#[test]
 fn each_violation_has_the_name_that_json_gives_it() {
     use Opcode as Op;
     let first = || frame(Op::RC_SEND_FIRST, 1, 256);
@@ -274,7 +264,7 @@ fn messages_are_counted_at_their_ends_and_the_rate_is_of_their_bytes() {
         read(5, 0, 4),
         frame(Op::RC_FETCH_ADD, 6, 0),
     ]);
-    assert_eq!(flow.messages, Messages { send: 2, write: 1, read: 1, atomic: 1 });
+    assert_eq!(flow.messages, Messages { send: 2, write: 1, read: 1, atomic: 1, flush: 0 });
     assert_eq!((flow.packets, flow.requests, flow.bytes), (6, 6, 304));
     // 2,432 bits in 500 microseconds.
     assert_eq!(flow.bits_per_second().map(f64::round), Some(4_864_000.0));
@@ -315,19 +305,6 @@ fn a_congestion_mark_counts_once_whichever_copy_has_it() {
         [flow.fecn_marks, flow.ecn_marks]
     };
     assert_eq!([[false; 2], [false, true], [true; 2]].map(marks), [[0, 0], [1, 0], [1, 0]]);
-}
-
-#[test]
-fn going_back_is_a_timeout_unless_a_nak_asked_for_it() {
-    let counts = |between: Vec<u8>| {
-        let flow = follow(&[send(1), send(2), send(3), between, send(2), send(3)]);
-        (flow.resent, flow.timeouts, flow.lost_past_capture)
-    };
-    assert_eq!(counts(answer(Syndrome::ACK, 1)), (2, 1, 0));
-    assert_eq!(counts(answer(Syndrome::NAK_PSN_SEQUENCE_ERROR, 2)), (2, 0, 1));
-    assert_eq!(counts(send(4)), (2, 0, 0), "the NAKs may be in the direction that is not seen");
-    let before_the_capture = [send(1), send(3), answer(Syndrome::NAK_PSN_SEQUENCE_ERROR, 2)];
-    assert_eq!(follow(&before_the_capture).lost_past_capture, 0);
 }
 
 #[test]
@@ -413,4 +390,24 @@ fn a_read_takes_as_many_psns_as_its_data_needs_at_any_mtu_until_the_mtu_is_known
 fn a_read_is_resumed_only_by_a_request_for_the_rest_of_the_same_bytes() {
     let reads = |va, len| follow(&[read(1, 0, 1024), read(2, va, len)]).messages.read;
     assert_eq!([reads(256, 768), reads(256, 512), reads(0, 1024)], [1, 2, 2]);
+}
+
+#[test]
+fn a_psn_before_the_first_is_late_only_if_it_is_near() {
+    let resent = |psns: &[u32]| follow(&Vec::from_iter(psns.iter().copied().map(send))).resent;
+    assert_eq!([resent(&[5000, 3976, 4000, 4000]), resent(&[5000, 3975])], [1, 1]);
+}
+
+#[test]
+fn a_gap_is_the_captures_only_once_its_last_psn_is_acknowledged() {
+    let gaps = |psn| follow(&[send(10), send(14), answer(Syndrome::ACK, psn)]).gaps;
+    assert_eq!([gaps(12).unknown, gaps(13).capture], [1, 1]);
+}
+
+#[test]
+fn a_gap_that_is_filled_in_hundreds_of_pieces_is_one_reordering() {
+    let evens_then_odds =
+        [0, 1000].into_iter().chain((2..1000).step_by(2)).chain((1..1000).step_by(2));
+    let flow = follow(&Vec::from_iter(evens_then_odds.map(send)));
+    assert_eq!((flow.gaps.reordered, flow.resent, flow.messages.send), (1, 0, 1001));
 }

@@ -65,3 +65,40 @@ layout! {
         ethertype: EtherType = 16, 16 => EtherType::IPV4;
     }
 }
+
+layout! {
+    /// A pause frame, which stops all traffic on a link (IEEE 802.3 annex 31B).
+    pub struct Pause as "pause": 4 bytes, Network {
+        /// What sort of MAC control frame it is.
+        opcode: u16 = 0, 16 => Pause::OPCODE;
+        /// For how long, in units of 512 bit times. 0 ends a pause.
+        quanta: u16 = 16, 16, Decimal;
+    }
+
+    /// A frame of priority flow control, which stops some priorities (IEEE 802.1Qbb).
+    pub struct Pfc as "pfc": 20 bytes, Network {
+        /// What sort of MAC control frame it is.
+        opcode: u16      = 0, 16 => Pfc::OPCODE;
+        _                = 16, 8;
+        /// The priorities that it is about. The lowest bit is priority 0.
+        enabled: u8      = 24, 8, Hex;
+        /// For how long to stop each priority, in units of 512 bit times. 0 ends a pause.
+        quanta: [u16; 8] = 32, 128;
+    }
+}
+
+impl Pause {
+    /// Its `opcode`.
+    pub const OPCODE: u16 = 0x0001;
+}
+
+impl Pfc {
+    /// Its `opcode`.
+    pub const OPCODE: u16 = 0x0101;
+
+    /// Each priority that it is about, with its quanta.
+    pub fn priorities(&self) -> impl Iterator<Item = (u8, u16)> + use<> {
+        let enabled = self.enabled;
+        (0..=7).zip(self.quanta).filter(move |(priority, _)| enabled >> priority & 1 == 1)
+    }
+}

@@ -37,7 +37,7 @@ pub mod source_port;
 
 pub use acknowledge::{AckClass, Aeth, NakCode, Syndrome, ack_timeout};
 pub use address::{Gid, Mac, ParseMacError};
-pub use ethernet::{Eth, EtherType, Vlan};
+pub use ethernet::{Eth, EtherType, Pause, Pfc, Vlan};
 pub use framing::Framing;
 pub use infiniband::{Grh, Ipoib, Lnh, Lrh, Rwh};
 pub use internet::{IpProtocol, Ipv4, Ipv4Flags, Ipv6, Tcp, TcpFlags, Udp};

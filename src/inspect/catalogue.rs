@@ -13,7 +13,7 @@ macro_rules! __all_tables {
     ($then:ident) => {
         $then! {
             (header) Lrh Rwh Eth Vlan Grh Ipv4 Ipv6 Udp Bth Rdeth Deth XrcEth Reth AtomicEth Aeth
-                AtomicAckEth ImmDt Ieth Feth Dc Ipoib Tcp;
+                AtomicAckEth ImmDt Ieth Feth Dc Ipoib Tcp Pause Pfc;
             (tunnel) Gre GreChecksum GreKey GreSequence Erspan2 Erspan3 Erspan3Platform MellanoxMirror
                 Vxlan VxlanGpe Geneve Srh;
             (mad) MadHeader RmppHeader SaHeader Smp SmpDr NodeDescription NodeInfo PortInfo

@@ -168,6 +168,7 @@ named_enum! {
         ByteSwappedAndNotInverted = "it is the right ICRC, byte-swapped and not inverted at the end",
         NotMasked = "it was computed without the masks on the fields that change in transit",
         NoLrhOfOnes = "it was computed without the eight bytes of ones that stand for the LRH",
+        FlushHeadersTwice = "it runs over the BTH, the FETH and the RETH twice, as Linux's soft-RoCE (rxe) computes it for a FLUSH",
     }
     fn name;
 }

@@ -125,6 +125,13 @@ impl Record {
         Ok(Self { link, has_fcs, range, time, stored: self.stored.clone() })
     }
 
+    /// A cooked header holds the direction and, in its second version, the index of the interface.
+    #[inline]
+    fn interface(&self, block: &[u8]) -> u32 {
+        let Some(Stored { link_type: SLL | SLL2, range, .. }) = &self.stored else { return 0 };
+        crc32fast::hash(block.get(range.start..self.range.start).unwrap_or_default())
+    }
+
     #[inline]
     pub(crate) fn frame<'a>(
         &self,
@@ -138,6 +145,7 @@ impl Record {
             link: self.link,
             bytes: &block[self.range.clone()],
             is_text: false,
+            interface: self.interface(block),
             dialect,
         }
     }

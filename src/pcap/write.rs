@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::blocks::Blocks;
 use super::link::{ERF, ERF_INFINIBAND, ETHERNET, Erf, RAW_IP};
 use super::{classic, pcapng};
-use crate::frame::{Error, ErrorKind, Result};
-use crate::packet::Link;
+use crate::frame::{Error, ErrorKind, Frame, Result};
+use crate::packet::{Dialect, DialectRef, Link};
 
 const SNAP_LEN: u32 = 256 << 10;
 const ERF_VARYING_LENGTH: u8 = 0x04;
@@ -112,10 +112,23 @@ impl<W: Write> Writer<W> {
 
     /// Copies every record of a capture, with its link type, its time and its original length.
     pub(crate) fn copy(&mut self, capture: impl Read) -> Result<()> {
+        self.copy_if(capture, Dialect::STANDARD.into(), u64::MAX, |_| true)
+    }
+
+    /// The same for those of the first `frames` that are `wanted`.
+    pub(crate) fn copy_if(
+        &mut self,
+        capture: impl Read,
+        dialect: DialectRef<'_>,
+        frames: u64,
+        mut wanted: impl FnMut(&Frame<'_>) -> bool,
+    ) -> Result<()> {
         self.keep_nanoseconds();
         let mut blocks = Blocks::new(capture);
-        while let Some((record, block)) = blocks.next_record()? {
-            let Some(stored) = record.stored else { continue };
+        for number in 1..=frames {
+            let Some((record, block)) = blocks.next_record()? else { break };
+            let is_wanted = wanted(&record.frame(number, dialect, block));
+            let (Some(stored), true) = (record.stored, is_wanted) else { continue };
             let interface = Interface { link_type: stored.link_type, has_fcs: stored.has_fcs };
             let time = record.time.unwrap_or_default();
             self.record(interface, [&[], &block[stored.range]], Some(stored.original_len), time)?;

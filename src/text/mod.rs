@@ -148,7 +148,10 @@ impl<R: Read> Reader<R> {
         let link = place.map(|(link, _)| link);
         let bytes = &record.bytes[place.map_or(0, |(_, at)| at)..];
         let dialect = options.dialect.dialect();
-        Ok(Some((Frame { number, time: None, link, bytes, is_text: true, dialect }, record)))
+        Ok(Some((
+            Frame { number, time: None, link, bytes, is_text: true, interface: 0, dialect },
+            record,
+        )))
     }
 
     /// The next record, and the options as a golden file's marker has completed them.

@@ -182,9 +182,4 @@ layout! {
         more_fragments: bool    = 31, 1;
         _                       = 32, 32;
     }
-
-    /// The start of a pause frame (IEEE 802.3 annex 31B).
-    pub(super) struct MacControl: 2 bytes, Network {
-        opcode: u16 = 0, 16;
-    }
 }

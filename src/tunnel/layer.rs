@@ -6,7 +6,7 @@ use super::checksums::Carrier;
 use super::headers::*;
 use super::{Skipped, Tunnel};
 use crate::header::part::{IPV4_OPTIONS, IPV6_EXTENSIONS};
-use crate::header::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Udp, Vlan};
+use crate::header::{Eth, EtherType, IpProtocol, Ipv4, Ipv6, Pause, Pfc, Udp, Vlan};
 use crate::packet::Link;
 use crate::table::{Layout, Table};
 
@@ -16,8 +16,6 @@ const VXLAN_GPE_PORT: u16 = 4790;
 const GENEVE_PORT: u16 = 6081;
 pub(crate) const UDP_PORTS: [u16; 4] = [VXLAN_PORT, LINUX_VXLAN_PORT, VXLAN_GPE_PORT, GENEVE_PORT];
 const MPLS_PORT: u16 = 6635;
-const PAUSE_OPCODE: u16 = 0x0001;
-const PFC_OPCODE: u16 = 0x0101;
 
 /// The tags that a packet can have of its own.
 const PACKET_TAGS: usize = 2;
@@ -180,9 +178,9 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
     }
 
     fn mac_control(&self) -> Result<Skipped> {
-        Ok(match self.peek::<MacControl>()?.opcode {
-            PAUSE_OPCODE => Skipped::Pause,
-            PFC_OPCODE => Skipped::Pfc,
+        Ok(match self.peek::<Pause>()?.opcode {
+            Pause::OPCODE => Skipped::Pause,
+            Pfc::OPCODE => Skipped::Pfc,
             _ => Skipped::EtherType(EtherType::MAC_CONTROL.0),
         })
     }

@@ -140,6 +140,13 @@ impl<'a> Inner<'a> {
         })
     }
 
+    /// Each tunnel around the packet with its own headers, outermost first.
+    pub(crate) fn tunnels_with_pieces(
+        &self,
+    ) -> impl Iterator<Item = (Tunnel, [Option<Piece>; MOST_PIECES])> + use<'a> {
+        self.layers().filter_map(|(layer, pieces)| Some((layer.tunnel?, pieces)))
+    }
+
     /// All that comes before the packet.
     pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece> + Clone + use<'a> {
         self.layers().flat_map(|(_, pieces)| pieces).flatten()

@@ -243,7 +243,7 @@ fn the_command_reports_each_flow_and_draws_it() {
     let [requests, responses] = &run.json()[..] else { panic!() };
     let expected = json!({
         "dest_qp": 17, "transport": "rc", "peer_qp": 18, "mtu": 256, "packets": 8, "requests": 8, "bytes": 784,
-        "messages": {"send": 3, "write": 1, "read": 0, "atomic": 0}, "missing_psns": 1, "resent": 1,
+        "messages": {"send": 3, "write": 1, "read": 0, "atomic": 0, "flush": 0}, "missing_psns": 1, "resent": 1,
         "gaps": {"capture": 0, "network": 1, "reordered": 0, "unknown": 0}, "ecn_marks": 1, "bad_icrcs": 1,
         "ack_latency_ns": {"samples": 1, "min": 50_000, "mean": 50_000, "max": 50_000}, "bits_per_second": 12_544_000,
     });

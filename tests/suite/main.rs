@@ -16,6 +16,10 @@ mod diff;
 mod examples;
 mod field_reports;
 #[cfg(all(feature = "cli", feature = "golden"))]
+mod flow_captures;
+#[cfg(feature = "cli")]
+mod flow_events;
+#[cfg(feature = "cli")]
 mod flows;
 #[cfg(feature = "golden")]
 mod golden;

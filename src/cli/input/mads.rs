@@ -56,6 +56,7 @@ impl Mads {
             link: Ok(Link::InfiniBand),
             bytes: &self.packet[..len],
             is_text: true,
+            interface: 0,
             dialect: Dialect::STANDARD.into(),
         }))
     }

@@ -1,7 +1,7 @@
 //! Works out what a sender or the network did to a packet that is wrong.
 
 use crate::checksum::{self, ICRC_SIZE, icrc_difference};
-use crate::header::{Bth, Slot, SlotSet, Udp};
+use crate::header::{Bth, Operation, Slot, SlotSet, Udp};
 use crate::packet::fill::{compute_icrc, fill_lengths, no_pieces};
 use crate::packet::offsets::WORD;
 use crate::packet::problem::{Mistake, Problem, ProblemKind};
@@ -65,7 +65,16 @@ impl Packet<'_> {
             // A CRC is linear, so the ones make the same difference with the masks as without.
             (Mistake::NoLrhOfOnes, right ^ after_ones ^ after_nothing),
         ];
-        results.into_iter().find(|(_, result)| *result == found).map(|(mistake, _)| mistake)
+        let mistake = results.into_iter().find(|(_, result)| *result == found);
+        mistake.map(|(mistake, _)| mistake).or_else(|| self.flush_mistake(found, right))
+    }
+
+    /// Linux 6.12's rxe gives a FLUSH no offset for its payload, so its ICRC goes on from the BTH once more.
+    fn flush_mistake(&self, found: u32, right: u32) -> Option<Mistake> {
+        let is_flush = self.header::<Bth>().ok()?.opcode.operation() == Some(Operation::Flush);
+        let again = self.bytes.get(self.bounds.offsets.bth()..self.bounds.body_end()?)?;
+        let twice = checksum::extend_icrc(right.swap_bytes(), again).swap_bytes();
+        (is_flush && twice == found).then_some(Mistake::FlushHeadersTwice)
     }
 
     /// The UDP source port with which the ICRC `found` would be right. Both ICRCs are in wire order.

@@ -101,6 +101,11 @@ impl Report<'_> {
         self.packet.source_port_for(found, self.packet.right_icrc()?)
     }
 
+    /// Whether a wrong ICRC has a known cause, which leaves the rest of the packet as its sender made it.
+    pub(crate) fn has_explained_icrc(&self) -> bool {
+        self.problems().any(|it| it.mistake.is_some()) || self.original_source_port().is_some()
+    }
+
     /// Every problem.
     pub fn problems(&self) -> impl Iterator<Item = Problem> + use<> {
         let mut problems = [None; MOST_PROBLEMS];

@@ -39,6 +39,11 @@ fn run_cases(folder: &str, topic: Option<&str>) {
 }
 
 #[test]
+fn flows() {
+    run_cases("cases", Some("flows"));
+}
+
+#[test]
 fn forms_of_input() {
     run_cases("inputs", None);
 }
