@@ -140,16 +140,35 @@ def flows(folder: Path) -> bool:
         for it in script:
             out.write(b"".join(it[:42] + start + it[44:46] + start + it[48:] for start in starts))
     subprocess.run([IBPACK, "fix", str(many), "-o", str(many)], stderr=subprocess.DEVNULL, check=True)
-    slower = ratio([IBPACK, "flows", str(many)], [IBPACK, "verify", str(many)])
+    slower = cpu_ratio([IBPACK, "flows", str(many)], [IBPACK, "verify", str(many)])
     memory = peak_mib([IBPACK, "flows", str(many)])
     print(f"flows: {slower:.2f} times verify (target 2); {memory:.1f} MiB for {500 * len(script)} packets")
+
+    # Each queue pair sends two requests from a PSN of its own, and only then do the answers come.
+    def queue_pairs(count: int) -> list[str]:
+        path = folder / f"{count}.pcap"
+        request, answer = (
+            bytes.fromhex(subprocess.check_output([IBPACK, "build", "rocev2-ipv4", *fields], text=True))
+            for fields in ([], ["bth.opcode=RC_ACKNOWLEDGE", "ipv4.src=192.0.2.2", "ipv4.dst=192.0.2.1"])
+        )
+        with path.open("wb") as out:
+            out.write(header)
+            for frame, step in ((request, 0), (request, 1), (answer, 1)):
+                for qp in range(2, count + 2):
+                    numbers = struct.pack(">II", qp, (qp * 0x9E3779 + step) % (1 << 24))
+                    out.write(struct.pack("<8xII", len(frame), len(frame)) + frame[:46] + numbers + frame[54:])
+        subprocess.run([IBPACK, "fix", str(path), "-o", str(path)], stderr=subprocess.DEVNULL, check=True)
+        return [IBPACK, "flows", str(path)]
+
+    growth = cpu_ratio(queue_pairs(30_000), queue_pairs(3_000))
+    print(f"pairing ten times the queue pairs: {growth:.1f} times as long (target 15)")
 
     script = records(35_000)[:100_000]
     one.write_bytes(header + b"".join(script))
     longer.write_bytes(header + b"".join(script[:100] + script[7:8] + script[100:]))
     insertion = ratio([IBPACK, "diff", str(one), str(longer)], [IBPACK, "diff", str(one), str(one)])
     print(f"diff with one insertion: {insertion:.2f} times that of equal captures (target 3)")
-    return slower <= 2 and memory < 64 and insertion <= 3
+    return slower <= 2 and growth <= 15 and memory < 64 and insertion <= 3
 
 
 def diffs(folder: Path) -> bool:

@@ -134,6 +134,7 @@ pub use error::{Error, ErrorKind, Result};
 #[doc = include_str!("../docs/sending.md")]
 #[doc = include_str!("../docs/reading.md")]
 #[doc = include_str!("../docs/conversations.md")]
+#[doc = include_str!("../docs/flows.md")]
 #[doc = include_str!("../docs/transport.md")]
 #[doc = include_str!("../docs/conformance.md")]
 #[doc = include_str!("../docs/tables-as-data.md")]

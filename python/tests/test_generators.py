@@ -85,3 +85,18 @@ def test_flows_takes_bytes():
     assert (flow.missing_psns, flow.gaps.unknown, flow.messages.send, flow.ack_latency_ns) == (2, 1, 2, None)
     with fails("packets[0]", "no RDMA packet"):
         ibpack.flows([b"short"])
+
+
+def test_flows_takes_pairs_and_can_ignore_the_icrc():
+    back = {"ipv4__src": "192.0.2.2", "ipv4__dst": "192.0.2.1", "bth__opcode": "RC_ACKNOWLEDGE"}
+    packets = [ibpack.build("rocev2-ipv4", bth__dest_qp=qp) for qp in (5, 6)]
+    packets.append(ibpack.build("rocev2-ipv4", bth__dest_qp=7, **back))
+    assert [flow.notes[0].kind for flow in ibpack.flows(packets)] == ["unpaired"] * 3
+    assert [flow.outcome for flow in ibpack.flows(packets, pairs=[(6, 7)])] == ["open", "complete", None]
+    with fails("pairs", "two queue pairs"):
+        ibpack.flows(packets, pairs=[6, 7])
+
+    damaged = bytes(packets[0])[:-4] + b"oops"
+    with fails("ignore_icrc"):
+        ibpack.flows([damaged])
+    assert ibpack.flows([damaged], ignore_icrc=True)[0].bad_icrcs == 1
