@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import make_dataclass
 from typing import Any
 
-from ._native import Dialect, Error, follow, read
+from ._native import Dialect, follow, read
 from ._records import as_object
-from ._types import BytesLike, Source
+from ._types import BytesLike, Error, Source
 
 # By their keys.
 _classes: dict[tuple[str, ...], Any] = {}
