@@ -1,4 +1,7 @@
-"""The device command: `connect.py SOCKET` joins its standard input and output to the bridge in a running machine."""
+"""The device command: `connect.py SOCKET` joins its standard input and output to the bridge in a running machine.
+
+With `--no-flush` after the socket, a responder does not offer FLUSH.
+"""
 
 import select
 import socket
@@ -35,9 +38,11 @@ def receive(link: socket.socket) -> bytes:
     return data
 
 
-def relay(link: socket.socket) -> None:
+def relay(link: socket.socket, offers_flush: bool) -> None:
     """Each line is passed on, and its whole reply comes back before the next."""
     for line in sys.stdin.buffer:
+        if line.startswith(b"start ") and not offers_flush:
+            line = line.rstrip() + b" no_flush=1\n"
         link.sendall(line)
         last_line = b""
         while not (last_line.startswith(b"ok ") and last_line.endswith(b"\n")):
@@ -48,10 +53,10 @@ def relay(link: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2 or sys.argv[2:] not in ([], ["--no-flush"]):
         sys.exit(__doc__)
     try:
-        relay(connect(sys.argv[1]))
+        relay(connect(sys.argv[1]), offers_flush=not sys.argv[2:])
     except OSError as error:
         sys.exit(f"lab: {error}")
     except KeyboardInterrupt:

@@ -1,7 +1,8 @@
 /* Carries out each command, and answers when the kernel has done all that it will do without a timer.
  *
  * Two verbs are the lab's own. `sync id=` is said back, so that a new client can pass over what an earlier one left.
- * `listen mac= peer_mac= ip= peer_ip=` is a `start` that leaves the connection to RDMA-CM, with `rping -s` on it. */
+ * `listen mac= peer_mac= ip= peer_ip=` is a `start` that leaves the connection to RDMA-CM, with `rping -s` on it.
+ * A `start` with the key `no_flush` does not offer FLUSH. */
 #include "bridge.h"
 
 #include <inttypes.h>

@@ -162,7 +162,7 @@ void open_connection(void) {
     uint32_t r_key = is_responder ? expose_memory(number("memory")) : 0;
     say("ready qp=%u r_key=%u va=%" PRIuPTR " ops=send,write", connection.qp->qp_num, r_key, (uintptr_t)memory);
     if (is_reliable) say(",read,compare_swap,fetch_add");
-    if (is_reliable && is_responder) say(",invalidate,flush,atomic_write");
+    if (is_reliable && is_responder) say(",invalidate,atomic_write%s", has("no_flush") ? "" : ",flush");
     say(" timeout_ns=%" PRIu64 " latency_ns=%" PRIu64 "\n", real_timeout(), jiffy());
 }
 
