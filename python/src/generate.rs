@@ -1,8 +1,7 @@
 //! Packets and conversations from a seed.
 
 use ibpack::conversation::{self, Connection, Direction};
-use ibpack::header::Bth;
-use ibpack::header::{Operation, Transport};
+use ibpack::header::{Bth, Operation};
 use ibpack::interop::arbitrary::{Fault, Frame};
 use ibpack::named::names;
 use ibpack::named::seeded;
@@ -11,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::build::recipe;
+use crate::config;
 use crate::convert::{self, Any, Keywords, Maybe};
 use crate::error::{error, wrong_type};
 use crate::packet::Packet;
@@ -115,12 +115,14 @@ fn refuse_dialect(keywords: Option<&Keywords>) -> PyResult<()> {
     }
 }
 
-const OPERATIONS: [(Operation, &str); 5] = [
+const OPERATIONS: [(Operation, &str); 7] = [
     (Operation::Send, "send"),
     (Operation::RdmaWrite, "write"),
     (Operation::RdmaReadRequest, "read"),
     (Operation::CompareSwap, "compare-swap"),
     (Operation::FetchAdd, "fetch-add"),
+    (Operation::Flush, "flush"),
+    (Operation::AtomicWrite, "atomic-write"),
 ];
 
 type Completion = (&'static str, usize, Vec<u8>, Option<u32>);
@@ -205,9 +207,7 @@ fn connection(mut it: Connection, settings: &Any) -> PyResult<Connection> {
         convert::choice("fault", &value, conversation::Fault::ALL, conversation::Fault::name)
     };
     it.fault = get("fault")?.map(fault).transpose()?;
-    let transports = [(Transport::RC, "rc"), (Transport::UC, "uc")];
-    it.transport =
-        convert::choice("transport", &settings.get_item("transport")?, &transports, |it| it.1)?.0;
+    it.transport = config::transport(&settings.get_item("transport")?)?;
     if let Some(names) = get("operations")? {
         let operation =
             |name: &Any| Ok(convert::choice("operation", name, &OPERATIONS, |it| it.1)?.0);

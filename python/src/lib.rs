@@ -3,6 +3,8 @@
 
 mod build;
 mod compare;
+mod config;
+mod conform;
 mod convert;
 mod dialect;
 mod error;
@@ -11,8 +13,10 @@ mod frames;
 mod generate;
 mod header;
 mod packet;
+mod rc;
 mod read;
 mod table;
+mod work;
 mod write;
 
 #[pyo3::pymodule]
@@ -25,12 +29,15 @@ mod _native {
     use crate::{
         build::{Segments, build, icrc, large_send, segments},
         compare::{changes, check_golden},
+        config::{complete_config, sample_packet},
+        conform::{Engine, chosen_cases},
         convert::{bytes, try_int},
         dialect::Dialect,
         flows::follow,
         generate::{RandomPackets, converse, faulty_packets, random_packets},
         header::Header,
         packet::{Packet, parse, restore_packet},
+        rc::{End, Judge},
         read::{Reader, read},
         table::{Table, load_layouts, table, tables},
         write::write_frames,

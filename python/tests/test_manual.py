@@ -55,16 +55,8 @@ def test_everything_has_a_docstring():
     assert [it for it in public if not it.__doc__] == []
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong", "shown"),
-    [("", "", None), ("ACK, msn + ends_message)", "ACK, msn)", "aeth.msn: 1 -> 0")],
-)
-def test_the_testbench_passes_and_names_the_field_of_a_bug(right, wrong, shown, tmp_path, monkeypatch):
+def test_the_testbench_passes_and_finds_its_planted_bug(tmp_path, monkeypatch):
     monkeypatch.delenv("IBPACK_BLESS", raising=False)
     folder = shutil.copytree(ROOT / "python/example", tmp_path / "example")
-    design = folder / "acknowledger.v"
-    design.write_text(design.read_text().replace(right, wrong))
-    result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-s"], cwd=folder, capture_output=True, text=True, check=False
-    )
-    assert (result.returncode, (shown or "PASS=2") in result.stdout) == (1 if shown else 0, True), result.stdout
+    result = subprocess.run([sys.executable, "-m", "pytest"], cwd=folder, capture_output=True, text=True, check=False)
+    assert (result.returncode, "2 passed" in result.stdout) == (0, True), result.stdout

@@ -76,12 +76,12 @@ pub enum Event {
 /// What a device has chosen for a connection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Offer {
-    pub(super) qp: u32,
-    pub(super) r_key: u32,
-    pub(super) va: u64,
-    pub(super) operations: Operations,
-    pub(super) timeout: Option<Duration>,
-    pub(super) latency: Option<Duration>,
+    pub qp: u32,
+    pub r_key: u32,
+    pub va: u64,
+    pub operations: Operations,
+    pub timeout: Option<Duration>,
+    pub latency: Option<Duration>,
 }
 
 /// Why a device could not be judged, as a sentence about it.

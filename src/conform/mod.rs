@@ -41,7 +41,7 @@ pub use self::suite::{Error, Suite};
 /// The way to a device that speaks the line protocol, for the command line and the Python bindings.
 #[doc(hidden)]
 pub mod line {
-    pub use super::device::{Channel, Command, Event, MOST_EVENTS, Trouble};
+    pub use super::device::{Channel, Command, Event, MOST_EVENTS, Offer, Trouble};
     pub use super::local::Local;
     pub use super::protocol::LONGEST_LINE;
 }

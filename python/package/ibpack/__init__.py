@@ -7,6 +7,7 @@
 (True, 7, b'hello')
 """
 
+from . import conform, rc
 from ._bus import Word, frames_from_words, from_words, to_words
 from ._compare import Change, Difference, assert_golden, assert_same, diff
 from ._conversation import Completion, Conversation, conversation
@@ -51,6 +52,7 @@ __all__ = [
     "assert_golden",
     "assert_same",
     "build",
+    "conform",
     "conversation",
     "diff",
     "faulty_packets",
@@ -62,6 +64,7 @@ __all__ = [
     "load_tables",
     "parse",
     "random_packets",
+    "rc",
     "read",
     "segments",
     "table",

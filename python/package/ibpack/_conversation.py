@@ -63,10 +63,10 @@ def conversation(
     """Makes both directions of an "rc" or "uc" connection. The same arguments give what `ibpack generate` does.
 
     The fields, given as for `build`, are those of the requests' headers before the BTH. `operations` are
-    chosen from "send", "write", "read", "compare-swap" and "fetch-add", and a message has at most `max_len`
-    bytes, or else four MTUs. `loss`, `repeat`, `reorder` and `rnr` are probabilities, and `fault` plants one
-    fault, such as "missing-first". Unless you say otherwise, requests go to QP 0x11, whose memory is 16 KiB at
-    0x1000 with the key 0x1234, and responses go to QP 0x12.
+    chosen from "send", "write", "read", "compare-swap" and "fetch-add", and also from "flush" and "atomic-write"
+    if you name those. A message has at most `max_len` bytes, or else four MTUs. `loss`, `repeat`, `reorder` and
+    `rnr` are probabilities, and `fault` plants one fault, such as "missing-first". Unless you say otherwise,
+    requests go to QP 0x11, whose memory is 16 KiB at 0x1000 with the key 0x1234, and responses go to QP 0x12.
     """
     first_psn, sent, completed, memory = converse(framing, fields, keywords, seed, dict(locals()))
     return Conversation(
