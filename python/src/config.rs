@@ -71,7 +71,11 @@ fn set(config: &mut Config, name: &str, value: &Any<'_>) -> PyResult<()> {
             let choice = |it: &Any| convert::choice("choice", it, Choice::ALL, Choice::name);
             config.choices = convert::items(name, value, choice)?;
         }
-        _ => return Err(error(names::unknown("keyword", name, write(value.py(), config)?.keys()))),
+        _ => {
+            let nearest = names::nearest(name, write(value.py(), config)?.keys());
+            let hint = nearest.map_or("see rc.Config".into(), |it| format!("did you mean `{it}`?"));
+            return Err(error(format_args!("unknown keyword `{name:.256}`; {hint}")));
+        }
     }
     Ok(())
 }

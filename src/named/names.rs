@@ -26,7 +26,7 @@ pub(crate) fn unknown(
 }
 
 /// The one of `known` that `name` is likely to be a misspelling of.
-pub(crate) fn nearest(
+pub fn nearest(
     name: &str,
     known: impl IntoIterator<Item = impl ToString>,
 ) -> Option<String> {
