@@ -1,5 +1,6 @@
 """A cocotb testbench for responder.v. With Icarus Verilog, cocotb and cocotbext-axi, `pytest` runs it."""
 
+import itertools
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,7 @@ class Bench:
 
 @cocotb.test()
 async def it_keeps_the_rules(dut: Any) -> None:
-    summary = await conform.Suite("responder", Bench(dut).start, latency_ns=LATENCY_NS, runs=20).run_async()
+    summary = await conform.Suite("responder", Bench(dut).start, latency_ns=LATENCY_NS, runs=50).run_async()
     summary.assert_success()
     cocotb.log.info("%s", summary)
 
@@ -105,6 +106,7 @@ async def it_keeps_the_rules(dut: Any) -> None:
 async def a_lossy_connection_is_answered_as_before(dut: Any) -> None:
     run = ibpack.conversation("rocev2-ipv4", seed=5, psn=0xFFFFF8, operations="write", mtu=256, loss=0.1, repeat=0.05)
     bench = await Bench(dut).start(rc.Config(psn=run.first_psn, mtu=256))
+    bench.sink.set_pause_generator(itertools.cycle([False, True, True]))
     for id in range(len(run.completed)):
         bench.post_receive(id, 0)
     timed = [answer for request in run.requests for answer in await bench.handle_packet(request)]

@@ -161,6 +161,13 @@ def test_an_exception_fails_its_case_with_the_traceback():
         only(lambda config: 1 / 0)
 
 
+def test_an_exception_for_one_mtu_is_not_taken_for_a_lack():
+    def make(config):
+        return PlainResponder(config) if config.mtu < 4096 else {}["too large"]
+
+    assert "KeyError: 'too large'" in only(make, "random").message
+
+
 @pytest.mark.parametrize(
     ("members", "message"),
     [
@@ -200,7 +207,9 @@ def test_the_async_form_keeps_the_devices_time():
         return verdicts(asyncio.run(suite.run_async()))
 
     assert run(Later) == {"gap": "pass", "gap-at-wrap": "missing_sequence_nak"}
-    assert run(lambda config: Later(config, delay=31))["gap"] == "missing_sequence_nak"
+    # These answers are handed over after their deadline, and count from the times that they come with.
+    assert run(lambda config: Later(config, delay=5000))["gap"] == "pass"
+    assert run(lambda config: Later(config, delay=10**9))["gap"] == "missing_sequence_nak"
     with fails("needs `await suite.run_async()`"):
         only(Later)
 

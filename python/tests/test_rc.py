@@ -148,7 +148,7 @@ def test_the_rules_judge_a_responder():
         ("wrong_memory", lambda: rules.ends(responder.memory)),
         ("wrong_msn", lambda: judged().sends(ibpack.parse(ack).replace(aeth__msn=2), 20)),
         ("wrong_completion", lambda: judged().completes(rc.Completion(5), 20)),
-        ("missing_ack", lambda: judged().waits(1000)),
+        ("missing_ack", lambda: judged().waits(10**9)),
     ]:
         with pytest.raises(rc.Breach, match=f"^{rule}: ") as caught:
             act()

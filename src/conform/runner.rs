@@ -63,9 +63,8 @@ impl Runner<'_> {
                 Ok(None) => {}
                 Err(stop) => {
                     self.channel.abandon();
-                    if profile.is_none() {
-                        return Err(failure(stop, None));
-                    }
+                    // Trouble is no refusal, so the cases that use this MTU are to show it.
+                    profile.as_mut().ok_or_else(|| failure(stop, None))?.mtus.push(mtu);
                 }
             }
         }
