@@ -132,7 +132,7 @@ fn sides_that_are_far_out_of_step_are_still_aligned() {
     let script = |psns: &mut dyn Iterator<Item = u32>, end: &str| {
         String::from_iter(psns.map(|psn| format!("s2:{psn}{end} ")))
     };
-    let is_kept = |psn: &u32| *psn >= 2500 && psn % 20 != 0;
+    let is_kept = |psn: &u32| *psn >= 2500 && !psn.is_multiple_of(20);
     let all = script(&mut (0..5000), "");
     for (end, comparison) in [
         ("", Comparison::default()),

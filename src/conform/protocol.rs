@@ -208,8 +208,7 @@ fn read_offer(words: &Words<'_>) -> Result<Offer, String> {
         words.text("ops").ok_or("it has no `ops`")?.split(',').filter(|name| !name.is_empty())
     {
         let known = Operations::ALL.each().find(|it| it.words() == name);
-        operations =
-            operations | known.ok_or_else(|| format!("`ops` takes {}", Operations::ALL.words()))?;
+        operations |= known.ok_or_else(|| format!("`ops` takes {}", Operations::ALL.words()))?;
     }
     Ok(Offer {
         qp: words.get("qp")?,

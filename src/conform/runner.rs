@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::author::Author;
 use super::cases::{Case, Scripts};
 use super::device::{Channel, Operations};
+use super::exchange::Exchange;
 use super::outcome::{Failure, Finding};
 use super::script::Script;
 use super::session::{Coverage, Session, Stop, USUAL_LATENCY};
@@ -40,12 +41,13 @@ pub(super) struct Runner<'c> {
 enum Run {
     Passed,
     Refused,
-    Failed(Failure, bool),
+    /// With whether the device took long to fail.
+    Failed(Box<Failure>, bool),
 }
 
 impl Runner<'_> {
     /// Asks which MTUs and operations the device has, unless it lacks the transport.
-    pub(super) fn probe(&mut self, transport: Transport) -> Result<Option<Profile>, Failure> {
+    pub(super) fn probe(&mut self, transport: Transport) -> Result<Option<Profile>, Box<Failure>> {
         let mut profile = None::<Profile>;
         for mtu in (Mtu::MTU_256.0..=Mtu::MTU_4096.0).map(Mtu) {
             let script = Author::new(transport, Operations::ALL, &[mtu]).script;
@@ -133,17 +135,22 @@ impl Runner<'_> {
                 Run::Passed => finding = Finding::Pass,
                 Run::Refused => lack = Some("it cannot have the settings".into()),
                 Run::Failed(failure, is_slow) if is_slow || !is_shrunk(&failure) => {
-                    return Finding::Fail(failure.into());
+                    return Finding::Fail(failure);
                 }
                 Run::Failed(failure, _) => {
-                    return Finding::Fail(self.shrink(script, failure, profile).into());
+                    return Finding::Fail(self.shrink(script, failure, profile));
                 }
             }
         }
         lack.map_or(finding, Finding::Unsupported)
     }
 
-    fn shrink(&mut self, script: &Script, mut best: Failure, profile: &Profile) -> Failure {
+    fn shrink(
+        &mut self,
+        script: &Script,
+        mut best: Box<Failure>,
+        profile: &Profile,
+    ) -> Box<Failure> {
         let mut tries = 0..if best.rule.is_some() { MOST_TRIES } else { MOST_TRIES_OF_CRASH };
         let start = Instant::now();
         // What only a shrunk script does has not been passed, so it does not count as tested.
@@ -209,18 +216,15 @@ impl Runner<'_> {
     }
 }
 
-fn failure(stop: Stop, exchange: Option<super::exchange::Exchange>) -> Failure {
-    match stop {
-        Stop::Breach(breach) => {
-            Failure { rule: Some(breach.rule), message: breach.detail, exchange, seed: None }
-        }
-        Stop::Trouble(trouble) => {
-            Failure { rule: None, message: trouble.message, exchange, seed: None }
-        }
-    }
+fn failure(stop: Stop, exchange: Option<Exchange>) -> Box<Failure> {
+    let (rule, message) = match stop {
+        Stop::Breach(breach) => (Some(breach.rule), breach.detail),
+        Stop::Trouble(trouble) => (None, trouble.message),
+    };
+    Box::new(Failure { rule, message, exchange, seed: None })
 }
 
-fn failed(stop: Stop, exchange: Option<super::exchange::Exchange>) -> Run {
+fn failed(stop: Stop, exchange: Option<Exchange>) -> Run {
     let is_slow = matches!(&stop, Stop::Trouble(trouble) if trouble.is_slow);
     Run::Failed(failure(stop, exchange), is_slow)
 }

@@ -120,10 +120,8 @@ impl Suite {
                 .into_iter()
                 .find_map(|case| Some((case, runner.probe(case.transport).transpose()?)));
             let (case, profile) = probed.expect("the device has neither RC nor UC");
-            let finding = profile.map_or_else(
-                |it| Finding::Fail(it.into()),
-                |it| runner.random(case, &it, dice, |_| true),
-            );
+            let finding =
+                profile.map_or_else(Finding::Fail, |it| runner.random(case, &it, dice, |_| true));
             let outcome = self.outcome(case, finding);
             assert!(!outcome.is_news(), "{outcome}");
         });
@@ -177,7 +175,7 @@ impl Suite {
                 Err(failure) if outcomes.is_empty() => {
                     return Err(Error::NoAnswer(failure.message.clone()));
                 }
-                Err(failure) => Finding::Fail(failure.clone().into()),
+                Err(failure) => Finding::Fail(failure.clone()),
             };
             let outcome = self.outcome(case, finding);
             let goes_on = each(&outcome);

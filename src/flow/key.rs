@@ -7,7 +7,6 @@ use foldhash::fast::FixedState;
 use crate::header::{Bth, Dc, Ipv4, Ipv6, Transport};
 use crate::packet::Packet;
 use crate::packet::address::Address;
-use crate::table::Table;
 use crate::tunnel::{Geneve, GreKey, Inner, Tunnel, Vxlan, VxlanGpe};
 
 /// A source and a destination, as numbers, which are much quicker to hash and to compare.

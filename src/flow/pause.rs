@@ -7,7 +7,6 @@ use serde::Serialize;
 use super::record;
 use crate::header::{Eth, EtherType, Mac, Pause, Pfc, Vlan};
 use crate::packet::Link;
-use crate::table::Table;
 use crate::tunnel::nested_frames;
 
 /// The most pairs of a sender and a priority that are told apart. Later senders are counted as one.

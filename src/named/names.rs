@@ -26,10 +26,7 @@ pub(crate) fn unknown(
 }
 
 /// The one of `known` that `name` is likely to be a misspelling of.
-pub fn nearest(
-    name: &str,
-    known: impl IntoIterator<Item = impl ToString>,
-) -> Option<String> {
+pub fn nearest(name: &str, known: impl IntoIterator<Item = impl ToString>) -> Option<String> {
     // No name is this long, and comparing takes time for every letter.
     let typed = format!("{name:.256}").to_lowercase();
     let similarity = |known: &String| {

@@ -47,7 +47,7 @@ fn packet(kind: u8, connection: u32, psn: u32, msn: u32) -> Vec<u8> {
     };
     let answer = |opcode, syndrome, payload: &[u8]| {
         let start = Builder::new(&there.reply(), Bth::new(opcode, 0x20 + connection, psn)).unwrap();
-        pack(&start.with(Aeth { syndrome, msn }).unwrap(), payload)
+        pack(&start.with(Aeth { syndrome, msn, ..Default::default() }).unwrap(), payload)
     };
     match kind {
         b's' => pack(&request(Opcode::RC_SEND_ONLY), &[0; 100]),

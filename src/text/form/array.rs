@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Form;
+use super::grammar::{Form, repetition};
 use crate::frame::{Error, ErrorKind, Result, quote};
 use crate::text::line::{Joint, LEAST_ROW, Line, Role};
 use crate::text::number::{self, unsized_digits};
@@ -116,7 +116,7 @@ impl Arrays {
         if !is_data {
             return Ok(None);
         }
-        super::repetition(line, stop.end()).map_or(Ok(()), Err)?;
+        repetition(line, stop.end()).map_or(Ok(()), Err)?;
         array.hand_on(line, start..stop.end())?;
         line.take(Role::End, stop.end()..stop.end());
         Ok(Some(stop.end()))

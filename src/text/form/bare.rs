@@ -1,6 +1,6 @@
 //! Hex words with nothing to say where they belong: `0200 0000`, `0x02, 0x00` or `16'h0200`.
 
-use super::Form;
+use super::grammar::{Form, repetition};
 use crate::frame::{ErrorKind, Result};
 use crate::text::line::{LEAST_ROW, Line, Role};
 use crate::text::number;
@@ -54,7 +54,7 @@ impl Form for Bare {
         }
         // No whole packet is this short and a multiple of four.
         let is_elided = is_elided && run.len <= LONGEST_ELIDED && run.len % 4 == 0;
-        let fault = run.fault.or_else(|| super::repetition(line, run.end).map(Box::new));
+        let fault = run.fault.or_else(|| repetition(line, run.end).map(Box::new));
         line.take(if is_elided { Role::Elided } else { Role::Loose }, token.start..run.end).fault =
             fault;
         Ok(Some(run.end))

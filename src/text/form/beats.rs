@@ -1,6 +1,6 @@
 //! The beats of an AXI-Stream: `tdata=… tkeep=… tlast=…`, or those three as columns.
 
-use super::Form;
+use super::grammar::Form;
 use crate::frame::{Error, ErrorKind, Result};
 use crate::text::line::{LEAST_ROW, Line, Role};
 use crate::text::number::{self, unsized_digits};

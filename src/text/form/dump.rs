@@ -1,6 +1,6 @@
 //! Rows with addresses, as xxd, od, tcpdump, the kernel and debuggers print them.
 
-use super::Form;
+use super::grammar::Form;
 use crate::frame::{Error, ErrorKind, Result};
 use crate::text::line::{Joint, LEAST_ROW, Line, Role};
 use crate::text::number::{is_hex, unsized_digits};

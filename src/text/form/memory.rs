@@ -1,6 +1,6 @@
 //! The `@` addresses of a file for Verilog's `$readmemh`, which count words.
 
-use super::Form;
+use super::grammar::Form;
 use crate::frame::Result;
 use crate::text::line::{Line, Role};
 use crate::text::number::is_hex;

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::Form;
+use super::grammar::{Form, repetition};
 use crate::frame::{Error, ErrorKind, Result, quote};
 use crate::lines::PIECE;
 use crate::text::line::{Joint, LEAST_ROW, Line, Role};
@@ -47,7 +47,7 @@ impl Form for Strings {
             return Ok(token.is_word().then_some(token.end()));
         }
         let bytes = unescape(inside, line.number)?;
-        super::repetition(line, end).map_or(Ok(()), Err)?;
+        repetition(line, end).map_or(Ok(()), Err)?;
         if let Some(lead) = &lead {
             line.bytes.extend(lead);
             line.take(Role::Lead, token.start..token.start).line = self.lead_line;

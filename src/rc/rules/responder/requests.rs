@@ -105,7 +105,7 @@ impl Judge {
             }
             _ => {
                 codes.invalid |=
-                    operation != Operation::Flush && target.va % u64::from(ATOMIC_SIZE) != 0;
+                    operation != Operation::Flush && !target.va.is_multiple_of(ATOMIC_SIZE.into());
                 codes.access = self.offset_of(target).is_none();
             }
         }
