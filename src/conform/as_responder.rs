@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::script::{ALWAYS, Action, KEY, Mishap, Script, Twist, VA};
+use super::script::{ALWAYS, Action, KEY, Mishap, Posting, Script, Twist, VA};
 use super::session::{Session, Stop};
 use super::twist;
 use crate::header::{AckClass, Bth, Syndrome};
@@ -35,13 +35,22 @@ struct Pending {
 pub(super) fn play(script: &Script, session: &mut Session<'_>) -> Result<(), Stop> {
     let mut peer = Peer::new(script, session.config())?;
     let mut posted = 0;
-    loop {
-        while let Some(work) = script.messages.get(posted)
-            && (session.completions == posted || !script.peer.is_one_by_one)
+    let may_post = |session: &Session<'_>, posted: usize| {
+        posted < script.messages.len()
+            && (session.completions == posted || script.peer.posting != Posting::OneByOne)
             && !session.has_failed()
-        {
+    };
+    loop {
+        let is_staggered = script.peer.posting == Posting::Staggered;
+        if is_staggered {
+            session.await_silence()?;
+        }
+        while may_post(session, posted) {
+            session.post(posted as u64 + 1, &script.messages[posted])?;
             posted += 1;
-            session.post(posted as u64, work)?;
+            if is_staggered {
+                break;
+            }
         }
         if !script.peer.is_eager || (session.frames.is_empty() && peer.outbox.is_empty()) {
             session.await_silence()?;
@@ -50,13 +59,8 @@ pub(super) fn play(script: &Script, session: &mut Session<'_>) -> Result<(), Sto
             peer.take_request(&frame)?;
         }
         peer.collect_responses()?;
-        if peer.outbox.is_empty() {
-            let may_post = session.completions == posted
-                && posted < script.messages.len()
-                && !session.has_failed();
-            if !may_post && !session.await_debt()? {
-                break;
-            }
+        if peer.outbox.is_empty() && !may_post(session, posted) && !session.await_debt()? {
+            break;
         }
         // All that is on its way comes at once, or a long queue would outlast the requester's timer.
         let count = if script.peer.is_eager { 1 } else { usize::MAX };

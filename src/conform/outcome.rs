@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cases::Case;
 use super::exchange::Exchange;
-use crate::header::Opcode;
+use crate::header::{Opcode, Transport};
 use crate::rc::{Role, Rule};
 
 /// What became of one case. It displays as a line, and for a failure as the whole explanation.
@@ -140,26 +140,30 @@ impl fmt::Display for Summary {
             0 => {}
             known => write!(f, "; {known} of the failures are known")?,
         }
-        let binding = Vec::from_iter(Rule::ALL.iter().filter(|rule| rule.binds(self.role)));
-        let missed = Vec::from_iter(
-            binding.iter().filter(|rule| !self.rules.contains(rule)).map(|rule| rule.name()),
-        );
-        write!(f, "\nrules exercised: {} of {}", binding.len() - missed.len(), binding.len())?;
-        if !missed.is_empty() {
-            write!(f, ", and not {}", missed.join(", "))?;
-        }
-        let [reliable, unreliable] = [crate::header::Transport::RC, crate::header::Transport::UC]
-            .map(|transport| {
-                let all = Opcode::defined().filter(move |it| it.transport() == transport);
-                let missed = Vec::from_iter(
-                    all.clone().filter(|it| !self.opcodes.contains(it)).map(|it| it.to_string()),
-                );
-                match missed.len() {
-                    0 => format!("all of {transport}"),
-                    count if count == all.count() => format!("none of {transport}"),
-                    _ => format!("all of {transport} but {}", missed.join(", ")),
-                }
-            });
-        write!(f, "\nopcodes exercised: {reliable}; {unreliable}")
+        let rules = Rule::ALL.iter().filter(|rule| rule.binds(self.role));
+        let rules = share("the rules", rules.map(|it| (it.name(), self.rules.contains(it))));
+        let [reliable, unreliable] = [Transport::RC, Transport::UC].map(|transport| {
+            let all = Opcode::defined().filter(|it| it.transport() == transport);
+            share(transport, all.map(|it| (it, self.opcodes.contains(&it))))
+        });
+        write!(f, "\nrules exercised: {rules}\nopcodes exercised: {reliable}; {unreliable}")
+    }
+}
+
+/// Names the items that were exercised or those that were not, whichever are fewer.
+fn share(
+    whole: impl fmt::Display,
+    items: impl Iterator<Item = (impl fmt::Display, bool)>,
+) -> String {
+    let mut had = Vec::new();
+    let mut missed = Vec::new();
+    for (item, is_had) in items {
+        if is_had { &mut had } else { &mut missed }.push(item.to_string());
+    }
+    match (had.len(), missed.len()) {
+        (count, 0) => format!("all {count} of {whole}"),
+        (0, _) => format!("none of {whole}"),
+        _ if had.len() < missed.len() => format!("of {whole}, only {}", had.join(", ")),
+        _ => format!("all of {whole} but {}", missed.join(", ")),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::author::Author;
 use super::device::Operations;
-use super::script::{Action, KEY, Mishap, Twist};
+use super::script::{Action, KEY, Mishap, Posting, Twist};
 use crate::header::Transport;
 use crate::rc::dice::Dice;
 use crate::rc::{Choice, Role, Work};
@@ -169,7 +169,11 @@ fn add_mishaps(a: &mut Author, dice: &mut Dice) {
     let script = &mut a.script;
     script.peer.choices = choices.into_iter().filter(|_| dice.below(2) == 1).collect();
     script.peer.is_eager = dice.below(3) == 2;
-    script.peer.is_one_by_one = dice.below(6) == 5;
+    script.peer.posting = match dice.below(6) {
+        5 => Posting::OneByOne,
+        4 => Posting::Staggered,
+        _ => Posting::AtOnce,
+    };
     script.retry = pick(&[6, 6, 6, 2, 1], dice);
     script.rnr_retry = pick(&[7, 7, 7, 2, 1], dice);
     script.rnr_timer = if dice.below(2) == 1 { Some(1 + dice.below(24) as u8) } else { None };

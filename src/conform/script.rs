@@ -1,7 +1,7 @@
 //! One run as data: the messages, and what is done to their packets. A packet is named by its message and its index
 //! there, so that a script still makes sense when a part of it is taken out.
 
-use crate::header::{Mtu, Opcode, Transport};
+use crate::header::{Mtu, Opcode, Syndrome, Transport};
 use crate::rc::{Choice, Work};
 
 /// Where a script has the memory. A device's own address and key are put in when it is played.
@@ -35,10 +35,20 @@ pub(super) struct Peer {
     pub(super) choices: Vec<Choice>,
     /// It answers at once, and does not first wait for the requester to fall silent.
     pub(super) is_eager: bool,
-    /// Each message is posted when the one before it is complete.
-    pub(super) is_one_by_one: bool,
+    pub(super) posting: Posting,
     /// At the end it waits for longer than the timeout.
     pub(super) lingers: bool,
+}
+
+/// When a requester is given each message.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Posting {
+    #[default]
+    AtOnce,
+    /// When the one before it is complete.
+    OneByOne,
+    /// When the answers so far have arrived, whatever those say.
+    Staggered,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,6 +84,8 @@ pub(super) enum Twist {
     Total(u32),
     /// Its address is this, wherever the memory is.
     Va(u64),
+    /// Its AETH has this syndrome.
+    Syndrome(Syndrome),
     /// Its payload is inverted.
     OtherData,
     /// Its pad is not zeros.

@@ -34,6 +34,7 @@ pub(super) fn frame(
         }
         Twist::Total(total) => fields.target.dma_length = total,
         Twist::Va(va) => fields.target.va = va,
+        Twist::Syndrome(syndrome) => fields.aeth.syndrome = syndrome,
         Twist::OtherData => payload.iter_mut().for_each(|byte| *byte = !*byte),
         Twist::OtherQp(bits) => qp ^= bits,
         Twist::OtherPKey(bits) => p_key ^= bits,

@@ -204,15 +204,18 @@ impl Flows {
         Ok(Some(place.into()))
     }
 
-    /// Whether the very same packet can be sent twice at once. A flow's CNPs can all be alike, and each request
-    /// that is resent can draw the same answer.
+    /// Whether the very same packet can be sent twice at once. A flow's CNPs can all be alike. So can the packets of
+    /// two goings back and their answers, while a mirror would have shown itself by then.
     #[inline]
     fn may_repeat(&self, index: usize, step: &Step) -> bool {
         let slots = &self.connections.slots;
         match (step.role, slots[index].peer) {
-            (Role::Answer, Some(peer)) => {
-                let asker = &slots[peer].tracker.flow;
-                asker.resent > 0 && asker.mirror_copies == 0
+            (Role::Answer, Some(peer)) => slots[peer].tracker.recovers_unmirrored(),
+            (Role::Request, _) => {
+                let tracker = &slots[index].tracker;
+                let order = &tracker.requests.order;
+                // A copy would not come after the answer to its original.
+                tracker.recovers_unmirrored() || order.received() > Some(order.place(step.psn))
             }
             (role, _) => role == Role::Cnp,
         }

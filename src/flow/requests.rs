@@ -163,7 +163,9 @@ impl Requests {
         let next = self.order.farthest_next().unwrap_or(psns.end);
         let recovery = self.recovery.get_or_insert_default();
         recovery.waits.add_resend(step, psn, sent, flow);
-        if !recovery.rounds.continues(psn) {
+        if recovery.rounds.continues(psn) {
+            recovery.rounds.explain(psn, &mut self.progress);
+        } else {
             recovery.rounds.begin(next, &mut self.progress, flow);
         }
         recovery.rounds.add(psns);

@@ -168,6 +168,20 @@ impl Rounds {
         self.awaited.insert(next - HALF_CIRCLE..next);
     }
 
+    /// Gives a cause to a round that began out of order, now that the PSN which an answer asked for is resent.
+    pub(super) fn explain(&mut self, psn: Psn, progress: &mut Progress) {
+        if let Some(Round { incident, .. }) = &mut self.round
+            && incident.answer_frame.is_none()
+            && let Some(prompt) =
+                progress.prompt.filter(|it| it.psn == psn && it.frame < incident.frame)
+        {
+            incident.cause = Some(prompt.cause);
+            incident.answer_frame = Some(prompt.frame);
+            incident.silence = None;
+            progress.spend(prompt);
+        }
+    }
+
     /// Counts a resent packet in the latest round.
     pub(super) fn add(&mut self, psns: Range<Psn>) {
         let Some(round) = &mut self.round else { return };

@@ -44,6 +44,13 @@ impl Tracker {
         Self::new(Flow::new(key, [src, dst], tunnel.clone(), cm))
     }
 
+    /// Whether it has had cause to go back, and no copy so far.
+    #[inline]
+    pub(super) fn recovers_unmirrored(&self) -> bool {
+        let has_cause = self.flow.resent > 0 || self.requests.progress.prompt.is_some();
+        has_cause && self.flow.mirror_copies == 0
+    }
+
     /// Follows a packet of this flow, whose own index is `index`.
     #[inline(always)]
     pub(super) fn add(&mut self, index: usize, step: &Step, peer: Option<Peer<'_>>) -> Place {

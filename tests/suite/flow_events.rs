@@ -248,11 +248,8 @@ fn a_rate_counts_what_was_acknowledged_over_the_time_of_activity() {
     // Ten packets of 100 bytes in 20 µs, of which the capture has two.
     assert_eq!(rate(&script("s1 s10 a10")), 400e6);
     assert_eq!(rate(&script("s1 s10")), 80e6);
-    assert_eq!(
-        rate(&script("s1 s2 a2 +9000 s3")),
-        60e6,
-        "a pause is left out, but for its last 20 µs"
-    );
+    // Three packets, and 20 µs beside the pause.
+    assert_eq!(rate(&script("s1 s2 a2 +9000 s3")), 120e6, "a pause is left out");
     assert!(rate(&script("s1 s2 a1 +9000 s2")) < 200.0, "a wait for an answer is not");
     let mut backwards = script("s1 s2 s3");
     let first = backwards[0].0;

@@ -90,7 +90,8 @@ fn each_gap_is_blamed_on_what_follows_it() {
         ("s16777214 s16777215 s1 a1", [1, 0, 0, 0, 1, 0]),
         ("r1 s9 a9", [0, 0, 0, 0, 0, 0]),
         ("r1 s11 a11", [1, 0, 0, 0, 2, 0]),
-        ("f1 m2 l3 r4 s8", [0, 0, 0, 0, 0, 1]),
+        ("f1 m2 l3 r4 s12", [0, 0, 0, 0, 0, 0]),
+        ("w1 e2 r3 s9", [0, 0, 0, 1, 2, 0]),
     ] {
         let flow = &follow(&script(text), 50)[0];
         let gaps = flow.gaps;
@@ -308,7 +309,9 @@ fn generate_repeats_itself_and_flows_finds_its_fault() {
         flow["messages"].as_object().unwrap().values().map(|count| count.as_u64().unwrap());
     assert!(messages.sum::<u64>() == 40 && flow["gaps"]["network"] != 0);
 
-    for (index, fault) in Fault::ALL.iter().enumerate() {
+    // A capture does not show the memory. With this seed, a stray packet has the PSN of another request.
+    for fault in Fault::ALL {
+        let is_shown = ![Fault::OutsideWindow, Fault::WrongKey].contains(fault);
         let file = ibpack(
             &format!("generate ib-global --handshake --seed 1 --fault {} -o -", fault.name()),
             "",
@@ -316,7 +319,7 @@ fn generate_repeats_itself_and_flows_finds_its_fault() {
         .stdout;
         assert_eq!(
             (ibpack("verify", &file).status, ibpack("flows", &file).status),
-            (0, i32::from(index < 5))
+            (0, i32::from(is_shown))
         );
     }
     assert_eq!(ibpack("generate rocev1 --loss 1", "").ok(), "");

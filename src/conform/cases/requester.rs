@@ -1,12 +1,12 @@
 //! Cases for a requester on RC.
 
 use super::case::{Case, cases};
-use super::responder_messages::edges;
+use super::responder_messages::{edges, long_messages};
 use super::responder_sequence::LAST_PSN;
 use crate::conform::author::{Author, IMMEDIATE};
 use crate::conform::device::Operations as Op;
-use crate::conform::script::{ALWAYS, Action, KEY, Mishap, Twist, VA};
-use crate::header::Opcode;
+use crate::conform::script::{ALWAYS, Action, KEY, Mishap, Posting, Twist, VA};
+use crate::header::{Opcode, Syndrome};
 use crate::rc::{Choice, Work};
 
 const ANSWERED: Op = Op(Op::READ.0 | Op::COMPARE_SWAP.0 | Op::FETCH_ADD.0);
@@ -96,14 +96,11 @@ pub(super) const CASES: &[Case] = cases! { RC:
         }
     };
 
-    "long-messages", WrongRequest, "Messages of 70 packets are sent, or read, whole.",
-    |a| {
-        a.script.memory_len = 70 * a.mtu;
+    "long-messages", WrongRequest, "Messages of 70 packets, and of over 64 KiB, are sent or read whole.",
+    |a| long_messages(a, |a, operation, len| {
         a.script.peer.choices.push(Choice::CoalesceAcks);
-        for operation in a.any_of(Op::SEND | Op::WRITE | Op::READ) {
-            a.of(operation, a.len_of(70));
-        }
-    };
+        a.of(operation, len)
+    });
 
     "other-partition", WrongDestination, "In a partition other than the default, it sends that one's P_Key.",
     |a| {
@@ -125,8 +122,11 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(first, 0, Mishap::LoseResponse);
     });
 
-    "credits", MissingCompletion, "An ACK that gives a count of credits is an ACK.",
+    "credits", MissingCompletion, "An ACK that gives a count of credits is an ACK, even if that is 0.",
     |a| {
+        let message = a.plain(1);
+        a.mishap(message, 0, Mishap::TwistResponse(Twist::Syndrome(Syndrome::ack_with_credits(0))));
+        a.restart();
         a.script.peer.choices.push(Choice::GiveCredits);
         for operation in a.any_of(Op::USUAL) {
             a.of(operation, 8);
@@ -178,7 +178,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
 
     "second-nak", NakIgnored, "When it has recovered from one sequence NAK, it heeds the next.",
     |a| {
-        a.script.peer.is_one_by_one = true;
+        a.script.peer.posting = Posting::OneByOne;
         for _ in 0..2 {
             let message = a.plain(1);
             a.mishap(message, 0, Mishap::LoseAndNak);
@@ -239,8 +239,8 @@ pub(super) const CASES: &[Case] = cases! { RC:
     });
 
     "stale-response", WrongResendPoint, "An ACK or a NAK for what is long complete changes nothing.",
-    |a| a.each([false, true], |a, is_nak| {
-        a.script.peer.is_one_by_one = true;
+    |a| a.each([(false, Posting::OneByOne), (true, Posting::OneByOne), (true, Posting::AtOnce)], |a, (is_nak, posting)| {
+        a.script.peer.posting = posting;
         let first = a.plain(1);
         a.plain(1);
         let last = a.plain(1);
@@ -255,6 +255,12 @@ pub(super) const CASES: &[Case] = cases! { RC:
     |a| {
         let message = a.plain(1);
         a.mishap(message, 0, Mishap::TwistResponse(Twist::Shift(1000)));
+    };
+
+    "reserved-syndrome", EarlyCompletion, "A response with a reserved syndrome is no ACK.",
+    |a| {
+        let message = a.plain(1);
+        a.mishap(message, 0, Mishap::TwistResponse(Twist::Syndrome(Syndrome(0x40))));
     };
 
     "bad-icrc", EarlyCompletion, "A response with a bad ICRC is dropped.",
@@ -318,7 +324,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
     |a| a.each([Mishap::LoseRequest, Mishap::NotReady], |a, mishap| {
         a.script.retry = 1;
         a.script.rnr_retry = 1;
-        a.script.peer.is_one_by_one = true;
+        a.script.peer.posting = Posting::OneByOne;
         for _ in 0..3 {
             let message = receivable(a);
             a.mishap(message, 0, mishap);
@@ -343,6 +349,14 @@ pub(super) const CASES: &[Case] = cases! { RC:
     "nak-after-rnr", RnrWaitIgnored, "A sequence NAK that follows an RNR NAK does not cut the wait short.",
     |a| {
         a.script.peer.choices.push(Choice::NakAfterRnr);
+        let message = receivable(a);
+        a.plain(1);
+        a.mishap(message, 0, Mishap::NotReady);
+    };
+
+    "post-during-rnr-wait", RnrWaitIgnored, "Nor does work that is posted meanwhile.",
+    |a| {
+        a.script.peer.posting = Posting::Staggered;
         let message = receivable(a);
         a.plain(1);
         a.mishap(message, 0, Mishap::NotReady);

@@ -62,6 +62,15 @@ pub(super) const CASES: &[Case] = cases! { RC:
     "reserved-opcode", FalseAck, "A packet with a reserved opcode is dropped or refused, and never carried out.",
     |a| dropped(a, &[Twist::BareOpcode(Opcode(0x18)), Twist::BareOpcode(Opcode(0x1f))]);
 
+    "other-transport", FalseAck, "So is a packet with the opcode of another transport, or with that of a response.",
+    |a| a.each([Opcode::UC_SEND_ONLY, Opcode::RC_RDMA_READ_RESPONSE_ONLY], |a, opcode| {
+        let message = a.of(a.any_of(Op::SEND | Op::WRITE)[0], 4);
+        a.buffer(message);
+        a.twisted(message, 0, Twist::Opcode(opcode));
+        a.twisted(message, 0, Twist::OtherData);
+        a.run_plain(1);
+    });
+
     "missing-header", FalseAck, "A packet that is too short for its opcode's headers is dropped or refused.",
     |a| {
         let message = a.of(Op::SEND, 4);
@@ -176,7 +185,9 @@ pub(super) const CASES: &[Case] = cases! { RC:
 
     "far-address", AccessNotRefused, "All 64 bits of an address count, and a range does not wrap around.",
     |a| {
-        refused(a, ACCESSES, |_, _| 1 << 32, KEY);
+        for bit in [32, 48, 63] {
+            refused(a, ACCESSES, |_, _| 1 << bit, KEY);
+        }
         a.each(a.any_of(Op::WRITE | Op::READ), |a, operation| {
             let message = a.of(operation, 16);
             a.twisted(message, 0, Twist::Va(u64::MAX - 7));

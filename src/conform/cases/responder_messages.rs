@@ -11,6 +11,18 @@ pub(super) fn edges(mtu: usize) -> [usize; 9] {
     [1, 2, 3, 4, mtu - 1, mtu, mtu + 1, 2 * mtu, 3 * mtu - 2]
 }
 
+/// Many packets at the smallest MTU, and a length of over 16 bits at the largest.
+pub(super) fn long_messages(a: &mut Author, add: fn(&mut Author, Op, usize) -> usize) {
+    let largest = a.mtus[a.mtus.len() - 1];
+    for (mtu, len) in [(a.mtus[0], a.len_of(70)), (largest, (64 << 10) + 5)] {
+        a.restart_with(mtu);
+        a.script.memory_len = len.next_multiple_of(a.mtu);
+        for operation in a.any_of(Op::SEND | Op::WRITE | Op::READ) {
+            add(a, operation, len);
+        }
+    }
+}
+
 fn store(a: &mut Author, word: u64) {
     let message = match a.operations.contains(Op::FETCH_ADD) {
         true => a.add(Work::FetchAdd { va: VA, r_key: KEY, add: word }),
@@ -155,13 +167,8 @@ pub(super) const CASES: &[Case] = cases! { RC:
         }
     };
 
-    "long-messages", WrongMemory, "Messages of 70 packets are carried out whole.",
-    |a| {
-        a.script.memory_len = 70 * a.mtu;
-        for operation in a.any_of(Op::SEND | Op::WRITE | Op::READ) {
-            a.run(operation, a.len_of(70));
-        }
-    };
+    "long-messages", WrongMemory, "Messages of 70 packets, and of over 64 KiB, are carried out whole.",
+    |a| long_messages(a, Author::run);
 
     "every-mtu", FalseRefusal, "It keeps to whichever MTU the connection has.",
     |a| for mtu in a.mtus.clone() {

@@ -109,13 +109,15 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.rest(write, 0);
     });
 
-    "duplicate-immediate", WrongCompletion, "A duplicate WRITE with immediate completes no second receive.",
-    |a| {
-        let write = a.with_immediate(Op::WRITE, 5, IMMEDIATE);
-        a.buffer(write);
+    "duplicate-immediate", WrongCompletion, "A duplicate WRITE with immediate neither completes nor takes a second receive.",
+    |a| a.each([1, 2], |a, packets| {
+        let write = a.with_immediate(Op::WRITE, a.len_of(packets), IMMEDIATE);
+        let next = a.with_immediate(Op::WRITE, 5, 7);
         a.deliver(write);
-        a.packet(write, 0);
-    };
+        a.buffer(next);
+        a.rest(write, 0);
+        a.packet(next, 0);
+    });
 
     "duplicate-within-message", WrongMemory, "Duplicates leave the message that is open as it was.",
     |a| a.each(a.any_of(Op::SEND | Op::WRITE), |a, operation| for repeated in 0..2 {
@@ -260,6 +262,14 @@ pub(super) const CASES: &[Case] = cases! { RC:
         behind.iter().for_each(|message| a.packet(*message, 0));
         a.deliver(send);
         a.twisted(send, 0, Twist::Shift(2));
+    };
+
+    "duplicate-behind-rnr", DuplicateIgnored, "A duplicate is answered even while a SEND waits for a buffer.",
+    |a| {
+        let first = a.run(Op::SEND, 5);
+        let refused = a.of(Op::SEND, 5);
+        a.packet(refused, 0);
+        a.packet(first, 0);
     };
 
     "rnr-timer", FalseRnrNak, "An RNR NAK carries the timer code of the connection.",

@@ -38,8 +38,9 @@ pub(super) const RESPONDER: &[Case] = cases! { UC:
     });
 
     "uc-lost-middle", WrongCompletion, "The rest of a message that lacks a Middle is dropped.",
-    |a| a.each(a.any_of(BOTH), |a, operation| {
-        let broken = a.of(operation, a.len_of(4));
+    |a| a.each(a.any_of(BOTH), |a, operation| for packets in [3, 4] {
+        a.restart();
+        let broken = a.of(operation, a.len_of(packets));
         a.buffer(broken);
         a.packet(broken, 0);
         a.rest(broken, 2);

@@ -97,8 +97,11 @@ fn check_fault(
     let may_be_hidden = fault == Fault::MissingFirst
         && violations.is_empty()
         && (requests.requests == 1 || it.transport == Transport::UC);
+    // A stray packet may land on the PSN of another request.
+    let is_collision = matches!(fault, Fault::StalePsn | Fault::FuturePsn)
+        && matches!(violations, [ViolationKind::PsnReused | ViolationKind::ReadResumedWrongly]);
     assert!(
-        may_be_hidden || violations == Vec::from_iter(shown),
+        may_be_hidden || is_collision || violations == Vec::from_iter(shown),
         "{fault:?} {violations:?} {it:?}"
     );
     assert!(nak.is_none() || requests.missing_psns + requests.resent == 0);

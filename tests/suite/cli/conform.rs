@@ -50,11 +50,7 @@ fn our_own_device_passes_in_both_roles() {
                 .count()
                 > fewest
         );
-        assert!(
-            run.stderr.contains("rules exercised: 2") && !run.stderr.contains("and not"),
-            "{}",
-            run.stderr
-        );
+        assert!(run.stderr.contains("rules exercised: all 2"), "{}", run.stderr);
         let listed = ibpack(&format!("conform {role} --list --json"), "").json();
         assert!(listed.iter().map(|it| &it["case"]).eq(run.json().iter().map(|it| &it["case"])));
     }

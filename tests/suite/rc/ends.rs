@@ -251,7 +251,8 @@ fn acks_that_wait_are_merged_if_that_is_chosen() {
 
 #[test]
 fn a_wrong_setting_is_named() {
-    let wrong: [(fn(&mut Config), &str); 6] = [
+    type Spoil = fn(&mut Config);
+    let wrong: [(Spoil, &str); 6] = [
         (|it| it.rd_atomic = 0, "connection.rd_atomic: 0 is not allowed here"),
         (|it| it.retry = 8, "connection.retry"),
         (|it| it.rnr_timer = 32, "connection.rnr_timer"),

@@ -43,7 +43,9 @@ impl Judge {
         }
         if covered > view.unanswered || !is_ack || !is_sound {
             view.prompts += 1;
-            view.setbacks += 1;
+            // An RNR NAK for the oldest request has a count of its own.
+            let is_only_rnr = is_heeded && psn == view.unanswered && syndrome.rnr_wait().is_some();
+            view.setbacks += u64::from(!is_only_rnr);
         }
         let is_plain_ack_of_answer = is_ack
             && is_bare

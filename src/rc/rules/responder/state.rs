@@ -137,7 +137,7 @@ impl Judge {
         self.now = now;
         let expired = now.saturating_sub(self.patience());
         self.debts.retain(|debt| debt.rule.is_some() || debt.since >= expired);
-        if now > self.last_cause.saturating_add(self.config.latency) {
+        if self.last_cause < expired {
             self.ack_causes = 0;
         }
     }
