@@ -119,6 +119,7 @@ fn without_message(script: &Script, message: usize) -> Script {
 fn without_packets(script: &Script, message: usize, start: i64, end: i64) -> Script {
     let mtu = script.mtu() as usize;
     let cut = |len: usize| (start as usize * mtu)..len.min(end as usize * mtu);
+    let cut_len = cut(script.messages[message].data().len()).len();
     let mut script = script.clone();
     match &mut script.messages[message] {
         Work::Send { data, .. }
@@ -134,6 +135,12 @@ fn without_packets(script: &Script, message: usize, start: i64, end: i64) -> Scr
     // The one packet of a READ, and a buffer, belong to the whole message.
     let is_read = matches!(script.messages[message], Work::Read { .. });
     script.steps.retain_mut(|step| {
+        // A buffer keeps the room that it had to spare, or lacked.
+        if let Action::Receive(len) = &mut step.action
+            && step.message == message
+        {
+            *len = len.saturating_sub(cut_len);
+        }
         let is_of_whole = step.index == 0 && (is_read || matches!(step.action, Action::Receive(_)));
         if step.message != message || step.index < start || is_of_whole {
             return true;

@@ -251,6 +251,13 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(last, 0, Mishap::LoseResponse);
     });
 
+    "ack-within-read", EarlyCompletion, "Nor does one that comes between the responses to a READ.",
+    |a| {
+        let first = a.plain(1);
+        a.of(Op::READ, a.len_of(3));
+        a.mishap(first, 0, Mishap::EchoResponse(1));
+    };
+
     "ack-of-unsent", EarlyCompletion, "An ACK for a PSN that it has never sent completes nothing.",
     |a| {
         let message = a.plain(1);

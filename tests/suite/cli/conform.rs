@@ -187,3 +187,22 @@ fn the_device_speaks_the_lines_of_the_manual() {
     ibpack("device", "wait ns=1").fails_with("line 1: no connection is open");
     ibpack("device", start.replace("mtu=256", "mtu=x")).fails_with("`mtu`");
 }
+
+#[test]
+#[ignore = "needs a C compiler"]
+fn the_responder_in_c_passes() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.args(["-std=c99", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined"]);
+    compiler.args(["-fno-sanitize-recover", "-o"]).arg(folder.path().join("responder"));
+    assert!(
+        compiler
+            .arg(crate::support::testdata("../examples/responder.c"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    let run = conform(folder.path(), "responder --json --runs 20", "exec ./responder");
+    assert_eq!(run.status, 0, "{}{}", run.text(), run.stderr);
+    assert!(run.json().iter().filter(|line| line["verdict"] == "pass").count() > 70);
+}
