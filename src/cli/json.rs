@@ -33,10 +33,16 @@ impl Cell<'_> {
             return write!(out, "{self}");
         };
         // This is the most common column, and `Display` would make it the slowest.
-        ["", ".", ".", "."].iter().zip(octets).try_for_each(|(before, octet)| {
-            out.write_all(before.as_bytes())?;
-            out.write_all(itoa::Buffer::new().format(*octet).as_bytes())
-        })
+        let mut text = [b'.'; "255.255.255.255.".len()];
+        let mut len = 0;
+        for octet in octets.iter().take(4) {
+            for unit in [100, 10, 1] {
+                text[len] = b'0' + octet / unit % 10;
+                len += usize::from(*octet >= unit || unit == 1);
+            }
+            len += 1;
+        }
+        out.write_all(&text[..len.saturating_sub(1)])
     }
 }
 

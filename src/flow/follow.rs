@@ -2,28 +2,31 @@
 
 use std::time::Duration;
 
-use super::cm::{self, Cm};
+use super::cm::Cm;
 use super::connections::{Connections, MAX_FLOWS};
-use super::key::{Key, Tenant};
-use super::pause::{PauseCounts, Pauses};
+use super::pause::Pauses;
 use super::point::{Mark, Point, Sort};
 use super::report::Flow;
-use super::step::{Marks, Moment, Role, Step, Time};
+use super::sighting::{Sighting, Watcher};
+use super::step::{Role, Step};
 #[cfg(feature = "capture")]
 use crate::frame::Frame;
-use crate::header::Bth;
-use crate::packet::address::Address;
-use crate::packet::{Packet, ProblemKind};
+use crate::packet::Packet;
 use crate::tunnel::Inner;
 use crate::{Error, ErrorKind, Result};
 
 /// Follows packets one at a time. It starts with none.
 #[derive(Debug, Default)]
 pub struct Flows {
+    pub(crate) watcher: Watcher,
+    pub(crate) follower: Follower,
+}
+
+/// The part of [`Flows`] that keeps the flows.
+#[derive(Debug, Default)]
+pub(crate) struct Follower {
     connections: Connections,
     cm: Cm,
-    pauses: PauseCounts,
-    ignores_icrc: bool,
     strays: u64,
 }
 
@@ -39,20 +42,12 @@ pub struct Summary {
     pub strays: u64,
 }
 
-/// A packet, and what its capture says about it.
-struct Sighting<'a, 'p> {
-    moment: Moment,
-    packet: &'a Packet<'p>,
-    tunnels: Option<&'a Inner<'p>>,
-    interface: u32,
-}
-
 impl Flows {
     /// Says that these two queue pairs are the ends of a connection, wherever two addresses have them both.
     /// Unless CM says otherwise, neither is then paired with any other.
     #[must_use]
     pub fn pair(mut self, one: u32, other: u32) -> Self {
-        self.connections.give_pair(one, other);
+        self.follower.connections.give_pair(one, other);
         self
     }
 
@@ -60,7 +55,7 @@ impl Flows {
     /// addresses have been changed.
     #[must_use]
     pub const fn ignore_icrc(mut self) -> Self {
-        self.ignores_icrc = true;
+        self.watcher.ignores_icrc = true;
         self
     }
 
@@ -78,8 +73,8 @@ impl Flows {
         time: Option<Duration>,
         packet: &Packet<'_>,
     ) -> Result<Option<Point>> {
-        let moment = Moment { frame, time: Time::new(time) };
-        self.follow(&Sighting { moment, packet, tunnels: None, interface: 0 })
+        let sighting = self.watcher.see(frame, time, packet, None, 0);
+        self.follow(sighting)
     }
 
     /// The same for a packet that may be in tunnels, whose tenants are kept apart.
@@ -93,13 +88,8 @@ impl Flows {
         time: Option<Duration>,
         inner: &Inner<'_>,
     ) -> Result<Option<Point>> {
-        let moment = Moment { frame, time: Time::new(time) };
-        self.follow(&Sighting {
-            moment,
-            packet: &inner.packet(),
-            tunnels: Some(inner),
-            interface: 0,
-        })
+        let sighting = self.watcher.see(frame, time, &inner.packet(), Some(inner), 0);
+        self.follow(sighting)
     }
 
     /// The same for any frame of a capture. This also counts pause frames, and knows the copies of
@@ -110,32 +100,12 @@ impl Flows {
     /// As for [`add`](Self::add).
     #[cfg(feature = "capture")]
     pub fn add_frame(&mut self, frame: &Frame<'_>) -> Result<Option<Point>> {
-        self.add_found(frame, frame.packet().as_ref())
+        let sighting = self.watcher.see_frame(frame, frame.packet().as_ref());
+        self.follow(sighting)
     }
 
-    /// `packet` is the one in the frame.
-    #[cfg(feature = "capture")]
-    #[inline]
-    pub(crate) fn add_found(
-        &mut self,
-        frame: &Frame<'_>,
-        packet: Option<&Packet<'_>>,
-    ) -> Result<Option<Point>> {
-        let Some(packet) = packet else {
-            if let Ok(link) = frame.link {
-                self.pauses.add(frame.number, frame.dialect.udp_port(), link, frame.bytes);
-            }
-            return Ok(None);
-        };
-        let is_bare = packet.as_bytes().as_ptr() == frame.bytes.as_ptr();
-        let inner = if is_bare { None } else { frame.inner().and_then(std::result::Result::ok) };
-        let moment = Moment { frame: frame.number, time: Time::new(frame.time) };
-        self.follow(&Sighting {
-            moment,
-            packet,
-            tunnels: inner.as_ref(),
-            interface: frame.interface,
-        })
+    fn follow(&mut self, sighting: Option<Sighting>) -> Result<Option<Point>> {
+        sighting.map_or(Ok(None), |mut sighting| self.follower.follow(&mut sighting))
     }
 
     /// Every flow, in the order of their first packets.
@@ -148,6 +118,22 @@ impl Flows {
         self.summary_with(drop)
     }
 
+    /// `draw` gets the marks that are left.
+    pub(crate) fn summary_with(self, draw: impl FnMut(Mark)) -> Summary {
+        let mut follower = self.follower;
+        let share = follower.connections.event_share();
+        let mut flows = follower.connections.finish();
+        follower.drain_marks().for_each(draw);
+        follower.cm.finish(&mut flows);
+        for flow in &mut flows {
+            flow.keep_events(share);
+            flow.notes.sort_by_key(|note| note.frame);
+        }
+        Summary { flows, pauses: self.watcher.pauses.finish(), strays: follower.strays }
+    }
+}
+
+impl Follower {
     /// From now on, keeps the final place of each packet for [`drain_marks`](Self::drain_marks).
     pub(crate) fn keep_marks(&mut self) {
         self.connections.marks = Some(Vec::new());
@@ -157,48 +143,28 @@ impl Flows {
         self.connections.marks.iter_mut().flat_map(|marks| marks.drain(..))
     }
 
-    /// `draw` gets the marks that are left.
-    pub(crate) fn summary_with(mut self, draw: impl FnMut(Mark)) -> Summary {
-        let share = self.connections.event_share();
-        let mut flows = self.connections.finish();
-        self.drain_marks().for_each(draw);
-        self.cm.finish(&mut flows);
-        for flow in &mut flows {
-            flow.keep_events(share);
-            flow.notes.sort_by_key(|note| note.frame);
-        }
-        Summary { flows, pauses: self.pauses.finish(), strays: self.strays }
-    }
-
-    fn follow(&mut self, sighting: &Sighting<'_, '_>) -> Result<Option<Point>> {
-        let packet = sighting.packet;
-        let Ok(bth) = packet.header::<Bth>() else { return Ok(None) };
-        let key = Key::of(packet, &bth).within(sighting.tunnels.map_or(Tenant::NONE, Tenant::of));
-        let mut step = Step::of(packet, &bth, sighting.moment, sighting.interface);
-        if step.stamp.icrc.is_none() && !self.ignores_icrc && is_damaged(packet, &step) {
-            step.role = Role::Damaged;
-            step.marks = Marks::default();
-        }
-        let index = match self.connections.current(&key) {
+    pub(crate) fn follow(&mut self, sighting: &mut Sighting) -> Result<Option<Point>> {
+        let index = match self.connections.current(&sighting.key) {
             Some(index) => index,
-            None if step.role == Role::Damaged => {
+            None if sighting.step.role == Role::Damaged => {
                 self.strays += 1;
                 return Ok(None);
             }
-            None => self.start(key, sighting)?,
+            None => self.start(sighting)?,
         };
+        let step = &mut sighting.step;
         if step.role != Role::Damaged {
-            let may_repeat = self.may_repeat(index, &step);
-            self.connections.slots[index].mirror.judge(&mut step, may_repeat);
+            let may_repeat = self.may_repeat(index, step);
+            self.connections.slots[index].mirror.judge(step, may_repeat);
         }
-        let place = self.connections.add(index, &step);
+        let place = self.connections.add(index, step);
         if matches!(place.sort, Sort::Nak | Sort::RnrNak | Sort::Gap) && place.flow != index {
             self.connections.slots[place.flow].mirror.expect_resend();
         }
         if step.role == Role::Unordered
-            && let Some(message) = cm::Message::of(packet)
+            && let Some(message) = &sighting.cm
         {
-            self.cm.add(message, key, index, step.moment, &mut self.connections);
+            self.cm.add(**message, sighting.key, index, step.moment, &mut self.connections);
         }
         check_count(self.connections.slots.len())?;
         Ok(Some(place.into()))
@@ -222,15 +188,14 @@ impl Flows {
     }
 
     #[cold]
-    fn start(&mut self, key: Key, sighting: &Sighting<'_, '_>) -> Result<usize> {
+    fn start(&mut self, sighting: &Sighting) -> Result<usize> {
         let index = self.connections.slots.len();
         check_count(index + 1)?;
-        let granted = self.cm.claim(&key, index);
-        let ends = Address::of(sighting.packet).unwrap_or([Address::Lid(0); 2]);
-        let tunnel = sighting.tunnels.and_then(Tenant::name);
-        let mut flow = Flow::new(key, ends, tunnel, granted.map(|it| it.terms));
+        let granted = self.cm.claim(&sighting.key, index);
+        let tunnel = sighting.tunnel.as_deref().map(String::from);
+        let mut flow = Flow::new(sighting.key, sighting.ends, tunnel, granted.map(|it| it.terms));
         flow.peer_qp = granted.map(|it| it.peer_qp);
-        Ok(self.connections.start(flow, sighting.moment))
+        Ok(self.connections.start(flow, sighting.step.moment))
     }
 }
 
@@ -240,18 +205,4 @@ fn check_count(flows: usize) -> Result<()> {
         return Err(Error::new(ErrorKind::TooMany, &"flows").lengths(flows, MAX_FLOWS));
     }
     Ok(())
-}
-
-/// Whether a packet without a right ICRC may not be what its sender made. A damaged length can make a packet
-/// look cut, and then the other lengths give it away.
-#[inline(never)]
-fn is_damaged(packet: &Packet<'_>, step: &Step) -> bool {
-    use ProblemKind::{LengthMismatch, LengthTooLong, LengthTooShort, LengthUnaligned};
-    let report = packet.verify();
-    if step.has_wrong_icrc {
-        return !report.has_explained_icrc();
-    }
-    [LengthMismatch, LengthTooLong, LengthTooShort, LengthUnaligned]
-        .into_iter()
-        .any(|it| report.has(it))
 }

@@ -58,6 +58,7 @@ mod follow;
 mod pairing;
 mod reuse;
 mod selection;
+mod sighting;
 
 #[cfg(test)]
 mod tests;
@@ -73,6 +74,8 @@ pub use self::terms::Terms;
 pub use self::violation::{Violation, ViolationKind};
 pub use crate::packet::address::Address;
 
+pub(crate) use self::follow::Follower;
 pub(crate) use self::key::{Ends, Key};
 pub(crate) use self::point::{Mark, Sort};
 pub(crate) use self::selection::Selection;
+pub(crate) use self::sighting::{Sighting, Watcher};

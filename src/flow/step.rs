@@ -112,7 +112,6 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// `interface` stands for where a host saw the packet, if the capture says.
     #[inline(always)]
     pub(super) fn of(packet: &Packet<'_>, bth: &Bth, moment: Moment, interface: u32) -> Self {
         let opcode = bth.opcode;

@@ -2,6 +2,7 @@
 
 mod cut;
 mod text;
+mod threads;
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -13,12 +14,12 @@ use self::cut::Cut;
 use crate::capture::Source;
 use crate::cli::args;
 use crate::cli::chart::Chart;
-use crate::cli::input::{Found, Input};
+use crate::cli::input::Input;
 use crate::cli::output::{Status, Stdout};
 use crate::cli::output_file::{self, cannot_write};
 use crate::cli::tables::Tables;
 use crate::file::{Format, Output};
-use crate::flow::{Flow, Flows, Selection, Summary};
+use crate::flow::{Flow, Selection, Summary};
 use crate::survey::plural;
 
 pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
@@ -36,7 +37,7 @@ pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     let svg = args.svg.as_ref().map(|path| create_svg(path, inputs, out)).transpose()?;
     let mut chart = svg.as_ref().map(|_| Chart::default());
     let mut selection = args.qp.map(Selection::new);
-    let (summary, read) = follow(args, &mut input, chart.as_mut(), selection.as_mut());
+    let (summary, read) = threads::follow(args, &mut input, chart.as_mut(), selection.as_mut());
     // A capture that ends early still gets the report of what came before.
     let has_only_pauses = input.tally.counts.packets == 0 && !summary.pauses.is_empty();
     let read = read.and_then(|()| if has_only_pauses { Ok(()) } else { input.tally.finish(out) });
@@ -72,49 +73,6 @@ pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     }
     let written = report(args, &flows, &summary, out);
     read.and_then(|()| Ok(written?))
-}
-
-/// Gives what the input holds as far as it can be read, and why it can no farther.
-fn follow(
-    args: &args::Flows,
-    input: &mut Input,
-    mut chart: Option<&mut Chart>,
-    mut selection: Option<&mut Selection>,
-) -> (Summary, Result<()>) {
-    let mut flows =
-        args.pair.iter().fold(Flows::default(), |all, [one, other]| all.pair(*one, *other));
-    if args.ignore_icrc {
-        flows = flows.ignore_icrc();
-    }
-    if chart.is_some() {
-        flows.keep_marks();
-    }
-    let read = loop {
-        let followed = input.with_next_frame(|frame, found| {
-            let packet = match found {
-                Found::Packet(packet) => Some(packet),
-                _ => None,
-            };
-            flows.add_found(frame, packet).with_context(|| {
-                format!("stopped at frame {}; filter the capture first", frame.number)
-            })?;
-            if let Some(chart) = &mut chart {
-                chart.start(frame.time);
-                flows.drain_marks().for_each(|mark| chart.add(mark));
-            }
-            if let Some(selection) = &mut selection
-                && let Some(Ok(inner)) = frame.inner()
-            {
-                selection.learn(&inner);
-            }
-            Ok(())
-        });
-        match followed {
-            Ok(Some(())) => {}
-            end => break end.map(drop),
-        }
-    };
-    (flows.summary_with(|mark| chart.iter_mut().for_each(|chart| chart.add(mark))), read)
 }
 
 /// Says what has been left out, or has had no effect.
