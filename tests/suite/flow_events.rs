@@ -340,3 +340,14 @@ fn the_chart_has_acks_and_events_and_leaves_out_a_long_pause() {
         assert!(svg.contains(words), "{words}");
     }
 }
+
+#[test]
+fn the_manual_shows_a_real_report_and_its_chart() {
+    let folder = tempfile::tempdir().unwrap();
+    let capture = testdata("linux/captures/rc-loss-requests.b.pcap.gz");
+    std::fs::copy(capture, folder.path().join("lossy.pcap.gz")).unwrap();
+    let report = ibpack_in(folder.path(), "flows lossy.pcap.gz --svg flows.svg", "").ok();
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    assert!(read(testdata("../docs/flows.md")).contains(&report), "{report}");
+    assert!(read(testdata("../docs/flows.svg")) == read(folder.path().join("flows.svg")));
+}
