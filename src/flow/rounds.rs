@@ -124,7 +124,11 @@ impl Rounds {
         self.pass.as_ref()
     }
 
-    pub(super) const fn start_pass(&mut self, pass: Pass) {
+    pub(super) fn start_pass(&mut self, pass: Pass) {
+        // The pass before has begun no round, so its packets were stragglers of one.
+        if self.round.is_some() && self.pass.is_some() && self.counted > 1 {
+            self.silences.is_reordered = true;
+        }
         self.pass = Some(pass);
         self.counted = 0;
     }

@@ -74,7 +74,11 @@ pub(super) enum Hearing {
 
 /// How many silences there were of each sort.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Silences(BTreeMap<Silence, u64>);
+pub(super) struct Silences {
+    counts: BTreeMap<Silence, u64>,
+    /// Whether the network has held some resends back, which makes silences of its own.
+    pub(super) is_reordered: bool,
+}
 
 /// The sorts of silence that were timeouts, and how many there were.
 #[derive(Debug, Default)]
@@ -85,13 +89,14 @@ pub(super) struct Timeouts {
 
 impl Silences {
     pub(super) fn add(&mut self, silence: Silence) {
-        *self.0.entry(silence).or_default() += 1;
+        *self.counts.entry(silence).or_default() += 1;
     }
 
     pub(super) fn judge(&self, hearing: Hearing) -> Timeouts {
-        let proven = Vec::from_iter(self.0.keys().filter(|it| self.proves_itself(**it, hearing)));
+        let proven =
+            Vec::from_iter(self.counts.keys().filter(|it| self.proves_itself(**it, hearing)));
         let mut timeouts = Timeouts::default();
-        for (&silence, count) in &self.0 {
+        for (&silence, count) in &self.counts {
             if proven.iter().any(|it| it.length.is_like(silence.length)) {
                 timeouts.silences.push(silence);
                 timeouts.count += count;
@@ -111,11 +116,12 @@ impl Silences {
             Some(latency) => reaches(latency.saturating_mul(factor)),
             None => reaches(LONGEST_BLIND_REPEAT),
         };
-        let alike = self.0.iter().filter(|(other, _)| other.length.is_like(length));
+        let alike = self.counts.iter().filter(|(other, _)| other.length.is_like(length));
+        let long = if self.is_reordered { VERY_LONG } else { LONG };
         match sign {
             Sign::Timed => true,
-            Sign::Unanswered => latency.is_none() || outlasts(LONG),
-            Sign::Repeated => outlasts(LONG) && reaches(LONGEST_REPEAT),
+            Sign::Unanswered => latency.is_none() || outlasts(long),
+            Sign::Repeated => outlasts(long) && reaches(LONGEST_REPEAT),
             Sign::Busy => outlasts(VERY_LONG),
             Sign::Answered => {
                 outlasts(VERY_LONG)
