@@ -140,9 +140,13 @@ def flows(folder: Path) -> bool:
         for it in script:
             out.write(b"".join(it[:42] + start + it[44:46] + start + it[48:] for start in starts))
     subprocess.run([IBPACK, "fix", str(many), "-o", str(many)], stderr=subprocess.DEVNULL, check=True)
-    slower = cpu_ratio([IBPACK, "flows", str(many)], [IBPACK, "verify", str(many)])
+    both = [IBPACK, "flows", str(many)], [IBPACK, "verify", str(many)]
+    slower = ratio(*both)
     memory = peak_mib([IBPACK, "flows", str(many)])
-    print(f"flows: {slower:.2f} times verify (target 2); {memory:.1f} MiB for {500 * len(script)} packets")
+    print(
+        f"flows: {slower:.2f} times verify (target 2), and {cpu_ratio(*both):.1f} in processor time;"
+        f" {memory:.1f} MiB for {500 * len(script)} packets"
+    )
 
     # Each queue pair sends two requests from a PSN of its own, and only then do the answers come.
     def queue_pairs(count: int) -> list[str]:
