@@ -45,6 +45,8 @@ fn add_message(a: &mut Author, operation: Operations, is_faulty: bool, dice: &mu
         .contains(operation);
     let longest = if dice.below(2) == 0 { 16 } else { 4 * a.mtu };
     let len = if is_on_word { 8 } else { dice.length(longest, a.mtu) };
+    // Nothing says whether a FLUSH of no bytes is checked for its key and address.
+    let len = len.max(usize::from(operation == Operations::FLUSH));
     let room = a.script.memory_len - len;
     let mut offset = if dice.below(8) == 7 { room } else { dice.index(CROWDED) } as i64;
     let mut r_key = KEY;

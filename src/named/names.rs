@@ -15,11 +15,7 @@ use crate::table::Layout;
 const LEAST_SIMILARITY: f64 = 0.55;
 
 /// An error for `name`, which is none of `known`.
-pub(crate) fn unknown(
-    what: &str,
-    name: &str,
-    known: impl IntoIterator<Item = impl ToString>,
-) -> Error {
+pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl ToString>) -> Error {
     let hint = nearest(name, known)
         .map_or("see `ibpack layouts`".into(), |it| format!("did you mean `{it}`?"));
     error!(Name, "unknown {what} `{name:.256}`; {hint}")

@@ -212,3 +212,34 @@ fn the_manual_has_each_rule_and_each_choice() {
             .all(|choice| page.contains(&format!("| `{}` |", choice.name())))
     );
 }
+
+#[test]
+fn a_resend_that_crosses_an_answer_is_not_held_against_the_requester() {
+    let mut config = config();
+    config.latency = Duration::from_micros(50);
+    config.rnr_retry = 7;
+    let crossed = format!(
+        "{TWO}; > ACK 0 nak=0x60; > ACK 0 nak=0x2c; wait 50; < SEND_ONLY 0; < SEND_ONLY 1; wait 100"
+    );
+    let read = "< READ 0 total=4";
+    let answer = "> DATA_ONLY 0 len=4";
+    for (script, expected) in [
+        // The wait that the first RNR NAK began is not begun anew, and an ACK ends it.
+        (format!("{crossed}; > ACK 0 nak=0x2c; wait 500; < SEND_ONLY 0"), None),
+        (format!("{crossed}; > ACK 1 nak=0x60; wait 60; < SEND_ONLY 1"), None),
+        (
+            format!("{crossed}; > ACK 0 nak=0x2c; wait 300; < SEND_ONLY 0"),
+            Some(Rule::RnrWaitIgnored),
+        ),
+        // Going back for a skipped answer uses up no retry of the next request.
+        (
+            format!(
+                "post 1 read len=4; post 2 send; {read}; < SEND_ONLY 1; > ACK 1; {answer}; > ACK 1; wait 50; {read}; \
+                 < SEND_ONLY 1; done 1 len=4; done 2; post 3 send; < SEND_ONLY 2; wait 1000; < SEND_ONLY 2"
+            ),
+            None,
+        ),
+    ] {
+        assert_eq!(judge(&config, Role::Requester, &script, None), expected, "{script}");
+    }
+}

@@ -87,7 +87,7 @@ impl Judge {
         if self.is_prompted(&latest) {
             self.prompts_spent =
                 self.sure.prompts.max(self.prompts_spent.max(latest.prompts_lapsed) + 1);
-        } else {
+        } else if !self.views().any(|view| self.is_prompted(view)) {
             self.silent_retries = self.silent_retries.saturating_add(1);
             let retry = self.config.retry;
             let count = self.silent_retries;
@@ -99,7 +99,9 @@ impl Judge {
             );
         }
         self.has_retried = true;
-        self.has_retried_rnr = true;
+        // If this has crossed an RNR NAK, the wait is yet to come, and further NAKs in it may be ignored.
+        self.has_retried_rnr = latest.not_ready.is_none_or(|(_, soonest)| self.now >= soonest);
+        self.wait_end.take_if(|end| *end <= self.now);
         // An RNR NAK that is still on its way may start another wait.
         if self.possible.is_empty() {
             self.rnr_wait = Duration::ZERO;
@@ -130,6 +132,7 @@ impl Judge {
         }
         if let Some((refused, soonest)) = view.not_ready
             && self.now < soonest
+            && refused >= self.uncovered
         {
             let early = soonest - self.now;
             return Err(breach!(

@@ -19,6 +19,7 @@ impl Judge {
         let syndrome = response.aeth.syndrome;
         let is_sequence_nak = syndrome.nak_code() == Some(NakCode::PSN_SEQUENCE_ERROR);
         self.exercised.add(Rule::EarlyCompletion);
+        self.silent_retries = 0;
         // What names a PSN that was never sent, or one of a message that is over, is to be ignored.
         let is_sent = psn < self.unsent || (psn == self.unsent && is_sequence_nak);
         let oldest = self.work_at(before.unanswered).map_or(self.posted_end, |it| it.first);
@@ -26,7 +27,6 @@ impl Judge {
             return;
         }
         self.last_event = self.now;
-        self.silent_retries = 0;
 
         let mut view = View { since: self.now, ..before };
         let is_ack = syndrome.class() == AckClass::ACK;
@@ -125,13 +125,14 @@ impl Judge {
             (Some(wait), _) => {
                 self.rnr_wait = self.rnr_wait.max(wait);
                 view.rnr_naks += 1;
+                let end = *self.wait_end.get_or_insert(self.now.saturating_add(soonest(wait)));
                 if !is_binding {
                     return;
                 }
                 self.exercised.add(Rule::RnrWaitIgnored);
                 self.has_retried_rnr = false;
                 self.nak = None;
-                view.not_ready = Some((psn, self.now.saturating_add(soonest(wait))));
+                view.not_ready = Some((psn, end));
                 view.rnr_rounds = view.rnr_rounds.saturating_add(1);
                 if self.config.rnr_retry == MOST_RETRIES || view.rnr_rounds <= self.config.rnr_retry
                 {

@@ -46,6 +46,8 @@ pub(in crate::rc::rules) struct Judge {
     pub(super) nak: Option<(Psn, Duration)>,
     /// The longest wait that it may have been asked for since it last went back.
     pub(super) rnr_wait: Duration,
+    /// The soonest end of a wait that it may have begun. It need not begin that anew for a further RNR NAK.
+    pub(super) wait_end: Option<Duration>,
     /// The view that it surely has, and one for each later response.
     pub(super) sure: View,
     pub(super) possible: VecDeque<View>,
@@ -107,6 +109,7 @@ impl Judge {
             answers: BTreeMap::new(),
             nak: None,
             rnr_wait: Duration::ZERO,
+            wait_end: None,
             sure: View { unanswered: first, ..View::default() },
             possible: VecDeque::new(),
         }
