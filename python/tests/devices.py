@@ -39,6 +39,8 @@ class PlainResponder:
             return
         if (packet.bth.p_key ^ self.config.p_key) & 0x7FFF or not (packet.bth.p_key | self.config.p_key) >> 15:
             return
+        if not str(packet.opcode).startswith(("RC_SEND", "RC_RDMA_WRITE")):
+            return
         psn = packet.bth.psn
         if self.is_duplicate(psn):
             yield self.answer(self.due - 1, ACK)

@@ -89,7 +89,7 @@ def test_flows_takes_bytes():
 
 def test_flows_takes_pairs_and_can_ignore_the_icrc():
     back = {"ipv4__src": "192.0.2.2", "ipv4__dst": "192.0.2.1", "bth__opcode": "RC_ACKNOWLEDGE"}
-    packets = [ibpack.build("rocev2-ipv4", bth__dest_qp=qp) for qp in (5, 6)]
+    packets = [ibpack.build("rocev2-ipv4", bth__opcode="RC_SEND_ONLY", bth__dest_qp=qp) for qp in (5, 6)]
     packets.append(ibpack.build("rocev2-ipv4", bth__dest_qp=7, **back))
     assert [flow.notes[0].kind for flow in ibpack.flows(packets)] == ["unpaired"] * 3
     assert [flow.outcome for flow in ibpack.flows(packets, pairs=[(6, 7)])] == ["open", "complete", None]
