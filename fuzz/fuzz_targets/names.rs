@@ -1,9 +1,9 @@
 //! The names and values that people type, as `ibpack build` and Python read them.
 #![no_main]
 
-use ibpack::named::{Given, Recipe, descriptor, names};
 use ibpack::header::{Framing, Gid, Mac};
 use ibpack::inspect::{self, FieldName, Ignore};
+use ibpack::named::{Given, Recipe, descriptor, names};
 use ibpack::packet::Link;
 
 /// Whatever parses is shown as text that parses to the same.

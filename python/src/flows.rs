@@ -22,7 +22,8 @@ pub fn follow<'py>(
 ) -> PyResult<Vec<Any<'py>>> {
     let link = link.map(convert::link).transpose()?;
     let dialect = Dialect::of(dialect)?;
-    let mut flows = pairs.iter().fold(Flows::default(), |flows, (one, other)| flows.pair(*one, *other));
+    let mut flows =
+        pairs.iter().fold(Flows::default(), |flows, (one, other)| flows.pair(*one, *other));
     if ignore_icrc {
         flows = flows.ignore_icrc();
     }
