@@ -116,7 +116,7 @@ impl<R: Read> Reader<R> {
                         time,
                         link,
                         bytes,
-                        is_text: false,
+                        line: None,
                         interface: 0,
                         dialect,
                     }));

@@ -147,6 +147,9 @@ impl Comparison {
     }
 
     fn changes(&self, mut sides: [Vec<Record<'_>>; 2]) -> Result<Vec<Change>, Error> {
+        if sides.iter().all(|side| side.iter().all(|record| record.bytes.is_empty())) {
+            sides = Default::default();
+        }
         if let Subject::Packets(dialect) = &self.subject {
             let shown = |it: &Record<'_>| it.link.or_else(|| link_of(dialect.dialect(), &it.bytes));
             let link = self.link.or_else(|| sides.iter().flatten().find_map(shown));

@@ -77,6 +77,8 @@ impl Sequence {
 struct Origin {
     first: u64,
     latest: u64,
+    /// Whether it is of responses whose requests have not come yet.
+    is_provisional: bool,
 }
 
 /// The first values of one side.
@@ -98,17 +100,20 @@ impl Origins {
         let sequence = inner.and_then(Sequence::of);
         let mut distance = |index: usize, name: &FieldNameIn<'_>| {
             let Value::Int(value) = name.find_in_frame(inner?)?.value() else { return None };
-            if let Some(origin) = self.origins.get_mut(&(sequence, index)) {
-                origin.latest = value;
-                return Some(name.field().signed(value.wrapping_sub(origin.first)));
+            let known = self.origins.get(&(sequence, index)).copied();
+            let mut origin =
+                known.unwrap_or(Origin { first: value, latest: value, is_provisional: true });
+            if origin.is_provisional {
+                let is_psn = name.layout() == Bth::LAYOUT && name.field() == Bth::psn.field();
+                let first = match sequence {
+                    Some(sequence) if is_psn => self.first_psn(sequence, index, value),
+                    _ => Some(value),
+                };
+                origin.first = first.unwrap_or(origin.first);
+                origin.is_provisional = first.is_none();
             }
-            let is_psn = name.layout() == Bth::LAYOUT && name.field() == Bth::psn.field();
-            let first = match sequence {
-                Some(sequence) if is_psn => self.first_psn(sequence, index, value),
-                _ => value,
-            };
-            self.origins.insert((sequence, index), Origin { first, latest: value });
-            Some(name.field().signed(value.wrapping_sub(first)))
+            self.origins.insert((sequence, index), Origin { latest: value, ..origin });
+            Some(name.field().signed(value.wrapping_sub(origin.first)))
         };
         fields.iter().enumerate().map(|(index, name)| distance(index, name)).collect()
     }
@@ -120,13 +125,13 @@ impl Origins {
 
     /// What a new sequence counts from. No header names the queue pair that a response comes from, so it
     /// is taken to answer the requests in the other direction whose PSNs are nearest to its own.
-    fn first_psn(&mut self, sequence: Sequence, index: usize, value: u64) -> u64 {
+    fn first_psn(&mut self, sequence: Sequence, index: usize, value: u64) -> Option<u64> {
         let (src, dst) = sequence.flow.ends;
         if !sequence.is_response {
             if !sequence.is_cnp {
                 self.unanswered.insert(((src, dst), value, self.origins.len()), sequence);
             }
-            return value;
+            return Some(value);
         }
         let at = |psn: u64| ((dst, src), psn, 0);
         let below = self.unanswered.range(at(0)..at(value + 1));
@@ -135,7 +140,7 @@ impl Origins {
         let before = below.clone().rev().chain(above.clone().rev()).take(CANDIDATES);
         let after = above.chain(below).take(CANDIDATES);
         let remoteness = |requests: &Sequence| {
-            let Origin { first, latest } = self.origins[&(Some(*requests), index)];
+            let Origin { first, latest, .. } = self.origins[&(Some(*requests), index)];
             let [past_first, past_latest] =
                 [first, latest].map(|it| psn::distance(it as u32, value as u32));
             let outside = if past_first >= 0 && past_latest <= 0 {
@@ -146,8 +151,8 @@ impl Origins {
             (outside, past_latest.abs())
         };
         let nearest = before.chain(after).min_by_key(|(_, requests)| remoteness(requests));
-        let Some((&place @ (_, first, _), _)) = nearest else { return value };
+        let (&place @ (_, first, _), _) = nearest?;
         self.unanswered.remove(&place);
-        first
+        Some(first)
     }
 }

@@ -80,6 +80,8 @@ fn a_flow_counts_from_its_first_request_and_so_do_the_answers_to_it() {
         ("s2:1 s2:2 a3:1 a3:2", "s2:11 s2:12 a3:12", "2>-"),
         // Each of two connections has its own answers, wherever their PSNs lie.
         ("s2:1 s4:900 s2:2 a5:900 a3:2", "s2:16777215 s4:70 s2:0 a5:70 a3:0", ""),
+        // A capture that starts with an answer has requests to go by later.
+        ("a3:4 s2:5 a3:5", "a3:5 s2:5 a3:6", "2>2"),
         // With no request to go by, there is only the first answer.
         ("a3:1 a3:2", "a3:7 a3:8", ""),
         ("s2:1 s2:2 s2:3 s2:4", "s2:11 s2:13 s2:14+", "1>- 3>2"),
@@ -107,6 +109,7 @@ fn two_relative_fields_are_kept_apart() {
 fn comparing_nothing_is_an_error() {
     let none: [&[u8]; 0] = [];
     assert_eq!(diff(&none, &none), Err(Error::Nothing));
+    assert_eq!(diff(&[b""], &[b""]), Err(Error::Nothing));
     let sends = frames("s2:1 s2:2");
     for (name, cause) in [
         ("bth.dest_qp", "the same throughout a flow"),

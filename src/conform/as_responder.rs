@@ -78,7 +78,13 @@ impl Peer {
     fn new(script: &Script, config: &Config) -> Result<Self, Stop> {
         // A requester may set AckReq wherever it likes, even nowhere. It then hears of its progress unasked.
         let choices = script.peer.choices.iter().copied().chain([Choice::AckUnasked]).collect();
-        let config = Config { choices, va: VA, r_key: KEY, rd_atomic: u8::MAX, ..config.clone() };
+        let config = Config {
+            choices,
+            va: VA.wrapping_add_signed(script.peer.offset),
+            r_key: KEY,
+            rd_atomic: u8::MAX,
+            ..config.clone()
+        };
         let mut responder = Responder::new(&config)?;
         responder.memory_mut().copy_from_slice(&Dice::Seeded(0).bytes(config.memory_len));
         let pending = script.steps.iter().filter_map(|step| {

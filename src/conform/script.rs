@@ -36,6 +36,8 @@ pub(super) struct Peer {
     /// It answers at once, and does not first wait for the requester to fall silent.
     pub(super) is_eager: bool,
     pub(super) posting: Posting,
+    /// How far its memory lies above [`VA`].
+    pub(super) offset: i64,
     /// At the end it waits for longer than the timeout.
     pub(super) lingers: bool,
 }
@@ -84,6 +86,10 @@ pub(super) enum Twist {
     Total(u32),
     /// Its address is this, wherever the memory is.
     Va(u64),
+    /// These bits of its key are flipped.
+    OtherKey(u32),
+    /// It asks for a solicited event, and has the MigReq bit that adapters set.
+    Solicited,
     /// Its AETH has this syndrome.
     Syndrome(Syndrome),
     /// Its payload is inverted.

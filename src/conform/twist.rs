@@ -35,14 +35,20 @@ pub(super) fn frame(
         Twist::Total(total) => fields.target.dma_length = total,
         Twist::Va(va) => fields.target.va = va,
         Twist::Syndrome(syndrome) => fields.aeth.syndrome = syndrome,
+        Twist::OtherKey(bits) => fields.target.r_key ^= bits,
         Twist::OtherData => payload.iter_mut().for_each(|byte| *byte = !*byte),
         Twist::OtherQp(bits) => qp ^= bits,
         Twist::OtherPKey(bits) => p_key ^= bits,
-        Twist::None | Twist::BareOpcode(_) | Twist::DirtyPad | Twist::BadIcrc => {}
+        Twist::None
+        | Twist::BareOpcode(_)
+        | Twist::Solicited
+        | Twist::DirtyPad
+        | Twist::BadIcrc => {}
     }
     let builder = fields.builder(&config.envelope_of(from), qp, p_key)?.allow_any_payload();
     let builder = match twist {
         Twist::BareOpcode(opcode) => builder.set(Bth::opcode, opcode)?,
+        Twist::Solicited => builder.set(Bth::se, true)?.set(Bth::mig_req, true)?,
         Twist::DirtyPad => {
             builder.set_pad(&[0xff; 3][..payload.len().next_multiple_of(4) - payload.len()])?
         }

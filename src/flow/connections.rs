@@ -25,7 +25,7 @@ const MOST_JOURNALLED: usize = 1 << 17;
 const MOST_EVENTS: usize = 1 << 16;
 const FEWEST_EVENTS: usize = 32;
 /// So many answers must come before their PSNs alone pair a flow, since the right requests may yet appear.
-const PATIENCE: u64 = 4;
+const PATIENCE: u64 = 256;
 
 #[derive(Debug)]
 pub(super) struct Slot {
@@ -228,7 +228,8 @@ impl Connections {
             let count = search.answers + 1;
             // Flows that cannot be told apart must not cost a search for every packet.
             let is_due = count < 16 || count.is_multiple_of(count.next_power_of_two() / 8);
-            if is_due && self.pair_by(index, step, count >= PATIENCE) {
+            let trusts_psns = count >= PATIENCE || self.journalled >= MOST_JOURNALLED / 2;
+            if is_due && self.pair_by(index, step, trusts_psns) {
                 return;
             }
         }
@@ -270,7 +271,12 @@ impl Connections {
     /// Pairs a flow with the only one whose requests its answer can be for, and says whether it has.
     fn pair_by(&mut self, index: usize, answer: &Step, trusts_psns: bool) -> bool {
         match self.find_requests(index, answer) {
-            Found::Sure(other) => self.pair(index, other),
+            Found::Sure(other) => {
+                if answer.port.is_some() {
+                    self.offers.trust_ports(self.slots[index].tracker.flow.key.path());
+                }
+                self.pair(index, other);
+            }
             Found::Likely(other) if trusts_psns => self.pair(index, other),
             Found::Several => {
                 self.slots[index].search.iter_mut().for_each(|it| it.is_ambiguous = true)
@@ -413,17 +419,19 @@ impl Connections {
         self.apply(new, answer)
     }
 
-    /// Pairs what only the whole input allows. Each pair that is made can leave another flow with one choice.
+    /// Pairs what only the whole input allows, by the ports first. Each pair that is made can leave another flow with
+    /// one choice.
     fn pair_the_rest(&mut self) {
         const TRIES: usize = 8;
         let mut waiting = Vec::from_iter(0..self.slots.len());
-        for _ in 0..TRIES {
+        for round in 0..TRIES {
             let before = waiting.len();
             waiting.retain(|&index| {
                 let samples = self.slots[index].search.as_ref().and_then(|search| search.samples);
-                samples.is_some_and(|it| !it.iter().rev().any(|it| self.pair_by(index, it, true)))
+                samples
+                    .is_some_and(|it| !it.iter().rev().any(|it| self.pair_by(index, it, round > 0)))
             });
-            if waiting.len() == before {
+            if round > 0 && waiting.len() == before {
                 break;
             }
         }

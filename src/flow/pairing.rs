@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
+
 use super::key::{Ends, Path, Tenant};
 use super::order::NEAR;
 use super::step::Step;
@@ -61,24 +63,37 @@ pub(super) enum Found {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Offers(BTreeSet<Entry>);
+pub(super) struct Offers {
+    entries: BTreeSet<Entry>,
+    /// The paths of the answers that have had the source port of their requests.
+    keep_ports: HashSet<Path>,
+}
 
 impl Offers {
     pub(super) fn add(&mut self, offer: Offer) {
-        self.0.extend(offer.entries());
+        self.entries.extend(offer.entries());
     }
 
     pub(super) fn remove(&mut self, offer: Offer) {
         for entry in offer.entries() {
-            self.0.remove(&entry);
+            self.entries.remove(&entry);
         }
+    }
+
+    /// Notes that the two ends of this path give both directions of a connection one source port.
+    pub(super) fn trust_ports(&mut self, path: Path) {
+        self.keep_ports.extend([path, path.back()]);
     }
 
     /// Looks for the only flow that `fits` an answer which came along `path`.
     pub(super) fn find(&self, path: Path, answer: &Step, fits: impl Fn(usize) -> bool) -> Found {
         let Path { ends, tenant } = path.back();
         let search = |scope| self.search(ends, scope, answer.psn, &fits);
+        let has_port =
+            self.between(ends, Scope::Port(tenant, answer.port), 0, u32::MAX).next().is_some();
         match search(Scope::Port(tenant, answer.port)) {
+            // The right requests are then yet to come, or are not in the capture.
+            Found::Nothing if has_port || self.keep_ports.contains(&path) => return Found::Nothing,
             Found::Nothing => {}
             Found::Likely(flow) => return Found::Sure(flow),
             other => return other,
@@ -106,7 +121,7 @@ impl Offers {
         high: u32,
     ) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
         let bound = |first_psn| Entry { ends, scope, first_psn, flow: 0 };
-        self.0.range(bound(low)..bound(high))
+        self.entries.range(bound(low)..bound(high))
     }
 
     fn search(&self, ends: Ends, scope: Scope, psn: u32, fits: impl Fn(usize) -> bool) -> Found {

@@ -365,6 +365,9 @@ impl Requests {
         let mut recovery = self.recovery.take().unwrap_or_default();
         let is_unanswered = recovery.rounds.is_unanswered(self.progress.done);
         let has_gone_on = recovery.rounds.end() < Some(seen.end);
+        // With no answer in the capture, a sender that goes on has heard more than it shows.
+        let hearing =
+            if hearing == Hearing::Nothing && has_gone_on { Hearing::Unsure } else { hearing };
         recovery.rounds.finish(hearing, flow);
         let has_other_resends = flow
             .events
@@ -377,8 +380,6 @@ impl Requests {
             _ if self.is_complete() => Outcome::Complete,
             _ if self.progress.is_not_ready => Outcome::NotReady,
             Hearing::Unsure => Outcome::Open,
-            // With no answer in the capture, a sender that goes on has heard more than it shows.
-            Hearing::Nothing if has_gone_on && flow.timeouts == 0 => Outcome::Open,
             _ if is_unanswered => Outcome::Unanswered,
             _ => Outcome::Open,
         };

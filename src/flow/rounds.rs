@@ -65,6 +65,7 @@ impl Pass {
         let waited = self.moment.time.since(self.waiting_since().max(self.last_answer))?;
         let sign = match self.standing {
             _ if timer.is_some_and(|timer| waited >= resend::soonest(timer)) => Sign::Timed,
+            _ if waited < timer.map_or(SHORTEST_TIMER, |timer| timer / 2) => return None,
             Standing::Answered => Sign::Answered,
             Standing::Skippable => Sign::Skippable,
             Standing::Refused => Sign::Refused,
@@ -90,7 +91,7 @@ impl Round {
     fn beat(&self) -> Option<Duration> {
         let beat = self.pass.moment.time.since(self.pass.sent)?;
         let is_free = self.incident.silence.is_some_and(|it| it.sign != Sign::Skippable);
-        (is_free && self.pass.quiet()? >= beat / 8 && beat >= SHORTEST_BEAT).then_some(beat)
+        (is_free && self.pass.quiet()? >= beat / 8).then_some(beat)
     }
 
     /// Whether both go back to one request, after about the same time.
@@ -104,8 +105,8 @@ impl Round {
     }
 }
 
-/// Repeats that are closer together than this can all be the network's.
-const SHORTEST_BEAT: Duration = Duration::from_micros(50);
+/// A network can repeat a packet, or hold one back, for this long whatever the answers take.
+const SHORTEST_TIMER: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Rounds {

@@ -9,9 +9,7 @@ use std::time::Duration;
 /// A silence is long if answers take on average less than this part of it.
 const LONG: u32 = 2;
 const VERY_LONG: u32 = 8;
-/// A network can repeat a packet this much later, whatever the answers take.
-const LONGEST_REPEAT: Duration = Duration::from_micros(100);
-/// The same, if nothing shows how fast the network is.
+/// A network can repeat a packet this much later, if nothing shows how fast it is.
 const LONGEST_BLIND_REPEAT: Duration = Duration::from_millis(1);
 
 /// What the capture shows of the request to which the sender went back, the strongest sign of a timeout first.
@@ -121,13 +119,9 @@ impl Silences {
         match sign {
             Sign::Timed => true,
             Sign::Unanswered => latency.is_none() || outlasts(long),
-            Sign::Repeated => outlasts(long) && reaches(LONGEST_REPEAT),
+            Sign::Repeated => outlasts(long),
             Sign::Busy => outlasts(VERY_LONG),
-            Sign::Answered => {
-                outlasts(VERY_LONG)
-                    && reaches(LONGEST_REPEAT)
-                    && alike.map(|(_, count)| count).sum::<u64>() > 1
-            }
+            Sign::Answered => outlasts(VERY_LONG) && alike.map(|(_, count)| count).sum::<u64>() > 1,
             Sign::Skippable | Sign::Refused => false,
         }
     }

@@ -29,8 +29,8 @@ pub struct Frame<'a> {
     pub link: Result<Link, Unsupported>,
     /// Its bytes, without any header that the capture put before them.
     pub bytes: &'a [u8],
-    /// Whether it came from text, where nothing but its looks says that it is a frame at all.
-    pub(crate) is_text: bool,
+    /// Its line if it came from text, where nothing but its looks says that it is a frame at all.
+    pub(crate) line: Option<u64>,
     /// The header of a cooked capture as one number, which differs between interfaces. Otherwise 0.
     pub(crate) interface: u32,
     pub(crate) dialect: DialectRef<'a>,

@@ -103,6 +103,8 @@ fn other_errors_and_other_hex_give_no_finding() {
         "mlx5dv_devx_obj_create(QP) failed, syndrome 0x15: Remote I/O error",
         "created qp_num=17",
         "worker exited with error 12, status=1",
+        "ib_write_bw exited with status=1 qp_num=17",
+        "rdma_cm event status=8 qp_num=17",
         "payment failed: status=4 vendor error 12",
         "pci 0000:00:01.0: status 0x10 vendor 0x15b3",
         "wr_id=7 status=0 vendor_err=0 opcode=IBV_WC_SEND",

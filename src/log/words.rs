@@ -76,9 +76,18 @@ const QUEUE_LABELS: [(&str, Base); 6] = [
 const FOREIGN: [&str; 2] = ["op_mod(", "qplib"];
 /// A status after one of these is a process's, or an adapter's own code, as in the lines of hns and cxgb4.
 const OTHER_OWNERS: [&str; 5] = ["exit", "job", "cqe", "hw", "fw"];
-/// Lines with these report on a call or an event, whose status is not a completion's.
-const CALLS: [&str; 7] =
-    ["post_send", "post_recv", "modify_qp", "create_qp", "connect", "cm_event", "errno"];
+/// Lines with these report on a call, an event or a process, whose status is not a completion's.
+const CALLS: [&str; 9] = [
+    "post_send",
+    "post_recv",
+    "modify_qp",
+    "create_qp",
+    "connect",
+    "cm_event",
+    "cm event",
+    "errno",
+    "exited",
+];
 
 pub(super) fn has_any(text: &str, needles: &[&str]) -> bool {
     needles.iter().any(|needle| text.contains(needle))

@@ -144,7 +144,7 @@ impl Record {
             time: self.time,
             link: self.link,
             bytes: &block[self.range.clone()],
-            is_text: false,
+            line: None,
             interface: self.interface(block),
             dialect,
         }

@@ -183,6 +183,12 @@ impl Config {
         Ok(self.mtu.bytes()? as u32)
     }
 
+    /// Two ends that were given one limited P_Key still talk, which adapters would not.
+    #[inline]
+    pub(crate) fn admits(&self, p_key: u16) -> bool {
+        p_key == self.p_key || crate::header::p_key::matches(p_key, self.p_key)
+    }
+
     pub(crate) fn has(&self, choice: Choice) -> bool {
         self.choices.contains(&choice)
     }

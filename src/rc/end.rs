@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::config::{Config, Role};
 use super::fields::{Fields, is_malformed};
 use crate::Result;
-use crate::header::{Bth, Opcode, p_key};
+use crate::header::{Bth, Opcode};
 use crate::packet::{Builder, Envelope, Packet, Verdict};
 
 /// One end of a connection, which does no I/O. A time counts from any moment that you like, and never goes back.
@@ -59,7 +59,7 @@ impl Port {
     pub(super) fn admit<'a>(&self, config: &Config, packet: &Packet<'a>) -> Arrival<'a> {
         let Ok(bth) = packet.header::<Bth>() else { return Arrival::Dropped };
         let is_ours = bth.dest_qp == config.qp_of(self.role)
-            && p_key::matches(bth.p_key, config.p_key)
+            && config.admits(bth.p_key)
             && bth.opcode.transport() == config.transport
             && bth.opcode.is_response() == (self.role == Role::Requester);
         if !is_ours {

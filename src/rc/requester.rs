@@ -224,6 +224,10 @@ impl Requester {
             return;
         }
         self.has_gone_back = true;
+        self.go_back_for_answer();
+    }
+
+    fn go_back_for_answer(&mut self) {
         if self.config.has(Choice::CountNaks) { self.retry() } else { self.go_back() }
     }
 
@@ -233,7 +237,7 @@ impl Requester {
         }
         // The NAK counts for the refused request only once that is the oldest.
         if refused > self.unanswered {
-            self.retry();
+            self.go_back_for_answer();
         } else if self.config.rnr_retry < MOST_RETRIES && self.rnr_retries == self.config.rnr_retry
         {
             self.fail(Status::RNR_RETRY_EXC_ERR);

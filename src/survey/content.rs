@@ -64,7 +64,7 @@ impl Content {
     /// What is in a frame that has no packet.
     pub fn of_frame(frame: &Frame<'_>) -> Self {
         match frame.link {
-            Ok(link) => Self::of(frame.dialect, link, frame.bytes, frame.is_text),
+            Ok(link) => Self::of(frame.dialect, link, frame.bytes, frame.line.is_some()),
             Err(Unsupported::TooShort) => Self::Doubtful(Doubt::TooShort),
             Err(cause) if disguise::wraps_rdma(frame.dialect, frame.bytes) => {
                 Self::Doubtful(Doubt::Wrapped(Traffic::Unsupported(cause)))

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use crate::frame::network::Network;
-use crate::header::{Eth, EtherType, IpProtocol, Ipv4, Ipv4Flags, Ipv6, Slot, Udp, Vlan};
+use crate::header::{Bth, Eth, EtherType, IpProtocol, Ipv4, Ipv4Flags, Ipv6, Slot, Udp, Vlan};
 use crate::packet::{DialectRef, Link, Packet, ProblemKind};
 use crate::table::{Accessor, Field, FieldType, Layout, Table, Value};
 use crate::tunnel::{self, Ipv6Extension};
@@ -150,12 +150,22 @@ fn judge(
     if at < covered_from {
         return is_shaped(&packet).then_some(false);
     }
-    if packet.verify().icrc_is_right()? {
+    let covers_original = || {
+        let mut icrc = crate::checksum::Icrc::new(packet.framing()?);
+        icrc.update(frame.get(covered_from..inner.offset() + packet.icrc_range()?.start)?);
+        Some(icrc.finish().ok()? == packet.icrc()?)
+    };
+    if packet.verify().icrc_is_right() == Some(true) {
         return Some(false);
     }
-    let mut icrc = crate::checksum::Icrc::new(packet.framing()?);
-    icrc.update(frame.get(covered_from..inner.offset() + packet.icrc_range()?.start)?);
-    (icrc.finish().ok() == packet.icrc()).then_some(true)
+    if covers_original() == Some(true) {
+        return Some(true);
+    }
+    // Without an ICRC, it takes a BTH that one datagram in millions has by chance.
+    let bth: Bth = packet.header().ok()?;
+    let is_usual =
+        !bth.opcode.is_reserved() && bth.p_key == Bth::default().p_key && bth.dest_qp != 0;
+    (is_usual && is_shaped(&packet)).then_some(false)
 }
 
 /// Whether a packet's versions and lengths agree, whatever its checksums are.

@@ -50,11 +50,20 @@ pub(super) struct Cutter {
     marks: VecDeque<Mark>,
     /// The places that no frame runs past.
     ends: VecDeque<usize>,
+    /// The length of the faint rows that have last made a frame.
+    proven_width: Option<usize>,
 }
 
 impl Cutter {
     pub(super) const fn new(options: Options<OwnedDialect>) -> Self {
-        Self { options, bytes: Vec::new(), start: 0, marks: VecDeque::new(), ends: VecDeque::new() }
+        Self {
+            options,
+            bytes: Vec::new(),
+            start: 0,
+            marks: VecDeque::new(),
+            ends: VecDeque::new(),
+            proven_width: None,
+        }
     }
 
     fn guesser(&self) -> Option<Guesser<'_>> {
@@ -140,6 +149,7 @@ impl Cutter {
         let bytes = &self.bytes[self.start..end.unwrap_or(self.bytes.len())];
         let mut start = None;
         let mut is_dropped = false;
+        let mut proven_width = self.proven_width;
         let len = match (self.guesser(), self.options.contents) {
             (Some(guesser), _) => {
                 let bytes = &bytes[..bytes.len().min(LOOKAHEAD)];
@@ -147,9 +157,15 @@ impl Cutter {
                 let len = self.early_end(guesser, guess, bytes);
                 let len = len.unwrap_or_else(|| self.trailer_end(guesser, guess, bytes));
                 start = Some(guess.start).filter(|_| guess.fit == Fit::RightCrc);
-                is_dropped = self.marks[0].is_faint
-                    && self.marks(0..len).all(|mark| mark.is_faint)
-                    && !guesser.recognises(&bytes[..len]);
+                if self.marks[0].is_faint && self.marks(0..len).all(|mark| mark.is_faint) {
+                    let width = self.marks(0..len).next().map(|second| second.at);
+                    let is_like_a_frame = width == proven_width && len >= guesser.least_len();
+                    if shows_a_frame(guesser, &bytes[..len], width.unwrap_or(1)) {
+                        proven_width = width;
+                    } else {
+                        is_dropped = width.is_none() || !is_like_a_frame;
+                    }
+                }
                 len
             }
             (None, Contents::Tables(size, tail)) if end.is_none() => {
@@ -159,6 +175,7 @@ impl Cutter {
         };
         let piece = Piece { line: self.marks[0].line, range: self.start..self.start + len, start };
         self.start += len;
+        self.proven_width = proven_width;
         if end == Some(self.start) {
             self.ends.pop_front();
         }
@@ -266,6 +283,16 @@ pub(super) fn is_one_frame(guesser: Guesser<'_>, bytes: &[u8]) -> bool {
     guess.fit >= Fit::OtherTraffic
         && !guess.could_be_ethernet
         && guess.len.is_some_and(|len| is_padded(bytes, len))
+}
+
+/// Whether rows of `width` bytes hold a frame, even one whose start is lost or whose rows are each backwards.
+fn shows_a_frame(guesser: Guesser<'_>, bytes: &[u8], width: usize) -> bool {
+    let holds_start = |bytes: &[u8]| {
+        (0..bytes.len().min(SHORTEST_ETHERNET)).any(|at| guesser.is_sure_start(&bytes[at..], true))
+    };
+    let backwards =
+        || Vec::from_iter(bytes.chunks(width).flat_map(|row| row.iter().rev().copied()));
+    guesser.recognises(bytes) || holds_start(bytes) || holds_start(&backwards())
 }
 
 fn is_zero(bytes: &[u8]) -> bool {

@@ -92,7 +92,8 @@ pub(super) fn measure(text: &str) -> Sighting<'_> {
     for row in longs.chunk_by(is_pair) {
         let widest = row.iter().map(|it| it.digits.len() / 2).max().unwrap_or(0);
         // They may be a source and a destination, so it takes more than them to be a packet.
-        see(row, (widest * row.len()).min(3 * LEAST_ROW).max(widest), true);
+        let as_words = (widest * row.len()).min(3 * LEAST_ROW).max(widest);
+        see(row, as_words.max(worth_as_headers(row)), true);
     }
     // Several rows in a line may be a header each.
     if parts.len() > 2 {
@@ -145,6 +146,13 @@ fn worth(chain: &[Number<'_>], period: usize) -> usize {
     let widths = chain.iter().step_by(period).map(|number| number.digits.len());
     let is_row = widths.len() >= MANY - usize::from(widths.clone().all(|width| width >= LONG));
     if is_row { widths.map(|width| (width / 2).max(1)).sum() } else { 0 }
+}
+
+/// The bytes in long numbers, if three have lengths that differ and that no word has, as the headers of a packet do.
+fn worth_as_headers(row: &[Number<'_>]) -> usize {
+    let widths = row.iter().map(|number| number.digits.len() / 2);
+    let odd = Vec::from_iter(widths.clone().filter(|width| !width.is_power_of_two()));
+    if odd.len() > 2 && odd.iter().any(|width| *width != odd[0]) { widths.sum() } else { 0 }
 }
 
 /// Whether each value of a chain has several parts, and is no fraction or IP address in a list.

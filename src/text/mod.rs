@@ -149,7 +149,15 @@ impl<R: Read> Reader<R> {
         let bytes = &record.bytes[place.map_or(0, |(_, at)| at)..];
         let dialect = options.dialect.dialect();
         Ok(Some((
-            Frame { number, time: None, link, bytes, is_text: true, interface: 0, dialect },
+            Frame {
+                number,
+                time: None,
+                link,
+                bytes,
+                line: Some(record.line),
+                interface: 0,
+                dialect,
+            },
             record,
         )))
     }

@@ -7,7 +7,7 @@ use std::mem;
 use super::cut::Cutter;
 use super::guard::{Sighting, measure};
 use super::line::{Joint, LEAST_ROW, Line, Role, Row};
-use super::streak::{Held, Look, Setting, Streak};
+use super::streak::{FARTHEST, Held, Look, Setting, Streak};
 use crate::frame::Result;
 
 /// Of a line's last loose rows, this many are tried as the next of a run.
@@ -18,6 +18,8 @@ pub(super) struct Runs {
     pub(super) cutter: Cutter,
     /// The last loose row that was data.
     open: Option<Look>,
+    /// Whether that was so only as a part of a frame.
+    is_faint: bool,
     /// Whether the last bytes were those of a dump or an array, which only their form goes on.
     is_enclosed: bool,
     streak: Streak,
@@ -30,6 +32,7 @@ impl Runs {
         Self {
             cutter,
             open: None,
+            is_faint: false,
             is_enclosed: false,
             streak: Streak::default(),
             longest_passed: (0, 0),
@@ -141,6 +144,7 @@ impl Runs {
     fn push(&mut self, look: Look, joint: Joint, bytes: &[u8], is_faint: bool) {
         let joint = if mem::take(&mut self.is_enclosed) { Joint::Start } else { joint };
         self.open = Some(look);
+        self.is_faint = is_faint;
         self.cutter.push(look.line, joint, bytes, is_faint);
     }
 
@@ -167,7 +171,9 @@ impl Runs {
             let look = Look::of(line, row, Setting::of(line, row));
             let len = row.bytes.len();
             if self.goes_on_with(line, &look, len) {
-                self.add_loose(line, &mut rows[index], look.setting, len < LEAST_ROW)?;
+                let is_far = self.open.is_some_and(|open| look.line - open.line > FARTHEST);
+                let is_faint = len < LEAST_ROW || (self.is_faint && is_far);
+                self.add_loose(line, &mut rows[index], look.setting, is_faint)?;
                 if len >= LEAST_ROW {
                     rows[index].role = Role::Skipped;
                     return check_rest(line, rows.iter().filter(|row| !is_loose(row)));

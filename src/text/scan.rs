@@ -111,6 +111,12 @@ impl Scanner {
                 continue;
             }
             line.first.get_or_insert(token.start);
+            if let Some(end) = number::end_of_gid(line.text, token.start) {
+                line.take(Role::Skipped, token.start..end);
+                line.has_prose = true;
+                at = end;
+                continue;
+            }
             let count = line.rows.len();
             for form in &mut self.forms {
                 if let Some(end) = form.read(line, token)? {

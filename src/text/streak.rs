@@ -7,8 +7,8 @@ use super::line::{LEAST_ROW, Line, Role, Row};
 use super::token::shape;
 use crate::frame::{Error, Result};
 
-/// Like rows of a frame belong together if they are no more than this many lines apart.
-const FARTHEST: u64 = 4;
+/// Like rows that are more than this many lines apart are data only if they make a frame.
+pub(super) const FARTHEST: u64 = 4;
 
 /// What stands around a loose row. The rows of one dump have it in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,6 +76,10 @@ pub(super) struct Streak {
     pub(super) rows: Vec<Held>,
     /// The first line that no form could read.
     pub(super) unread: Option<Error>,
+    /// Whether some of its lines are far apart.
+    is_spread: bool,
+    /// The streak of long rows before this one, whose next row may yet come.
+    earlier: Option<Box<Self>>,
 }
 
 impl Streak {
@@ -90,8 +94,23 @@ impl Streak {
         let is_frames = line.wanted.is_frames;
         let len = row.as_ref().map_or(0, |(_, row)| row.bytes.len());
         let is_heavy = seen.worth.max(len) >= LEAST_ROW;
+        let setting =
+            row.as_ref().filter(|_| is_frames && len >= LEAST_ROW).map(|(look, _)| look.setting);
+        let awaits_row = |it: &Self| {
+            it.is_heavy
+                && it.unread.is_none()
+                && setting.is_some()
+                && it.rows.last().map(|last| last.look.setting) == setting
+        };
+        if let Some(earlier) = self.earlier.take_if(|it| awaits_row(it)) {
+            *self = *earlier;
+        }
         let is_adjacent = line.follows(self.last_line);
-        let is_near = is_adjacent || (is_frames && line.number - self.last_line <= FARTHEST);
+        let mut is_near = is_adjacent || (is_frames && line.number - self.last_line <= FARTHEST);
+        if !is_near && awaits_row(self) {
+            self.is_spread = true;
+            is_near = true;
+        }
         let is_after_heavy = self.is_heavy && is_near;
         if !is_heavy && (seen.worth == 0 || (len == 0 && !is_after_heavy)) {
             return Ok(Vec::new());
@@ -116,7 +135,10 @@ impl Streak {
             // A number on an unrelated line does not end the rows around it.
             return Ok(Vec::new());
         } else if !joins {
-            *self = Self { shape, prefix: seen.prefix(), head: seen.head, ..Self::default() };
+            let earlier = self.earlier.take();
+            let earlier = if self.is_heavy { Some(Box::new(mem::take(self))) } else { earlier };
+            *self =
+                Self { shape, prefix: seen.prefix(), head: seen.head, earlier, ..Self::default() };
         }
         self.last_line = line.number;
         self.has_ended = !is_heavy;
@@ -163,7 +185,7 @@ impl Streak {
         let is_run = self.rows.last_chunk().is_some_and(|[one, next]| {
             one.look.setting == next.look.setting && one.bytes.get(..4) != next.bytes.get(..4)
         });
-        let is_faint = (is_ids && !is_run) || (is_frames && !self.is_heavy);
+        let is_faint = (is_ids && !is_run) || (is_frames && !self.is_heavy) || self.is_spread;
         let last_prefix = self.rows.last().map(|last| last.look.setting.prefix);
         for held in &mut self.rows {
             held.is_faint = is_faint || Some(held.look.setting.prefix) != last_prefix;

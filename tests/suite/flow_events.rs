@@ -351,3 +351,40 @@ fn the_manual_shows_a_real_report_and_its_chart() {
     assert!(read(testdata("../docs/flows.md")).contains(&report), "{report}");
     assert!(read(testdata("../docs/flows.svg")) == read(folder.path().join("flows.svg")));
 }
+
+#[test]
+fn a_capture_that_starts_late_pairs_no_wrong_queue_pairs() {
+    let frames = crate::cli::frames_in(&testdata("linux/captures/rc-3qps-same-psn-loss.a.pcap.gz"));
+    let pairs = |from: usize| {
+        let timeless = frames[from..].iter().map(|(_, frame)| (Duration::ZERO, frame.clone()));
+        let flows = follow_with(Flows::default(), &timeless.collect());
+        Vec::from_iter(flows.iter().filter_map(|it| Some((it.src, it.dest_qp, it.peer_qp?))))
+    };
+    let right = pairs(0);
+    assert_eq!(right.len(), 6);
+    for from in (1..frames.len()).step_by(7) {
+        assert!(pairs(from).iter().all(|pair| right.contains(pair)), "from frame {from}");
+    }
+}
+
+#[test]
+fn a_network_that_loses_nothing_shows_no_timeout_that_is_too_short_to_be_one() {
+    for options in [
+        "--repeat 0.2 --handshake",
+        "--repeat 0.2",
+        "--reorder 0.2 --handshake",
+        "--rnr 0.3 --only requests",
+    ] {
+        let file = ibpack(
+            &format!("generate rocev2-ipv4 --messages 40 --mtu 256 --seed 1 {options} -o -"),
+            "",
+        )
+        .stdout;
+        for flow in ibpack("flows --json", file).json() {
+            let is_false = |it: &serde_json::Value| {
+                it["cause"] == "timeout" && it["lost_ns"].as_u64() < Some(900_000)
+            };
+            assert!(!flow["events"].as_array().unwrap().iter().any(is_false), "{options}");
+        }
+    }
+}

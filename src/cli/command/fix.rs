@@ -125,7 +125,10 @@ fn would_lose_its_form(path: &Path, options: ReadAs<'_>) -> bool {
         }
         Ok(lines.next().is_some())
     };
-    path.is_file() && Output::descriptor(path).is_none() && check().unwrap_or(false)
+    // Text that the reader refuses at some line has data in a form of its own too.
+    let holds_data =
+        |error: Error| error.line().is_some() && error.kind() != crate::capture::ErrorKind::NoData;
+    path.is_file() && Output::descriptor(path).is_none() && check().unwrap_or_else(holds_data)
 }
 
 fn convert(file: File, options: ReadAs<'_>, [from, to]: [Format; 2], output: Output) -> Result<()> {

@@ -100,7 +100,10 @@ impl Judge<'_> {
                 self.summary.bad += 1;
                 self.fail(frame.number, doubt)
             }
-            Found::Doubt(doubt) => self.unknown(frame.number, doubt),
+            Found::Doubt(doubt) => match frame.line {
+                Some(line) => self.unknown(frame.number, format_args!("{doubt} (line {line})")),
+                None => self.unknown(frame.number, doubt),
+            },
             Found::OtherTraffic if self.args.strict => match Content::of_frame(frame) {
                 Content::Other(it) => {
                     self.fail(frame.number, format_args!("no RDMA packet ({})", it.name()))

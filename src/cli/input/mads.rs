@@ -55,7 +55,7 @@ impl Mads {
             time: None,
             link: Ok(Link::InfiniBand),
             bytes: &self.packet[..len],
-            is_text: true,
+            line: None,
             interface: 0,
             dialect: Dialect::STANDARD.into(),
         }))

@@ -199,6 +199,13 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.step(read, 3, Action::Mishap(Mishap::LoseResponse, 2));
     };
 
+    "read-resumed-with-carry", ReadResumedWrongly, "It also holds when the address passes a multiple of 4 GiB.",
+    |a| {
+        a.script.peer.offset = (1 << 32) - VA as i64 - 8;
+        let read = a.access(Op::READ, a.script.peer.offset, KEY, a.len_of(2));
+        a.mishap(read, 1, Mishap::LoseResponse);
+    };
+
     "read-continued", MissingCompletion, "A resumed READ may be answered with a Middle or a Last, as if it had gone on.",
     |a| a.each([1, 2], |a, index| {
         a.script.peer.choices.push(Choice::ContinueResumedRead);
@@ -238,7 +245,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(next, 0, Mishap::LoseResponse);
     });
 
-    "stale-response", WrongResendPoint, "An ACK or a NAK for what is long complete changes nothing.",
+    "stale-response", WrongResendPoint, "An ACK or a sequence NAK for what is long complete changes nothing.",
     |a| a.each([(false, Posting::OneByOne), (true, Posting::OneByOne), (true, Posting::AtOnce)], |a, (is_nak, posting)| {
         a.script.peer.posting = posting;
         let first = a.plain(1);
@@ -271,7 +278,13 @@ pub(super) const CASES: &[Case] = cases! { RC:
     };
 
     "bad-icrc", EarlyCompletion, "A response with a bad ICRC is dropped.",
-    |a| ignored(a, Twist::BadIcrc);
+    |a| {
+        ignored(a, Twist::BadIcrc);
+        a.each(if a.operations.contains(Op::READ) { 0..3 } else { 0..0 }, |a, index| {
+            let read = a.of(Op::READ, a.len_of(3));
+            a.mishap(read, index, Mishap::TwistResponse(Twist::BadIcrc));
+        });
+    };
 
     "other-qp", EarlyCompletion, "A response for another queue pair is dropped.",
     |a| ignored(a, Twist::OtherQp(0x40));
@@ -339,7 +352,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
     });
 
     "rnr-wait", RnrWaitIgnored, "After an RNR NAK it waits as long as the code says, of which 0 is the longest, and sends again.",
-    |a| a.each([None, Some(1), Some(12), Some(23), Some(31), Some(0)], |a, code| {
+    |a| a.each([None].into_iter().chain((1..32).chain([0]).map(Some)), |a, code| {
         a.script.rnr_timer = code;
         let message = receivable(a);
         a.mishap(message, 0, Mishap::NotReady);

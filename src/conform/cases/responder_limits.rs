@@ -113,7 +113,9 @@ pub(super) const CASES: &[Case] = cases! { RC:
             a.restart();
         }
         let last = if outer == Op::SEND { Opcode::RC_RDMA_WRITE_LAST } else { Opcode::RC_SEND_LAST };
-        spoilt(a, outer, 2, 1, Twist::Opcode(last));
+        if a.operations.contains(Op::SEND | Op::WRITE) {
+            spoilt(a, outer, 2, 1, Twist::Opcode(last));
+        }
     };
 
     "short-first-or-middle", InvalidRequestTaken, "A First or a Middle of less than the MTU is an invalid request.",
@@ -193,6 +195,19 @@ pub(super) const CASES: &[Case] = cases! { RC:
             a.twisted(message, 0, Twist::Va(u64::MAX - 7));
         });
     };
+
+    "huge-length", AccessNotRefused, "All 32 bits of a dma_length count.",
+    |a| a.each(a.any_of(Op::WRITE | Op::READ), |a, operation| for bit in [16, 24, 31] {
+        a.restart();
+        let message = a.of(operation, a.len_of(2));
+        a.twisted(message, 0, Twist::Total(1 << bit | a.len_of(2) as u32));
+    });
+
+    "duplicate-read-checked", FalseAnswer, "The duplicate of a READ gets no data if its key is wrong, or its range lies outside the memory.",
+    |a| a.each([Twist::OtherKey(1), Twist::Total(a.script.memory_len as u32 + 1)], |a, twist| {
+        let read = a.run(Op::READ, 8);
+        a.twisted(read, 0, twist);
+    });
 
     "range-checked-at-first", AccessNotRefused, "The whole range is checked before any of it is written or read.",
     |a| a.each(a.any_of(Op::WRITE | Op::READ), |a, operation| {

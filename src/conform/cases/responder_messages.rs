@@ -96,6 +96,13 @@ pub(super) const CASES: &[Case] = cases! { RC:
         }
     });
 
+    "solicited-event", FalseRefusal, "A message with the bits SE and MigReq is carried out like any other.",
+    |a| a.each(a.any_of(Op::SEND | Op::WRITE), |a, operation| {
+        let message = a.with_immediate(operation, 5, IMMEDIATE);
+        a.buffer(message);
+        a.twisted(message, 0, Twist::Solicited);
+    });
+
     "fetch-add", WrongAtomicResult, "A FETCH ADD gives the old word, and adds to all 64 bits of it, little-endian and wrapping.",
     |a| for add in [0xffff_ffff, 1, u64::MAX - 5, 0] {
         let message = a.add(Work::FetchAdd { va: VA + 8, r_key: KEY, add });

@@ -46,6 +46,15 @@ pub(super) const RESPONDER: &[Case] = cases! { UC:
         a.rest(broken, 2);
     });
 
+    "uc-repeated-middle", WrongCompletion, "So is the rest of one whose Middle comes twice.",
+    |a| a.each(a.any_of(BOTH), |a, operation| {
+        let broken = a.of(operation, a.len_of(3));
+        a.step(broken, 0, Action::Receive(4 * a.mtu));
+        for index in [0, 1, 1, 2] {
+            a.packet(broken, index);
+        }
+    });
+
     "uc-after-abandoned-message", MissingCompletion, "The message after one that lacks its Last is taken, into the same buffer.",
     |a| a.each(a.any_of(BOTH), |a, operation| {
         let broken = a.of(operation, a.len_of(2));

@@ -6,7 +6,7 @@ use super::breach::{Breach, Deadline, Exercised, Judgement, breach};
 use super::catalogue::Rule;
 use super::{requester, responder};
 use crate::Result;
-use crate::header::{Bth, Eth, p_key};
+use crate::header::{Bth, Eth};
 use crate::packet::address::Address;
 use crate::packet::{Builder, Packet};
 use crate::rc::config::{Config, Role};
@@ -122,8 +122,8 @@ impl Rules {
     /// The end was given a packet, which may be any at all. It has arrived one `latency` later.
     pub fn receives(&mut self, now: Duration, packet: &Packet<'_>) {
         let Ok(bth) = packet.header::<Bth>() else { return };
-        let is_for_it = bth.dest_qp == self.config.qp_of(self.role)
-            && p_key::matches(bth.p_key, self.config.p_key);
+        let is_for_it =
+            bth.dest_qp == self.config.qp_of(self.role) && self.config.admits(bth.p_key);
         let is_its_kind = self.is_between(self.role.peer(), &bth);
         let report = packet.verify();
         match self.advance(now) {
@@ -254,7 +254,7 @@ impl Rules {
         if bth.dest_qp != qp {
             return wrong("queue pair", format!("{:#x}", bth.dest_qp), format!("{qp:#x}"));
         }
-        if !p_key::matches(bth.p_key, self.config.p_key) {
+        if !self.config.admits(bth.p_key) {
             return wrong(
                 "P_Key",
                 format!("{:#x}", bth.p_key),

@@ -106,7 +106,9 @@ fn a_failure_is_shrunk_shown_saved_and_can_be_known() {
 #[test]
 fn what_cannot_be_tested_is_not_passed() {
     let refusing = "while read line; do echo unsupported; echo ok t=0; done";
-    let run = conform(Path::new("."), "requester --json", refusing);
+    let folder = tempfile::tempdir().unwrap();
+    let run = conform(folder.path(), "requester --json --junit out.xml", refusing);
+    assert!(fs::read_to_string(folder.path().join("out.xml")).unwrap().contains(r#"skipped="0""#));
     assert!(run.status == 1 && run.json().iter().all(|line| line["verdict"] == "unsupported"));
     let run = conform(Path::new("."), "responder --case read", &device("echo ok t=0"));
     assert_eq!(

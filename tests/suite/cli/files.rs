@@ -84,11 +84,13 @@ fn fix_replaces_no_text_whose_form_it_cannot_keep() {
     let folder = Folder::with(&[
         ("job.log", format!("starting\ntx {line}\ndone\n").as_bytes()),
         ("memory", &memory),
+        ("unknown.hex", format!("{}xx{}\n", &line[..40], &line[42..]).as_bytes()),
         ("plain", format!("{line}\r\n\r\n{line}\r\n").as_bytes()),
     ]);
     folder.refuses("fix job.log -o job.log", "form would be lost");
     folder.refuses("fix memory -o memory", "form would be lost");
     folder.refuses("fix plain -o job.log", "form would be lost");
+    folder.refuses("fix plain -o unknown.hex", "form would be lost");
     folder.run("fix job.log -o new.hex").ok();
     folder.run("fix plain -o plain --set bth.psn=9").ok();
     assert_eq!(folder.run("decode plain --fields bth.psn").ok(), "9\n9");

@@ -58,3 +58,9 @@ fn a_conversation_can_be_larger_than_the_memory() {
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
     assert!(written > MEMORY_KIB << 10, "{written}");
 }
+
+#[test]
+fn a_limited_p_key_gives_a_conversation_with_answers() {
+    let file = ibpack("generate rocev2-ipv4 --messages 3 --p-key 0x7fff -o -", "").stdout;
+    assert_eq!(ibpack("flows --json", file).json()[0]["outcome"], "complete");
+}

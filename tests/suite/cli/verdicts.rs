@@ -154,3 +154,61 @@ fn diff_passes_nothing_that_it_has_not_compared() {
     diff(&damaged[0], &damaged[0], "--relative bth.dest_qp")
         .fails_with("nothing would be compared");
 }
+
+#[test]
+fn a_damaged_port_shows_without_a_right_icrc() {
+    let mut frame = send(Framing::RoceV2Ipv4);
+    frame[37] ^= 1;
+    *frame.last_mut().unwrap() ^= 1;
+    for len in [frame.len(), 58] {
+        let run = ibpack("verify --allow-unknown", capture_with(&frame[..len]));
+        assert!(run.status == 1 && run.text().contains("udp.dst_port is 4790"), "{}", run.text());
+    }
+}
+
+#[test]
+fn a_damaged_packet_in_short_or_distant_rows_is_not_passed_over() {
+    let good = send(Framing::RoceV2Ipv4);
+    let mut bad = good.clone();
+    *bad.last_mut().unwrap() ^= 1;
+    let rows = |bytes: &[u8], width, after: &str| {
+        String::from_iter(bytes.chunks(width).map(|row| format!("rx {}\n{after}", hex(row))))
+    };
+    let backwards = Vec::from_iter(bad.chunks(4).flat_map(|word| word.iter().rev().copied()));
+    let native = send(Framing::IbLocal);
+    let pieces =
+        [0..14, 14..34, 34..42, 42..54, 54..bad.len()].map(|at| format!("part={} ", hex(&bad[at])));
+    for damaged in [
+        rows(&good[4..], 4, ""),
+        rows(&good[1..], 1, ""),
+        rows(&backwards, 4, ""),
+        rows(&native, 4, "") + "end of frame\n\n" + &rows(&native[4..], 4, ""),
+        rows(&bad, 8, &"stall\n".repeat(9)),
+        rows(&bad, 16, &"stalled for 10 cycles\n".repeat(9)),
+        pieces.concat(),
+    ] {
+        let text = format!("{0}\n\n{damaged}\n\n{0}\n", hex(&good));
+        assert_ne!(ibpack("verify", &text).status, 0, "{text}");
+    }
+}
+
+#[test]
+fn tables_of_gids_and_distant_hashes_are_passed_over() {
+    let hashes = (1..9)
+        .map(|seed| format!("saved {}\n{}", hex(&distinct_bytes(seed, 8)), "training\n".repeat(9)));
+    let gids =
+        ["fe80:0000:0000:0000:bace:f6ff:fe12:3456", "0000:0000:0000:0000:0000:ffff:c0a8:010a"]
+            .repeat(3);
+    for other in [
+        String::from_iter(hashes),
+        String::from_iter(gids.iter().map(|gid| format!("\tGID[  0]:\t\t{gid}, RoCE v1\n"))),
+        String::from_iter(gids.iter().map(|gid| format!("mlx5_0\t1\t0\t{gid}\t\tv1\teth0\n"))),
+    ] {
+        let text = format!("{0}\n{other}{0}\n", hex(&send(Framing::RoceV2Ipv4)));
+        assert_eq!(
+            ibpack("verify", &text).ok(),
+            "2 frames, 2 RDMA packets: 2 good, 0 bad, 0 unknown",
+            "{text}"
+        );
+    }
+}
