@@ -104,18 +104,21 @@ pub(super) fn is_time(word: &str) -> bool {
     ["00:00:00", "0:00:00", "0000-00-00"].iter().any(|known| known.bytes().eq(shape.clone()))
 }
 
-/// Where the GID that starts at `at` ends, if it is written in full and is link-local, maps IPv4 or is unset.
+/// Where the GID that starts at `at` ends, if it is link-local, maps IPv4 or is unset.
 #[inline]
 pub(super) fn end_of_gid(text: &str, at: usize) -> Option<usize> {
-    const LEN: usize = "0000:".len() * 8 - 1;
-    if text.as_bytes().get(at + 4) != Some(&b':') || text[..at].ends_with(':') {
+    const LONGEST: usize = "0000:".len() * 8;
+    let rest = &text[at..];
+    let prefixes = ["fe80::", "fe80:0000:0000:0000:", "::ffff:", "0000:0000:0000:0000:0000:"];
+    if !prefixes.iter().any(|it| rest.starts_with(it)) || text[..at].ends_with(':') {
         return None;
     }
-    let gid = text.get(at..at + LEN)?;
-    let has_end = !text[at + LEN..].starts_with(|c: char| c == ':' || c.is_ascii_hexdigit());
-    let has_prefix =
-        ["fe80:0000:0000:0000:", "0000:0000:0000:0000:0000:"].iter().any(|it| gid.starts_with(it));
-    (has_prefix && has_end && gid.parse::<std::net::Ipv6Addr>().is_ok()).then_some(at + LEN)
+    let len = rest
+        .bytes()
+        .take(LONGEST)
+        .take_while(|it| it.is_ascii_hexdigit() || b":.".contains(it))
+        .count();
+    rest[..len].parse::<std::net::Ipv6Addr>().is_ok().then_some(at + len)
 }
 
 /// Whether a word that is not hex looks as if it was meant to be.

@@ -43,8 +43,7 @@ impl Form for Strings {
             if is_open && (stands_alone || goes_on) && !is_hex {
                 self.keep_lead(line, lead, unescape(inside, line.number).unwrap_or_default());
             }
-            // The `b` belongs to the string, and is no prose.
-            return Ok(token.is_word().then_some(token.end()));
+            return Ok(end_of_prefix(token));
         }
         let bytes = unescape(inside, line.number)?;
         repetition(line, end).map_or(Ok(()), Err)?;
@@ -92,6 +91,11 @@ fn opening_quote(text: &str, token: Token<'_>) -> Option<usize> {
     (!is_inside).then_some(at)
 }
 
+/// The `b` of a string that is no data is no prose either. A word such as `'h2` is left to other forms.
+fn end_of_prefix(token: Token<'_>) -> Option<usize> {
+    token.text.starts_with(['b', 'B']).then_some(token.end())
+}
+
 fn unclosed(line: &mut Line<'_>, token: Token<'_>) -> Result<Option<usize>> {
     let rest = &line.text[token.start..];
     if line.goes_on && token.start == 0 {
@@ -106,7 +110,7 @@ fn unclosed(line: &mut Line<'_>, token: Token<'_>) -> Result<Option<usize>> {
     if rest.len() > 6 * LEAST_ROW && has_byte_escapes(rest) {
         return Err(ErrorKind::Incomplete.at(line.number, "this string is not closed"));
     }
-    Ok(token.is_word().then_some(token.end()))
+    Ok(end_of_prefix(token))
 }
 
 /// The inside of the string that `text` starts, if it is closed.

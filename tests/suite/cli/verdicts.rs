@@ -186,6 +186,9 @@ fn a_damaged_packet_in_short_or_distant_rows_is_not_passed_over() {
         rows(&bad, 8, &"stall\n".repeat(9)),
         rows(&bad, 16, &"stalled for 10 cycles\n".repeat(9)),
         pieces.concat(),
+        String::from_iter(
+            bad.iter().enumerate().map(|(at, byte)| format!("  [{at}]  integral  8  'h{byte:x}\n")),
+        ),
     ] {
         let text = format!("{0}\n\n{damaged}\n\n{0}\n", hex(&good));
         assert_ne!(ibpack("verify", &text).status, 0, "{text}");
@@ -196,9 +199,13 @@ fn a_damaged_packet_in_short_or_distant_rows_is_not_passed_over() {
 fn tables_of_gids_and_distant_hashes_are_passed_over() {
     let hashes = (1..9)
         .map(|seed| format!("saved {}\n{}", hex(&distinct_bytes(seed, 8)), "training\n".repeat(9)));
-    let gids =
-        ["fe80:0000:0000:0000:bace:f6ff:fe12:3456", "0000:0000:0000:0000:0000:ffff:c0a8:010a"]
-            .repeat(3);
+    let gids = [
+        "fe80:0000:0000:0000:bace:f6ff:fe12:3456",
+        "fe80::bace:f6ff:fe12:3456",
+        "::ffff:192.168.1.10",
+        "0000:0000:0000:0000:0000:ffff:c0a8:010a",
+    ]
+    .repeat(3);
     for other in [
         String::from_iter(hashes),
         String::from_iter(gids.iter().map(|gid| format!("\tGID[  0]:\t\t{gid}, RoCE v1\n"))),

@@ -148,6 +148,12 @@ fn a_requester_goes_back_for_a_nak_a_skipped_answer_and_its_timer() {
          > DATA_FIRST 0 len=256; > ACK 2; < READ 1 va=0x1100 total=4 ask; < SEND_ONLY 2 ask;
          > DATA_LAST 1 len=4; done 1 len=260; > ACK 2; done 2",
     );
+    // An RNR NAK that skips an answer spends no retry, of which there is one.
+    let both = "< READ 0 total=4 ask; < SEND_ONLY 1 ask";
+    let refused = format!("> ACK 1 nak=0x2c; wait 640; {both}");
+    request(&format!(
+        "post 1 read len=4; < READ 0 total=4 ask; post 2 send; < SEND_ONLY 1 ask; {refused}; {refused}"
+    ));
 }
 
 #[test]
