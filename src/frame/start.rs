@@ -22,7 +22,7 @@ layout! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Start {
-    /// What [`Packet::parse`] takes.
+    /// What [`Packet::parse`](crate::packet::Packet::parse) takes.
     Link(Link),
     /// The header of a Linux cooked capture.
     Sll,

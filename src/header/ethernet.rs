@@ -99,6 +99,8 @@ impl Pfc {
     /// Each priority that it is about, with its quanta.
     pub fn priorities(&self) -> impl Iterator<Item = (u8, u16)> + use<> {
         let enabled = self.enabled;
-        (0..=7).zip(self.quanta).filter(move |(priority, _)| enabled >> priority & 1 == 1)
+        (0..=7)
+            .zip(self.quanta)
+            .filter(move |(priority, _)| enabled.wrapping_shr(u32::from(*priority)) & 1 == 1)
     }
 }
