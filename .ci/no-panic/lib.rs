@@ -239,14 +239,23 @@ fn displays() {
     show(any::<&Layout<'_>>().explain(any()));
 }
 
+fn planted_index(bytes: &[u8]) -> u8 {
+    bytes[3]
+}
+
+fn planted_overflow(number: u32) -> u32 {
+    number + 1
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn main() -> i32 {
+    // A plant is kept as the API is, but without it, so that nothing else can break that link.
     if cfg!(feature = "planted-index") {
-        black_box(any::<&[u8]>()[3]);
+        keep!(planted_index);
+    } else if cfg!(feature = "planted-overflow") {
+        keep!(planted_overflow);
+    } else {
+        keep!(plain_functions, generic_functions, iterators, displays);
     }
-    if cfg!(feature = "planted-overflow") {
-        black_box(any::<u32>() + 1);
-    }
-    keep!(plain_functions, generic_functions, iterators, displays);
     0
 }

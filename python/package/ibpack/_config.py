@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ._native import complete_config, sample_packet
 from ._types import Fields, Value, WrongTypeError
@@ -52,8 +52,8 @@ class Config:
     def __init__(self, base: "Config | str" = "rocev2-ipv4", fields: Fields | None = None, **keywords: Setting) -> None:
         if not isinstance(fields, Mapping | None):
             raise WrongTypeError(f"fields: takes a mapping from names to values, not {type(fields).__name__}")
-        settings = dict(vars(base)) if isinstance(base, Config) else {"framing": base, "fields": {}}
-        envelope = settings["fields"] = {**settings["fields"], **(fields or {})}  # type: ignore[dict-item]
+        settings: dict[str, Any] = dict(vars(base)) if isinstance(base, Config) else {"framing": base, "fields": {}}
+        envelope = settings["fields"] = {**settings["fields"], **(fields or {})}
         for name, value in keywords.items():
             if "__" in name or "." in name:
                 envelope[name.replace("__", ".")] = value

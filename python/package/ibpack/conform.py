@@ -171,7 +171,7 @@ class Suite:
 
     async def _drive(self, settings: dict[str, Any], is_async: bool, stops_when_tested: bool) -> Summary:
         record = await Driver(settings, self._device, self._base, is_async).run(stops_when_tested)
-        return Summary(**record | {"outcomes": [Outcome(**outcome) for outcome in record["outcomes"]]})
+        return Summary([Outcome(**outcome) for outcome in record.pop("outcomes")], **record)
 
 
 def _listed(names: object) -> object:
