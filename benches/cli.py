@@ -221,6 +221,12 @@ def earlier(folder: Path) -> bool:
         ratio = cpu_ratio([IBPACK, *command, str(capture)], [program, *command, str(capture)])
         print(f"{' '.join(command)}: {ratio:.2f} times the earlier release (target 1)")
         all_met &= ratio <= 1
+    dump = folder / "dump.txt"
+    for name, one in text_forms().items():
+        dump.write_text(one * (TEXT_BYTES // 5 // len(one)))
+        ratio = cpu_ratio([IBPACK, "verify", str(dump)], [program, "verify", str(dump)])
+        print(f"verify, {name}: {ratio:.2f} times the earlier release (target 1)")
+        all_met &= ratio <= 1
     return all_met
 
 
@@ -228,8 +234,10 @@ def rows(frame: bytes, width: int, row: Callable[[int, bytes], str]) -> str:
     return "".join(row(at, frame[at : at + width]) + "\n" for at in range(0, len(frame), width))
 
 
-def text_forms(frame: bytes) -> dict[str, str]:
+def text_forms() -> dict[str, str]:
     """One packet in each kind of text. Those without a line end make one long line when repeated."""
+    build = [IBPACK, "build", "rocev2-ipv4", "--payload", random.Random(1).randbytes(PAYLOAD).hex()]
+    frame = bytes.fromhex(subprocess.run(build, capture_output=True, text=True, check=True).stdout)
 
     def shown(row: bytes) -> str:
         return "".join(chr(byte) if 32 <= byte < 127 else "." for byte in row)
@@ -250,11 +258,9 @@ def text_forms(frame: bytes) -> dict[str, str]:
 
 
 def text(folder: Path) -> bool:
-    build = [IBPACK, "build", "rocev2-ipv4", "--payload", random.Random(1).randbytes(PAYLOAD).hex()]
-    frame = bytes.fromhex(subprocess.run(build, capture_output=True, text=True, check=True).stdout)
     small, large = folder / "small.txt", folder / "large.txt"
     all_met = True
-    for name, one in text_forms(frame).items():
+    for name, one in text_forms().items():
         count = TEXT_BYTES // 10 // len(one)
         small.write_text(one * count)
         large.write_text(one * count * 10)

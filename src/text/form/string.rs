@@ -115,12 +115,9 @@ fn unclosed(line: &mut Line<'_>, token: Token<'_>) -> Result<Option<usize>> {
 
 /// The inside of the string that `text` starts, if it is closed.
 fn inside(text: &str) -> Option<&str> {
-    let bytes = text.as_bytes();
-    let mut at = 1;
-    while *bytes.get(at)? != bytes[0] {
-        at += if bytes[at] == b'\\' { 2 } else { 1 };
-    }
-    Some(&text[1..at])
+    let is_escaped = |at: usize| (at - text[..at].trim_end_matches('\\').len()) % 2 == 1;
+    let mut quotes = memchr::memchr_iter(text.as_bytes()[0], text.as_bytes()).skip(1);
+    quotes.find(|at| !is_escaped(*at)).map(|end| &text[1..end])
 }
 
 /// Whether the inside of a string has an escape that gives a byte by its number.
