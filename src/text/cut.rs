@@ -253,8 +253,14 @@ impl Cutter {
         // A frame starts with no more zeros than its addresses have bytes.
         let earliest = (claimed + zeros).saturating_sub(Eth::SIZE + 2).max(claimed);
         let takes_ip = guess.start == Link::Ip.into();
-        let next =
-            (earliest..reach.min(stop)).find(|&at| guesser.is_sure_start(&bytes[at..], takes_ip));
+        let is_start = |at: usize| guesser.is_sure_start(&bytes[at..], takes_ip);
+        // `early_end` would leave nothing but zeros of such a frame, and they are this one's padding.
+        let is_padding = |at: usize| {
+            let zeros_end = (claimed + zeros + 1).min(reach);
+            self.lines(at + 1..zeros_end).any(|line| is_start(line.at))
+                && guesser.guess(&bytes[at..]).fit < Fit::RightCrc
+        };
+        let next = (earliest..reach.min(stop)).find(|&at| is_start(at) && !is_padding(at));
         if let Some(next) = next.filter(|&next| is_harmless(next, false)) {
             // Zeros that start an address can pass for padding, and a damaged tag then for the
             // end of the addresses. Only having the addresses of the frame before rules that out.

@@ -1,4 +1,5 @@
 use super::*;
+use crate::frame::guess::Guesser;
 use crate::header::{Bth, Opcode};
 use crate::lines::PIECE;
 use crate::packet::{Builder, Envelope};
@@ -471,4 +472,19 @@ fn the_first_row_of_a_damaged_frame_is_not_dropped_with_an_id_before_it() {
     let rows = bytes.chunks(8).map(|row| format!("rx {}\n", spell(row, "", "")));
     let text = format!("wr_id 0x00007f12345678ab\n{}", rows.collect::<String>());
     assert!(read(&text).unwrap().concat().ends_with(&bytes));
+}
+
+#[test]
+fn padding_starts_no_frame_with_the_line_after_it() {
+    // After a zero, these addresses are an LRH and the start of a BTH.
+    let mut second = frame();
+    second[..12].copy_from_slice(&[2, 0, 1, 0, 8, 0, 1, 4, 0, 0xff, 0xff, 0]);
+    let native = [&[0], &second[..]].concat();
+    let guesser = Guesser { dialect: Options::default().dialect.into(), given: None };
+    assert!(guesser.is_sure_start(&native, false));
+
+    let padded = [frame(), vec![0; 96 - frame().len()]].concat();
+    let words = [&padded[..], &second[..]].concat();
+    let text: String = words.chunks(32).map(|word| spell(word, "", "") + "\n").collect();
+    assert_eq!(read(&text), Ok(vec![padded, second]));
 }

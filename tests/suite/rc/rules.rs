@@ -243,3 +243,20 @@ fn a_resend_that_crosses_an_answer_is_not_held_against_the_requester() {
         assert_eq!(judge(&config, Role::Requester, &script, None), expected, "{script}");
     }
 }
+
+#[test]
+fn a_request_that_may_be_invalid_and_lacks_access_draws_either_nak() {
+    let mut config = config();
+    config.latency = Duration::from_micros(50);
+    config.rd_atomic = 1;
+    for (requests, psn) in [
+        ("> WRITE_FIRST 0 key=1 total=256 len=256", "0"),
+        ("> READ 0 total=4; > READ 1 key=1 total=4; < DATA_ONLY 0 data=00000000 msn=1", "1 msn=1"),
+    ] {
+        let judged = |nak| {
+            judge(&config, Role::Responder, &format!("{requests}; < ACK {psn} nak={nak}"), None)
+        };
+        assert_eq!([judged(0x61), judged(0x62)], [None, None], "{requests}");
+        assert_eq!(judged(0x63), Some(Rule::AccessNotRefused), "{requests}");
+    }
+}

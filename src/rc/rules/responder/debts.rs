@@ -59,7 +59,6 @@ pub(super) struct Codes {
 }
 
 impl Codes {
-    pub(super) const INVALID: Self = Self { invalid: true, access: false, operation: false };
     pub(super) const ANY: Self = Self { invalid: true, access: true, operation: true };
 
     fn each(self) -> impl Iterator<Item = NakCode> {

@@ -58,13 +58,20 @@ impl Judge {
         let message =
             message::assemble(self.open, request.opcode, request.len(), request.total(), self.mtu)
                 .ok();
-        let codes = self.reasons_to_refuse(operation, request, message);
+        let faults = self.reasons_to_refuse(operation, request, message);
+        let codes =
+            Codes { invalid: faults.invalid || self.may_refuse(operation, message), ..faults };
         let lacks_receive = request.takes_receive() && self.receives.len() == self.filled.len();
         match message {
             _ if lacks_receive => self.take_unready(operation, request, codes),
-            Some(message) if codes.is_empty() => self.accept(operation, request, message),
+            Some(message) if faults.is_empty() => {
+                if codes.invalid {
+                    self.allow_refusal(self.due, codes);
+                }
+                self.accept(operation, request, message);
+            }
             _ if self.config.is_reliable() => {
-                self.owe(self.due, Kind::Refusal { codes, due: self.due }, Some(codes.rule()));
+                self.owe(self.due, Kind::Refusal { codes, due: self.due }, Some(faults.rule()));
                 self.failure = Some(self.due);
             }
             _ => {
@@ -72,6 +79,14 @@ impl Judge {
                 self.open = None;
             }
         }
+    }
+
+    /// Whether a request may be refused as invalid, though it need not be.
+    fn may_refuse(&self, operation: Operation, message: Option<Open>) -> bool {
+        let open_answers =
+            self.debts.iter().filter(|it| it.rule == Some(Rule::MissingAnswer)).count();
+        message.is_some_and(|it| it.is_doomed())
+            || (needs_answer(operation) && open_answers >= self.config.rd_atomic.into())
     }
 
     /// Which of several faults a responder finds first is its own affair.
@@ -144,13 +159,6 @@ impl Judge {
     fn accept(&mut self, operation: Operation, request: &Fields<'_>, message: Open) {
         let psn = self.due;
         self.exercised.add(Rule::FalseRefusal);
-        let open_answers =
-            self.debts.iter().filter(|it| it.rule == Some(Rule::MissingAnswer)).count();
-        if message.is_doomed()
-            || (needs_answer(operation) && open_answers >= self.config.rd_atomic.into())
-        {
-            self.allow_refusal(psn, Codes::INVALID);
-        }
         self.due += if operation == Operation::RdmaReadRequest {
             span(request.target.dma_length, self.mtu)
         } else {
