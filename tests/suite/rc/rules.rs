@@ -260,3 +260,13 @@ fn a_request_that_may_be_invalid_and_lacks_access_draws_either_nak() {
         assert_eq!(judged(0x63), Some(Rule::AccessNotRefused), "{requests}");
     }
 }
+
+#[test]
+fn a_nak_is_stale_to_a_requester_that_took_a_response_out_of_place() {
+    for (taken, expected) in
+        [("> DATA_MIDDLE 0 len=256;", None), ("", Some(Rule::MissingCompletion))]
+    {
+        let script = format!("{READ}; {taken} > ACK 0 nak=0x62; wait 500");
+        assert_eq!(judge(&config(), Role::Requester, &script, None), expected, "{script}");
+    }
+}

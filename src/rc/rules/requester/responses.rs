@@ -120,7 +120,14 @@ impl Judge {
     }
 
     fn take_nak(&mut self, view: &mut View, psn: Psn, response: &Fields<'_>, is_heeded: bool) {
-        let is_binding = is_heeded && psn == view.unanswered;
+        // It may have taken an earlier response that it did not have to, and then this NAK is stale.
+        let may_be_answered = match self.work_at(psn) {
+            Some(posted) if needs_answer(posted.work.operation()) => {
+                self.answers.contains_key(&psn)
+            }
+            _ => psn < self.uncovered,
+        };
+        let is_binding = is_heeded && psn == view.unanswered && !may_be_answered;
         let status = match (response.aeth.syndrome.rnr_wait(), response.aeth.syndrome.nak_code()) {
             (Some(wait), _) => {
                 self.rnr_wait = self.rnr_wait.max(wait);
