@@ -125,6 +125,11 @@ impl Cutter {
         }
     }
 
+    /// Makes the last rows data, whether they are part of a frame or not.
+    pub(super) fn confirm(&mut self, rows: usize) {
+        self.marks.iter_mut().rev().take(rows).for_each(|mark| mark.is_faint = false);
+    }
+
     /// Ends the frame in hand, whatever its length says.
     pub(super) fn close(&mut self) {
         if self.open_at() < self.bytes.len() {

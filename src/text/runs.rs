@@ -20,6 +20,8 @@ pub(super) struct Runs {
     open: Option<Look>,
     /// Whether that was so only as a part of a frame.
     is_faint: bool,
+    /// How many of the last rows were so, though they were long and had its setting.
+    faint_rows: usize,
     /// Whether the last bytes were those of a dump or an array, which only their form goes on.
     is_enclosed: bool,
     streak: Streak,
@@ -33,6 +35,7 @@ impl Runs {
             cutter,
             open: None,
             is_faint: false,
+            faint_rows: 0,
             is_enclosed: false,
             streak: Streak::default(),
             longest_passed: (0, 0),
@@ -143,6 +146,12 @@ impl Runs {
 
     fn push(&mut self, look: Look, joint: Joint, bytes: &[u8], is_faint: bool) {
         let joint = if mem::take(&mut self.is_enclosed) { Joint::Start } else { joint };
+        let is_like_open = self.open.is_some_and(|open| open.setting == look.setting);
+        let like_rows = if is_like_open { self.faint_rows } else { 0 };
+        self.faint_rows = if is_faint && bytes.len() >= LEAST_ROW { like_rows + 1 } else { 0 };
+        if !is_faint {
+            self.cutter.confirm(like_rows);
+        }
         self.open = Some(look);
         self.is_faint = is_faint;
         self.cutter.push(look.line, joint, bytes, is_faint);

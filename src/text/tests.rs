@@ -468,10 +468,17 @@ fn a_text_column_of_nothing_but_pairs_is_no_data() {
 #[test]
 fn the_first_row_of_a_damaged_frame_is_not_dropped_with_an_id_before_it() {
     // Without its first eight bytes, this is a good frame.
-    let bytes = [&[9; 8], &frame()[..]].concat();
-    let rows = bytes.chunks(8).map(|row| format!("rx {}\n", spell(row, "", "")));
-    let text = format!("wr_id 0x00007f12345678ab\n{}", rows.collect::<String>());
-    assert!(read(&text).unwrap().concat().ends_with(&bytes));
+    for filler in [0, 9] {
+        let bytes = [&[filler; 8], &frame()[..]].concat();
+        let rows: String =
+            bytes.chunks(8).map(|row| format!("rx {}\n", spell(row, "", ""))).collect();
+        for len in 4..26 {
+            let id = spell(&Vec::from_iter(0x3a..0x3a + len), "", "");
+            for text in [format!("wr_id 0x{id}\n{rows}"), format!("rx commit {id}\n{rows}")] {
+                assert!(read(&text).unwrap().concat().ends_with(&bytes), "{text}");
+            }
+        }
+    }
 }
 
 #[test]
