@@ -21,6 +21,8 @@ const LONGEST_TRAILER: usize = 20;
 const SHORTEST_ETHERNET: usize = 60;
 /// How many rows back the start of an unfinished frame is looked for.
 const MOST_ROWS: usize = 256;
+/// How many starts before that one are tried as a frame that has it in its payload.
+const MOST_NESTED: usize = 4;
 
 /// Where the bytes of a row start.
 #[derive(Clone, Copy, Debug)]
@@ -90,10 +92,16 @@ impl Cutter {
             return (size - (self.bytes.len() - open) % size.max(1)) % size.max(1);
         };
         let starts = self.marks.iter().rev().take(MOST_ROWS).take_while(|mark| mark.at >= open);
-        let mut frames =
-            starts.filter(|mark| mark.joint != Joint::Row).map(|mark| &self.bytes[mark.at..]);
-        let frame = frames.find(|bytes| guesser.is_sure_start(bytes, true)).unwrap_or_default();
-        guesser.guess(frame).len.map_or(0, |len| len.saturating_sub(frame.len()))
+        let mut frames = (starts.filter(|mark| mark.joint != Joint::Row))
+            .map(|mark| &self.bytes[mark.at..])
+            .filter(|bytes| guesser.is_sure_start(bytes, true));
+        let frame = frames.next().unwrap_or_default();
+        let lacking = guesser.guess(frame).len.map_or(0, |len| len.saturating_sub(frame.len()));
+        let is_payload_of = |outer: &[u8]| {
+            let guess = guesser.guess(outer);
+            guess.fit == Fit::RightCrc && guess.len > Some(outer.len() - frame.len())
+        };
+        if lacking > 0 && frames.take(MOST_NESTED).any(is_payload_of) { 0 } else { lacking }
     }
 
     pub(super) fn push(&mut self, line: u64, joint: Joint, bytes: &[u8], is_faint: bool) {

@@ -495,3 +495,16 @@ fn padding_starts_no_frame_with_the_line_after_it() {
     let text: String = words.chunks(32).map(|word| spell(word, "", "") + "\n").collect();
     assert_eq!(read(&text), Ok(vec![padded, second]));
 }
+
+#[test]
+fn a_frame_in_a_payload_draws_no_id_into_the_packet() {
+    let bth = Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7);
+    let nowhere = "0.0.0.0".parse().unwrap();
+    let builder = Builder::new(&Envelope::roce_v2(nowhere, nowhere).unwrap(), bth).unwrap();
+    // The second row starts with the headers of a frame that would end later.
+    let inner = builder.to_vec(&[1; 200]).unwrap();
+    let outer = builder.to_vec(&[&[1; 10], &inner[..58]].concat()).unwrap();
+    let rows: String = outer.chunks(64).map(|row| format!("rx {}\n", spell(row, "", ""))).collect();
+    let text = format!("{rows}rx wr_id 0x00007f12345678ab\n{rows}");
+    assert_eq!(read(&text), Ok(vec![outer; 2]));
+}

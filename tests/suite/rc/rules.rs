@@ -270,3 +270,32 @@ fn a_nak_is_stale_to_a_requester_that_took_a_response_out_of_place() {
         assert_eq!(judge(&config(), Role::Requester, &script, None), expected, "{script}");
     }
 }
+
+#[test]
+fn an_answer_is_matched_with_whichever_duplicate_it_fits() {
+    let zeros = "00".repeat(256);
+    let answer = format!("< DATA_FIRST 0 data={zeros} msn=1; < DATA_LAST 1 data=00000000 msn=1");
+    let read = "> READ 0 total=260";
+    let script = format!("{read}; {answer}; > READ 0 total=516; {read}; {answer}; wait 5000");
+    assert_eq!(judge(&config(), Role::Responder, &script, None), None);
+}
+
+#[test]
+fn what_comes_between_two_causes_of_one_nak_may_be_written_or_not() {
+    let script = "> SEND_ONLY 1 bth.opcode=0x18; > WRITE_ONLY 0 len=1; > WRITE_LAST 1 len=4; < ACK 1 nak=0x61 msn=1";
+    for (first, expected) in [(0, None), (7, None), (8, Some(Rule::WrongMemory))] {
+        let memory = [vec![first], vec![0; 1023]].concat();
+        assert_eq!(judge(&config(), Role::Responder, script, Some(&memory)), expected);
+    }
+}
+
+#[test]
+fn an_rnr_nak_during_a_wait_need_not_count() {
+    let tries =
+        "> ACK 0 nak=0x2c; wait 640; < READ 0 total=4; < SEND_ONLY 1; > ACK 0 nak=0x2c; wait 500";
+    for (before, expected) in [("> ACK 1 nak=0x2c;", None), ("", Some(Rule::MissingCompletion))] {
+        let posted = "post 1 read len=4; post 2 send; < READ 0 total=4; < SEND_ONLY 1";
+        let script = format!("{posted}; {before} {tries}");
+        assert_eq!(judge(&config(), Role::Requester, &script, None), expected, "{script}");
+    }
+}

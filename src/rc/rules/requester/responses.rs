@@ -132,6 +132,8 @@ impl Judge {
             (Some(wait), _) => {
                 self.rnr_wait = self.rnr_wait.max(wait);
                 view.rnr_naks += 1;
+                // One that comes during a wait need not count.
+                let is_counted = self.wait_end.is_none();
                 let end = *self.wait_end.get_or_insert(self.now.saturating_add(soonest(wait)));
                 if !is_binding {
                     return;
@@ -140,7 +142,7 @@ impl Judge {
                 self.has_retried_rnr = false;
                 self.nak = None;
                 view.not_ready = Some((psn, end));
-                view.rnr_rounds = view.rnr_rounds.saturating_add(1);
+                view.rnr_rounds = view.rnr_rounds.saturating_add(is_counted.into());
                 if self.config.rnr_retry == MOST_RETRIES || view.rnr_rounds <= self.config.rnr_retry
                 {
                     return;

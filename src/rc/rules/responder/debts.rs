@@ -92,6 +92,23 @@ impl Debt {
     pub(super) const fn is_answer(&self) -> bool {
         matches!(self.kind, Kind::Atomic(_) | Kind::Data(_))
     }
+
+    /// The start and the length of the data that it is for.
+    pub(super) const fn range(&self) -> Option<(usize, u32)> {
+        match &self.kind {
+            Kind::Data(data) => Some((data.start, data.len)),
+            _ => None,
+        }
+    }
+
+    /// What is left of a READ's answer once a packet of it has come.
+    pub(super) fn rest(&self, mtu: u32, now: Duration) -> Option<Self> {
+        let Kind::Data(data) = &self.kind else { return None };
+        let len = data.len.checked_sub(mtu).filter(|len| *len > 0)?;
+        let start = data.start.saturating_add(mtu as usize);
+        let kind = Kind::Data(Data { start, len, starts: Some(false), ..*data });
+        Some(Self { psn: self.psn + 1, since: now, kind, ..*self })
+    }
 }
 
 impl fmt::Display for Debt {

@@ -66,6 +66,12 @@ impl Memory {
         }
     }
 
+    /// Allows what was there before this request, and before each after it, to have stayed.
+    pub(super) fn doubt(&mut self, serial: Serial) {
+        let changes = self.history.iter_mut().rev().take_while(|it| it.serial >= serial);
+        changes.for_each(|it| it.is_tentative = true);
+    }
+
     /// The first byte of `data` that its place has not held at any time since that request.
     pub(super) fn first_wrong(&self, since: Serial, start: usize, data: &[u8]) -> Option<usize> {
         let now = self.bytes.get(start..).unwrap_or_default();

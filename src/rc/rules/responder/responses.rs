@@ -83,9 +83,18 @@ impl Judge {
             Some(NakCode::PSN_SEQUENCE_ERROR) => Rule::FalseSequenceNak,
             Some(_) => Rule::FalseRefusal,
         };
-        let debt = self.settle(psn, rule, &syndrome.to_string(), is_paid)?;
+        // Several packets with one PSN may each have drawn a refusal. What came between them is then in doubt.
+        let is_refusal = |debt: &Debt| matches!(debt.kind, Kind::Refusal { .. });
+        let causes = self.debts.iter().filter(|it| it.psn == psn && is_refusal(it) && is_paid(it));
+        let causes = causes.map(|it| it.serial);
+        let (first, last) = (causes.clone().min(), causes.max());
+        let is_last = |debt: &Debt| is_paid(debt) && last.is_none_or(|last| debt.serial == last);
+        let debt = self.settle(psn, rule, &syndrome.to_string(), is_last)?;
         match (debt.kind, code) {
-            (Kind::Refusal { due, .. }, Some(code)) => self.fail(psn, due, debt.serial, code),
+            (Kind::Refusal { due, .. }, Some(code)) => {
+                self.fail(psn, due, debt.serial, code);
+                self.doubt(first.unwrap_or(debt.serial));
+            }
             (Kind::RnrNak, _) => {
                 let right = Syndrome::rnr_nak(self.config.rnr_timer).unwrap_or(syndrome);
                 require!(
@@ -118,6 +127,12 @@ impl Judge {
             operation: code == NakCode::REMOTE_OPERATIONAL_ERROR,
         };
         self.owe(psn, Kind::Refusal { codes, due }, None);
+    }
+
+    /// This request and those after it may have had their effect or not.
+    fn doubt(&mut self, serial: u64) {
+        self.memory.doubt(serial);
+        self.debts.iter_mut().filter(|it| it.serial >= serial).for_each(|it| it.rule = None);
     }
 
     fn judge_atomic(&mut self, psn: Psn, original: u64) -> Judgement {
@@ -167,16 +182,32 @@ impl Judge {
                 payload.len()
             ));
         }
-        let mut debt = self.settle(psn, Rule::FalseAnswer, "a READ response", is_fitting)?;
-        let Kind::Data(data) = &mut debt.kind else { return Ok(()) };
-        if !payload.is_empty() {
+        // Duplicates with one PSN can ask for different ranges, and this may be the answer to any that it fits.
+        let has_its_bytes = |debt: &Debt| {
+            matches!(&debt.kind, Kind::Data(data)
+                if self.memory.first_wrong(data.read_since, data.start, payload).is_none())
+        };
+        let fitting = at_psn().filter(|it| is_fitting(it));
+        let likeliest = fitting.clone().max_by_key(|it| (has_its_bytes(it), it.rule.is_some()));
+        let range = likeliest.and_then(Debt::range);
+        let others = fitting.filter(|it| it.range() != range && has_its_bytes(it));
+        let others = Vec::from_iter(others.filter_map(|it| it.rest(mtu, self.now)));
+
+        let is_paid = |debt: &Debt| is_fitting(debt) && debt.range() == range;
+        let debt = self.settle(psn, Rule::FalseAnswer, "a READ response", is_paid)?;
+        if let Kind::Data(data) = &debt.kind
+            && !payload.is_empty()
+        {
             self.judge_bytes(Rule::WrongReadData, data.read_since, data.start, payload)?;
         }
-        if data.len > mtu {
-            data.len -= mtu;
-            data.start += mtu as usize;
-            data.starts = Some(false);
-            self.debts.push_front(Debt { psn: psn + 1, since: self.now, ..debt });
+        for other in others {
+            let is_owed = |it: &Debt| it.psn == other.psn && it.range() == other.range();
+            if self.debts.len() < REMEMBERED && !self.debts.iter().any(is_owed) {
+                self.debts.push_front(Debt { rule: None, ..other });
+            }
+        }
+        if let Some(rest) = debt.rest(mtu, self.now) {
+            self.debts.push_front(rest);
         }
         Ok(())
     }
