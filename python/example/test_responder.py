@@ -133,4 +133,4 @@ def test_a_planted_bug_is_found(tmp_path: Path, capfd: pytest.CaptureFixture[str
         simulate(tmp_path, FORGET_WRAP=1)
     log = capfd.readouterr().out
     assert "fail gap-at-wrap" in log
-    assert "a sequence NAK for PSN 16777215 was due" in log
+    assert "missing_sequence_nak: this is a repeated ACK, and a sequence NAK for PSN 16777215 was due" in log
