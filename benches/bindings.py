@@ -26,6 +26,13 @@ ETH, ADDRESSES = bytes.fromhex("0200000000020200000000010800"), bytes([192, 0, 2
 ADDRESS_SUM = sum(struct.unpack("!4H", ADDRESSES))
 HEADERS = struct.Struct("!BBHHHBBH8sHHHHBBHII")
 Parsed = tuple[bool, int, int, bytes]
+SEND = ibpack.prepare(
+    "rocev2-ipv4", eth__smac=SMAC, eth__dmac=DMAC, ipv4__src=SRC, ipv4__dst=DST, bth__opcode=4, bth__dest_qp=0x11
+)
+
+
+def build_prepared(payload: bytes) -> bytes:
+    return SEND.pack(7, payload)
 
 
 def build_ours(payload: bytes) -> bytes:
@@ -85,9 +92,9 @@ def compare(name: str, contenders: list[Callable[[bytes], object]], data: bytes,
     micros = statistics.median(ours for ours, _, _ in rounds) * 1e6
     scapy, plain = (statistics.median(times[at] / times[0] for times in rounds) for at in (1, 2))
     print(
-        f"{name}: {micros:.2f} µs; {scapy:.0f} times as fast as Scapy (target {target}), {plain:.2f} as struct (goal 1)"
+        f"{name}: {micros:.2f} µs; {scapy:.0f} times as fast as Scapy (target {target}), {plain:.2f} as struct (target 1)"
     )
-    return scapy >= target
+    return scapy >= target and plain >= 1
 
 
 def tables_of_one_name() -> bool:
@@ -109,6 +116,7 @@ def main() -> int:
     for size in 64, 1024:
         payload = bytes(at % 251 for at in range(size))
         results.append(compare(f"build {size} B", [build_ours, build_scapy, build_struct], payload, 200))
+        results.append(compare(f"prepared {size} B", [build_prepared, build_scapy, build_struct], payload, 200))
         results.append(compare(f"parse {size} B", [parse_ours, parse_scapy, parse_struct], build_ours(payload), 500))
     return int(not all(results))
 

@@ -82,10 +82,13 @@ def captures(folder: Path) -> bool:
         out.writelines([data] + [data[PCAP_HEADER:]] * 9)
 
     tshark = ["tshark", "-n", "-r", str(capture), "-T", "fields", *(f"-e{name}" for name in FIELDS.values())]
-    ours = {200: [IBPACK, "verify"], 100: [IBPACK, "decode", "--fields", ",".join(FIELDS)]}
-    rounds = [
-        [seconds(tshark), *(seconds([*command, str(capture)]) for command in ours.values())] for _ in range(ROUNDS)
-    ]
+    ours = {250: [IBPACK, "verify"], 100: [IBPACK, "decode", "--fields", ",".join(FIELDS)]}
+
+    def usual_seconds(command: list[str]) -> float:
+        """One short run meets far more noise than tshark's long one does."""
+        return statistics.median(seconds([*command, str(capture)]) for _ in range(11))
+
+    rounds = [[seconds(tshark), *map(usual_seconds, ours.values())] for _ in range(ROUNDS)]
     theirs, *times = (statistics.median(column) for column in zip(*rounds))
     print(f"{PACKETS} packets, {len(data) / 1e6:.0f} MB; tshark takes {theirs:.2f} s")
 
@@ -97,6 +100,8 @@ def captures(folder: Path) -> bool:
             f"{command[1]}: {taken * 1000:.0f} ms, {theirs / taken:.0f} times as fast (target {target});"
             f" {memory:.1f} MiB at ten times the size (limit {MEMORY_LIMIT_MIB})"
         )
+    beside_cat = [seconds([IBPACK, "verify", str(larger)]) / seconds(["cat", str(larger)]) for _ in range(ROUNDS)]
+    print(f"verify takes {statistics.median(beside_cat):.2f} times as long as cat at that size (goal 1.5)")
     return all_met
 
 

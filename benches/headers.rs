@@ -7,7 +7,7 @@ use std::time::Duration;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
 fn all(criterion: &mut Criterion) {
-    for work in work::all() {
+    for work in work::all().0 {
         let mut group = criterion.benchmark_group(&work.name);
         group.throughput(Throughput::Elements(work::PACKETS as u64));
         group

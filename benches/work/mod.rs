@@ -2,14 +2,17 @@
 #![allow(dead_code, reason = "only `ratios` reads the limits")]
 
 mod baseline;
+mod callers;
 mod conversations;
 mod crcs;
 mod deriving;
 mod descriptors;
+mod libibmad;
 mod packets;
 mod peers;
 mod sending;
 mod stacks;
+mod tight;
 mod transport;
 
 use std::hint::black_box;
@@ -19,6 +22,8 @@ use ibpack::packet::{Envelope, UdHeader, Vlans};
 use ibpack::table::Table;
 
 pub const PACKETS: usize = 1024;
+/// The most that any caller may take, beside the friendly one, for the same work.
+const HARDER_CALLER: f64 = 1.5;
 
 /// Several ways to do one thing.
 pub struct Work {
@@ -36,9 +41,16 @@ pub struct Contender {
 /// The time of one contender over another's, and the most that it should be.
 pub struct Comparison {
     pub of: &'static str,
-    pub over: &'static str,
+    pub over: Over,
     pub target: Option<f64>,
     pub goal: Option<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Over {
+    Contender(&'static str),
+    /// The time at `opt-level = "s"` is compared with that in the release profile.
+    ItselfForSpeed,
 }
 
 impl Work {
@@ -95,7 +107,12 @@ impl Work {
         target: Option<f64>,
         goal: Option<f64>,
     ) -> Self {
-        self.comparisons.push(Comparison { of, over, target, goal });
+        self.comparisons.push(Comparison { of, over: Over::Contender(over), target, goal });
+        self
+    }
+
+    fn compare_at_size(mut self, of: &'static str, target: Option<f64>) -> Self {
+        self.comparisons.push(Comparison { of, over: Over::ItselfForSpeed, target, goal: None });
         self
     }
 }
@@ -154,16 +171,19 @@ fn ud_frames(framing: Framing, payload_len: usize) -> Frames {
     })
 }
 
-pub fn all() -> Vec<Work> {
-    [
+/// The work, and what cannot be timed on this machine.
+pub fn all() -> (Vec<Work>, Vec<&'static str>) {
+    let libibmad = libibmad::work();
+    let left_out = libibmad.is_none().then_some("libibmad, which is not installed (libibmad-dev)");
+    let all = [
+        callers::work(),
         sending::work(),
         stacks::work(),
+        libibmad.into_iter().flatten().collect(),
         descriptors::work(),
         crcs::work(),
         packets::work(),
         vec![conversations::work(), transport::work()],
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    ];
+    (all.into_iter().flatten().collect(), left_out.into_iter().collect())
 }

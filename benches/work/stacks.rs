@@ -8,7 +8,7 @@ use ibpack::packet::{Link, UdHeader};
 use ibpack::table::{Field, Layout, Order, Value};
 
 use super::baseline::{Native, Refused, Roce};
-use super::{Frames, Work, peers, ud_frames};
+use super::{Frames, HARDER_CALLER, Work, peers, ud_frames};
 use ibpack_testkit::oracle::{by_deku, by_nom};
 
 macro_rules! stack {
@@ -88,7 +88,9 @@ fn with_ours(
         work = work
             .compare("tables", "baseline", Some(1.2), Some(1.05))
             .compare("UdHeader", "baseline", Some(1.7), Some(1.3))
-            .compare("run-time table", "baseline", Some(5.0), Some(4.0));
+            .compare("run-time table", "baseline", Some(3.5), Some(2.5))
+            .compare_at_size("tables", Some(HARDER_CALLER))
+            .compare_at_size("UdHeader", Some(HARDER_CALLER));
         for peer in peers {
             if work.contenders.iter().any(|contender| contender.name == peer) {
                 work = work.compare(peer, "baseline", None, None);

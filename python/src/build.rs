@@ -1,9 +1,9 @@
 //! Makes packets from the names of their fields.
 
 use ibpack::checksum::Icrc;
-use ibpack::header::Mtu;
+use ibpack::header::{Bth, Mtu};
 use ibpack::lso;
-use ibpack::named::{MAX_UNSPLIT, Recipe};
+use ibpack::named::{MAX_UNSPLIT, Recipe, change};
 use ibpack::packet::{BuilderIn, Dialect as Fixed, DialectRef};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
@@ -54,14 +54,21 @@ pub fn build<'py>(
     recipe.any_payload = any_payload;
     let given = payload.map(|it| convert::bytes("payload", it)).transpose()?;
     let payload = recipe.payload(given.as_ref().map(|it| it.as_bytes())).map_err(error)?;
+    one_packet(framing.py(), &recipe.builder(&payload).map_err(error)?, &payload)
+}
+
+fn one_packet<'py>(
+    py: Python<'py>,
+    builder: &BuilderIn<'_>,
+    payload: &[u8],
+) -> PyResult<Bound<'py, PyBytes>> {
     if payload.len() > MAX_UNSPLIT {
         return Err(error(format_args!(
             "payload: {} bytes are too many for one packet",
             payload.len()
         )));
     }
-    let builder = recipe.builder(&payload).map_err(error)?;
-    packed(framing.py(), builder.packet_len(payload.len()), |buf| builder.pack(&payload, buf))
+    packed(py, builder.packet_len(payload.len()), |buf| builder.pack(payload, buf))
 }
 
 self_cell!(
@@ -71,6 +78,56 @@ self_cell!(
         dependent: BuilderIn,
     }
 );
+
+/// Headers that have been looked up and checked once, for many packets.
+#[pyclass(frozen, module = "ibpack")]
+pub struct Prepared {
+    builder: BuilderWithDialect,
+    /// What a packet without a payload gets.
+    zeros: Vec<u8>,
+}
+
+#[pymethods]
+impl Prepared {
+    /// The bytes of one packet. Any fields, such as a RETH's `va`, hold for this packet alone.
+    #[pyo3(signature = (psn, payload=None, fields=None, **keywords))]
+    fn pack<'py>(
+        &self,
+        psn: &Any<'py>,
+        payload: Maybe,
+        fields: Maybe,
+        keywords: Option<&Keywords>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let builder = self.builder.borrow_dependent().set(Bth::psn, convert::number("psn", psn)?);
+        let mut builder = builder.map_err(error)?;
+        convert::each_field(None, fields, keywords, |name, value| {
+            change(&mut builder, name, &value)
+        })?;
+        let given = payload.map(|it| convert::bytes("payload", it)).transpose()?;
+        one_packet(psn.py(), &builder, given.as_ref().map_or(&self.zeros, |it| it.as_bytes()))
+    }
+}
+
+/// Takes the fields of `build` but for the PSN, and gives an object whose `pack` makes each packet.
+///
+/// That is several times as fast as `build`, which looks up every name and reads every address again.
+#[pyfunction]
+#[pyo3(signature = (framing, fields=None, *, dialect=None, **keywords))]
+pub fn prepare(
+    framing: &Any,
+    fields: Maybe,
+    dialect: Maybe,
+    keywords: Option<&Keywords>,
+) -> PyResult<Prepared> {
+    let mut zeros = Vec::new();
+    let builder = BuilderWithDialect::try_new(Dialect::of(dialect)?, |dialect| {
+        let recipe = recipe(framing, Dialect::rules(dialect), fields, keywords)?;
+        let builder = recipe.prepared().map_err(error)?;
+        zeros = recipe.payload(None).map_err(error)?.into();
+        PyResult::Ok(builder)
+    })?;
+    Ok(Prepared { builder, zeros })
+}
 
 /// The packets of one message, as bytes. Each is made when it is asked for.
 #[pyclass(module = "ibpack")]

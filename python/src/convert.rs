@@ -90,8 +90,12 @@ pub fn text<'a>(name: &str, value: &'a Any<'_>) -> PyResult<&'a str> {
 
 /// An argument that is a whole number of this type.
 pub fn number<T: TryFrom<i128>>(name: &str, value: &Any<'_>) -> PyResult<T> {
-    let int = try_int(value)?.ok_or_else(|| wrong_type(name, "an int", value))?;
-    let number = int.extract::<i128>().ok();
+    let number = match value.extract::<i64>() {
+        Ok(small) => Some(small.into()),
+        Err(_) => {
+            try_int(value)?.ok_or_else(|| wrong_type(name, "an int", value))?.extract::<i128>().ok()
+        }
+    };
     number.and_then(|it| it.try_into().ok()).ok_or_else(|| match number {
         Some(number @ ..0) => error(format_args!("{name}: {number} is negative")),
         _ => error(format_args!("{name}: the number does not fit in {} bits", 8 * size_of::<T>())),

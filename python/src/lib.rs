@@ -27,7 +27,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        build::{Segments, build, icrc, large_send, segments},
+        build::{Prepared, Segments, build, icrc, large_send, prepare, segments},
         compare::{changes, check_golden},
         config::{complete_config, sample_packet},
         conform::{Engine, chosen_cases},

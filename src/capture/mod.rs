@@ -21,6 +21,8 @@
 //! The format is told from the content: pcap, pcapng or [text], gzipped or not. Frames
 //! are read one at a time, so memory does not grow with the input and a live pipe is answered at once.
 
+#[cfg(feature = "cli")]
+mod batch;
 mod rewrite;
 mod source;
 #[cfg(test)]
@@ -31,6 +33,8 @@ use std::io::Read;
 use std::path::Path;
 
 pub use crate::pcap::write::Writer;
+#[cfg(feature = "cli")]
+pub(crate) use batch::Batch;
 pub(crate) use source::Source;
 
 pub use crate::frame::{Error, ErrorKind, Frame, Options, Unsupported};

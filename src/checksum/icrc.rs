@@ -186,7 +186,7 @@ pub fn icrc(framing: Framing, covered: &[u8]) -> Result<[u8; ICRC_SIZE]> {
 pub(crate) fn start_icrc(framing: Framing, ipv4_size: usize, covered: &[u8]) -> Option<u32> {
     match framing {
         Framing::IbLocal => from_lrh(covered),
-        Framing::IbGlobal => covered.get(Lrh::SIZE..).and_then(from_grh),
+        Framing::IbGlobal => from_grh(covered.get(Lrh::SIZE..)?),
         Framing::RoceV1 => from_grh(covered),
         Framing::RoceV2Ipv4 if ipv4_size == Ipv4::SIZE => from_ipv4(covered),
         Framing::RoceV2Ipv4 => from_ipv4_with_options(covered, ipv4_size),

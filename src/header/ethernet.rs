@@ -54,7 +54,7 @@ layout! {
 
     /// IEEE 802.1Q tag, cut as Linux cuts it: the type that announces it stays in [`Eth`].
     #[doc(alias("ib_unpacked_vlan", "IB_VLAN_BYTES"))]
-    pub struct Vlan as "vlan": 4 bytes, Network {
+    pub struct Vlan as "vlan": 4 bytes, Network, @spare 1 {
         /// Priority.
         pcp: u8              = 0, 3;
         /// Whether the frame may be dropped first.

@@ -21,7 +21,7 @@ codes! {
 layout! {
     /// Local route header, which starts every native InfiniBand packet.
     #[doc(alias("ib_unpacked_lrh", "IB_LRH_BYTES"))]
-    pub struct Lrh as "lrh": 8 bytes, Network {
+    pub struct Lrh as "lrh": 8 bytes, Network, @spare 2 {
         /// Virtual lane. Subnet management uses 15.
         vl: u8       = 0, 4;
         /// Link version, always 0.
@@ -49,7 +49,7 @@ layout! {
 
     /// Global route header.
     #[doc(alias("ib_unpacked_grh", "ib_grh", "IB_GRH_BYTES"))]
-    pub struct Grh as "grh": 40 bytes, Network {
+    pub struct Grh as "grh": 40 bytes, Network, @spare 3 {
         /// Always 6.
         ip_version: u8          = 0, 4 => Grh::VERSION;
         /// Class of service between subnets.

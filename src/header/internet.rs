@@ -52,7 +52,7 @@ flags! {
 layout! {
     /// IPv4 header without options (RFC 791).
     #[doc(alias("iphdr", "IB_IP4_BYTES"))]
-    pub struct Ipv4 as "ipv4": 20 bytes, Network {
+    pub struct Ipv4 as "ipv4": 20 bytes, Network, @spare 8 {
         /// Always 4.
         version: u8          = 0, 4 => Ipv4::VERSION;
         /// Header length in four-byte words, options included.
@@ -81,7 +81,7 @@ layout! {
 
     /// IPv6 header (RFC 8200).
     #[doc(alias = "ipv6hdr")]
-    pub struct Ipv6 as "ipv6": 40 bytes, Network {
+    pub struct Ipv6 as "ipv6": 40 bytes, Network, @spare 3 {
         /// Always 6.
         version: u8             = 0, 4 => Ipv6::VERSION;
         /// DSCP in the top six bits, and ECN in the other two.

@@ -50,7 +50,7 @@ fn blank(fields: &[Assignment<'_>]) -> Result<Mad> {
         };
         fields.iter().rfind(is_it).and_then(|(_, value)| match value {
             OwnedValue::Int(int) => Some(*int),
-            OwnedValue::Bytes(_) => None,
+            _ => None,
         })
     };
     // A notice with its issuer does not fit in subnet management.

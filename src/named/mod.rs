@@ -56,4 +56,4 @@ pub(crate) use self::{
     summary::{has_vcrc, mad_summary},
 };
 #[doc(hidden)]
-pub use self::{recipe::MAX_UNSPLIT, summary::framing_name};
+pub use self::{recipe::MAX_UNSPLIT, recipe::change, summary::framing_name};

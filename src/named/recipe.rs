@@ -11,7 +11,7 @@ use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot, Vlan};
 use crate::inspect::{FieldNameIn, mad_layouts};
 use crate::mad::Mad;
 use crate::packet::{BuilderIn, Dialect, DialectRef, Envelope, Packet, Vlans};
-use crate::table::Layout;
+use crate::table::{Field, Layout};
 
 const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
@@ -45,7 +45,7 @@ impl<'d> Recipe<'d> {
         Self {
             dialect: dialect.into(),
             framing,
-            headers: Vec::with_capacity(16),
+            headers: Vec::with_capacity(8),
             datagram: Vec::new(),
             parts: Vec::new(),
             any_payload: false,
@@ -135,6 +135,19 @@ impl<'d> Recipe<'d> {
         self.builder(message)
     }
 
+    /// The headers for many packets, each of which then gets its PSN and any [`change`].
+    pub fn prepared(&self) -> Result<BuilderIn<'d>> {
+        if let Some((name, _)) = self.datagram.first() {
+            return Err(error!(
+                Packet,
+                "{name}: a MAD is a payload, which is given with each packet"
+            ));
+        }
+        let has_psn = self.headers.iter().any(|(name, _)| is_in_bth(name, Bth::psn.field()));
+        require!(!has_psn, Packet, "bth.psn: the PSN is given with each packet");
+        self.builder(&[])
+    }
+
     /// The headers before the BTH, which must be the only ones that were assigned to.
     pub fn envelope(&self) -> Result<Envelope> {
         let is_inside = |name: &&FieldNameIn<'_>| {
@@ -181,14 +194,34 @@ impl<'d> Recipe<'d> {
     }
 
     fn opcode(&self) -> Opcode {
-        let is_it = |name: &FieldNameIn<'_>| {
-            name.slot() == Some(Slot::Bth) && name.field().offset() == Bth::opcode.field().offset()
-        };
-        match self.headers.iter().rfind(|(name, _)| is_it(name)) {
+        match self.headers.iter().rfind(|(name, _)| is_in_bth(name, Bth::opcode.field())) {
             Some((_, OwnedValue::Int(opcode))) => Opcode(*opcode as u8),
             _ => Opcode::UD_SEND_ONLY,
         }
     }
+}
+
+fn is_in_bth(name: &FieldNameIn<'_>, field: &Field<'_>) -> bool {
+    name.slot() == Some(Slot::Bth) && name.field().offset() == field.offset()
+}
+
+/// Gives one packet of [`Recipe::prepared`] headers a value of its own.
+#[doc(hidden)]
+pub fn change(builder: &mut BuilderIn<'_>, name: &str, value: &Given<'_>) -> Result<()> {
+    let name = names::field(builder.dialect(), name, &[])?;
+    require!(!name.label().is_outer, Name, "{name}: a packet cannot be built inside a tunnel");
+    require!(!is_in_bth(&name, Bth::psn.field()), Packet, "{name}: the PSN is the first argument");
+    require!(
+        !is_in_bth(&name, Bth::opcode.field()),
+        Packet,
+        "{name}: the opcode chooses the headers, so each opcode is prepared by itself"
+    );
+    set(builder, &name, &OwnedValue::of_field(name, value)?).map_err(|error| match error.kind() {
+        ErrorKind::NoSuchHeader => {
+            error!(Packet, "{name}: no {} header was prepared", name.label())
+        }
+        _ => error.into(),
+    })
 }
 
 pub(super) fn set(

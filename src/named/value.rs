@@ -135,6 +135,8 @@ pub(super) type Assignment<'d> = (FieldNameIn<'d>, OwnedValue);
 #[derive(Clone, Debug)]
 pub(super) enum OwnedValue {
     Int(u64),
+    /// So many of these bytes. Python gives several for each packet, which should not allocate.
+    Address(usize, [u8; LONGEST_VALUE]),
     Bytes(Vec<u8>),
 }
 
@@ -152,18 +154,21 @@ impl OwnedValue {
     }
 
     fn new(field: &Field<'_>, given: &Given<'_>) -> Result<Self> {
-        if field.is_bytes() {
-            bytes(field, given).map(Self::Bytes)
-        } else {
-            bits(field, given).map(Self::Int)
-        }
+        if field.is_bytes() { bytes(field, given) } else { bits(field, given).map(Self::Int) }
     }
 
     pub(super) fn value(&self) -> Value<'_> {
         match self {
             Self::Int(int) => Value::Int(*int),
+            Self::Address(len, bytes) => Value::Bytes(&bytes[..*len]),
             Self::Bytes(bytes) => Value::Bytes(bytes),
         }
+    }
+
+    fn address<const N: usize>(address: [u8; N]) -> Self {
+        let mut bytes = [0; LONGEST_VALUE];
+        bytes[..N].copy_from_slice(&address);
+        Self::Address(N, bytes)
     }
 }
 
@@ -253,12 +258,12 @@ fn integer(field: &Field<'_>, text: &str) -> Result<u64> {
     }
 }
 
-fn bytes(field: &Field<'_>, given: &Given<'_>) -> Result<Vec<u8>> {
+fn bytes(field: &Field<'_>, given: &Given<'_>) -> Result<OwnedValue> {
     let len = field.width() as usize / 8;
     let fill_out = |mut text: Vec<u8>| {
         require!(text.len() <= len, Value, "the text is longer than {len} bytes");
         text.resize(len, 0);
-        Ok(text)
+        Ok(OwnedValue::Bytes(text))
     };
     let text = match (given, field.format()) {
         (Given::Text(text), Format::Text) if hex_digits(text).is_none() => {
@@ -270,17 +275,22 @@ fn bytes(field: &Field<'_>, given: &Given<'_>) -> Result<Vec<u8>> {
         {
             text
         }
-        _ => return given.fixed_bytes(len),
+        _ => return given.fixed_bytes(len).map(OwnedValue::Bytes),
     };
     let not = |what| error!(Value, "`{text}` is not {what}");
     match field.format() {
-        Format::Mac => text.parse().map(|mac: Mac| mac.0.into()).map_err(|_| not("a MAC address")),
-        Format::Ipv4 => {
-            text.parse().map(|ip: Ipv4Addr| ip.octets().into()).map_err(|_| not("an IPv4 address"))
-        }
-        Format::Ipv6 => {
-            text.parse().map(|gid: Gid| gid.0.into()).map_err(|_| not("a GID or an IP address"))
-        }
-        _ => given.fixed_bytes(len),
+        Format::Mac => text
+            .parse()
+            .map(|mac: Mac| OwnedValue::address(mac.0))
+            .map_err(|_| not("a MAC address")),
+        Format::Ipv4 => text
+            .parse()
+            .map(|ip: Ipv4Addr| OwnedValue::address(ip.octets()))
+            .map_err(|_| not("an IPv4 address")),
+        Format::Ipv6 => text
+            .parse()
+            .map(|gid: Gid| OwnedValue::address(gid.0))
+            .map_err(|_| not("a GID or an IP address")),
+        _ => given.fixed_bytes(len).map(OwnedValue::Bytes),
     }
 }

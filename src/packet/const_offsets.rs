@@ -4,9 +4,6 @@
 //! for one framing. So the hot paths are generic over [`Offsets`], and [`with_const_offsets`] picks
 //! the copy that was compiled for a packet. In that copy every offset is a constant, so the steps
 //! for absent headers and all but one bounds check fold away.
-//!
-//! The few `#[inline(always)]` in `packet/` keep a caller's structs in registers on the way to that
-//! copy. Each makes a row of the `ratios` benchmark slower if it is taken away.
 
 use core::ops::Deref;
 
@@ -18,25 +15,19 @@ use crate::header::Framing;
 pub(super) trait Offsets: Copy + Deref<Target = HeaderOffsets> {
     /// What work with these offsets fails with.
     type Error: From<Error>;
-
-    /// Works out an error only if its details are wanted.
-    fn diagnose(error: impl FnOnce() -> Error) -> Self::Error;
+    /// The framing, if it is a constant.
+    const FRAMING: Option<Framing> = None;
 }
 
 impl Offsets for &HeaderOffsets {
     type Error = Error;
-
-    #[inline]
-    fn diagnose(error: impl FnOnce() -> Error) -> Error {
-        error()
-    }
 }
 
 /// A failure without its details, which cost registers and code even where nothing fails.
 pub(super) struct Failed;
 
 impl From<Error> for Failed {
-    #[inline]
+    #[inline(always)]
     fn from(_: Error) -> Self {
         Self
     }
@@ -48,17 +39,13 @@ pub(super) struct Const<const FRAMING: usize, const NETWORK: usize>;
 
 impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETWORK> {
     type Error = Failed;
-
-    #[inline]
-    fn diagnose(_: impl FnOnce() -> Error) -> Failed {
-        Failed
-    }
+    const FRAMING: Option<Framing> = Some(Framing::ALL[FRAMING]);
 }
 
 impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWORK> {
     type Target = HeaderOffsets;
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &HeaderOffsets {
         const { &HeaderOffsets::framed(Framing::ALL[FRAMING], NETWORK) }
     }
@@ -69,12 +56,9 @@ impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWOR
 /// A packet with two tags or IPv4 options, or a raw one, gets its offsets at run time. So does any
 /// packet for which the work fails: it is done again to get the details of the error. **Work that
 /// fails must therefore have changed nothing.**
-///
-/// The run-time case is a call, and a struct that is lent to a call has to live in memory. With
-/// `copying reference`, the call gets a copy instead, and the original can stay in registers.
 macro_rules! with_const_offsets {
-    ($offsets:expr, $(copying $kept:ident,)? |$name:ident| $work:expr) => {
-        with_const_offsets!(@choose $offsets, $name, $work, $($kept)?, [
+    ($offsets:expr, |$name:ident| $work:expr) => {
+        with_const_offsets!(@choose $offsets, $name, $work, [
             IbLocal: 0;
             IbGlobal: 0;
             RoceV1: link_size(0), link_size(1), 0;
@@ -82,12 +66,11 @@ macro_rules! with_const_offsets {
             RoceV2Ipv6: link_size(0), link_size(1), 0;
         ])
     };
-    (@choose $offsets:expr, $name:ident, $work:expr, $($kept:ident)?, [$($framing:ident: $($network:expr),*;)*]) => {
+    (@choose $offsets:expr, $name:ident, $work:expr, [$($framing:ident: $($network:expr),*;)*]) => {
         'done: {
             use $crate::header::Framing;
             use $crate::packet::const_offsets::{Const, out_of_line};
             use $crate::packet::offsets::link_size;
-            // `$offsets` is evaluated again in each arm, where an envelope's variant is known.
             match $offsets.framing() {
                 $(Some(Framing::$framing) => {
                     // This expands to one chain of `if … else if`, over the sizes of link header.
@@ -101,7 +84,6 @@ macro_rules! with_const_offsets {
                 })*
                 None => {}
             }
-            $(let $kept = *$kept;)?
             out_of_line(move || {
                 let $name = &{ $offsets };
                 $work

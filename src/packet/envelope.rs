@@ -4,7 +4,7 @@ use core::any::Any;
 use core::net::IpAddr;
 
 use super::offsets::{HeaderOffsets, link_size};
-use super::rules::{Rules, Template, usual_tag_type};
+use super::rules::{Template, usual_tag_type};
 use crate::header::{Eth, Framing, Gid, Grh, Ipv4, Ipv6, Lrh, PacketHeader, Slot, Udp, Vlan};
 use crate::table::FieldType;
 use crate::{Error, ErrorKind, Result};
@@ -31,6 +31,9 @@ pub enum Vlans {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is the header that it is named after")]
+// A header starts at the same byte in every variant, and no address overlaps another variant's
+// numbers; `@spare` in their tables sees to that. The compiler cuts a value that is moved wherever
+// any variant's fields end, so only then can it keep each field whole and in a register.
 #[repr(u8)]
 pub enum Envelope {
     /// See [`Framing::IbLocal`].
@@ -38,11 +41,11 @@ pub enum Envelope {
     /// See [`Framing::IbGlobal`].
     IbGlobal { lrh: Lrh, grh: Grh },
     /// See [`Framing::RoceV1`].
-    RoceV1 { eth: Eth, vlans: Vlans, grh: Grh },
+    RoceV1 { vlans: Vlans, grh: Grh, eth: Eth },
     /// See [`Framing::RoceV2Ipv4`].
-    RoceV2Ipv4 { eth: Eth, vlans: Vlans, ipv4: Ipv4, udp: Udp },
+    RoceV2Ipv4 { vlans: Vlans, ipv4: Ipv4, eth: Eth, udp: Udp },
     /// See [`Framing::RoceV2Ipv6`].
-    RoceV2Ipv6 { eth: Eth, vlans: Vlans, ipv6: Ipv6, udp: Udp },
+    RoceV2Ipv6 { vlans: Vlans, ipv6: Ipv6, eth: Eth, udp: Udp },
 }
 
 /// Runs `$body` on each header of an envelope whose slot passes `$guard`, in wire order. It is a
@@ -75,21 +78,22 @@ macro_rules! for_each_header {
         }
     )*};
 }
-pub(super) use for_each_header;
 
 impl Envelope {
     /// An untagged envelope in which every header has its [defaults](crate::header).
-    #[inline]
+    #[inline(always)]
     pub fn new(framing: Framing) -> Self {
         let (lrh, grh, eth, vlans, ipv4, ipv6, udp) = Default::default();
-        match framing {
+        let mut envelope = match framing {
             Framing::IbLocal => Self::IbLocal { lrh },
             Framing::IbGlobal => Self::IbGlobal { lrh, grh },
             Framing::RoceV1 => Self::RoceV1 { eth, vlans, grh },
             Framing::RoceV2Ipv4 => Self::RoceV2Ipv4 { eth, vlans, ipv4, udp },
             Framing::RoceV2Ipv6 => Self::RoceV2Ipv6 { eth, vlans, ipv6, udp },
-        }
-        .derived(Template)
+        };
+        // Every default fits its field.
+        let _ = envelope.derive(Template);
+        envelope
     }
 
     /// Like [`new`](Self::new), for RoCEv2 between two GIDs: over IPv4 if they are mapped IPv4
@@ -140,7 +144,7 @@ impl Envelope {
     }
 
     /// Which variant this is.
-    #[inline]
+    #[inline(always)]
     pub const fn framing(&self) -> Framing {
         match self {
             Self::IbLocal { .. } => Framing::IbLocal,
@@ -156,7 +160,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If the envelope has no such header.
-    #[inline]
+    #[inline(always)]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
         { *self }.header_mut().copied()
     }
@@ -166,7 +170,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If the envelope has no such header.
-    #[inline]
+    #[inline(always)]
     pub fn header_mut<H: PacketHeader>(&mut self) -> Result<&mut H> {
         let absent = Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref());
         for_each_header!(self, |slot, header| slot == H::SLOT => {
@@ -184,39 +188,57 @@ impl Envelope {
     /// # Errors
     ///
     /// If there is a tag and the framing is native InfiniBand.
-    #[inline]
+    #[inline(always)]
     pub fn with_vlans(mut self, tags: Vlans) -> Result<Self> {
-        match &mut self {
-            Self::RoceV1 { eth, vlans, .. }
-            | Self::RoceV2Ipv4 { eth, vlans, .. }
-            | Self::RoceV2Ipv6 { eth, vlans, .. } => {
+        match self.link_mut() {
+            Some((eth, vlans)) => {
                 if usual_tag_type(vlans.count()) == Some(eth.ethertype) {
                     eth.ethertype = Default::default();
                 }
                 *vlans = tags;
             }
-            _ if tags == Vlans::None => {}
-            _ => return Err(Error::new(ErrorKind::NoSuchHeader, tags.innermost().name())),
+            None if matches!(tags, Vlans::None) => {}
+            None => return Err(Error::new(ErrorKind::NoSuchHeader, tags.innermost().name())),
         }
-        let offsets = self.offsets();
-        for_each_header!(&mut self, |slot, header| true => header.chain(slot, offsets));
+        self.derive_link(Template);
         Ok(self)
     }
 
-    #[inline]
-    pub(super) const fn offsets(&self) -> HeaderOffsets {
+    /// The Ethernet header and its tags, unless the framing is native.
+    #[inline(always)]
+    pub(super) const fn link(&self) -> Option<(&Eth, &Vlans)> {
         match self {
-            Self::IbLocal { .. } => HeaderOffsets::framed(Framing::IbLocal, 0),
-            Self::IbGlobal { .. } => HeaderOffsets::framed(Framing::IbGlobal, 0),
-            Self::RoceV1 { vlans, .. } => vlans.before(Framing::RoceV1),
-            Self::RoceV2Ipv4 { vlans, .. } => vlans.before(Framing::RoceV2Ipv4),
-            Self::RoceV2Ipv6 { vlans, .. } => vlans.before(Framing::RoceV2Ipv6),
+            Self::RoceV1 { eth, vlans, .. }
+            | Self::RoceV2Ipv4 { eth, vlans, .. }
+            | Self::RoceV2Ipv6 { eth, vlans, .. } => Some((eth, vlans)),
+            Self::IbLocal { .. } | Self::IbGlobal { .. } => None,
         }
+    }
+
+    #[inline(always)]
+    pub(super) const fn link_mut(&mut self) -> Option<(&mut Eth, &mut Vlans)> {
+        match self {
+            Self::RoceV1 { eth, vlans, .. }
+            | Self::RoceV2Ipv4 { eth, vlans, .. }
+            | Self::RoceV2Ipv6 { eth, vlans, .. } => Some((eth, vlans)),
+            Self::IbLocal { .. } | Self::IbGlobal { .. } => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) const fn tags(&self) -> usize {
+        if let Some((_, vlans)) = self.link() { vlans.count() } else { 0 }
+    }
+
+    #[inline(always)]
+    pub(super) const fn offsets(&self) -> HeaderOffsets {
+        let network = if self.link().is_some() { link_size(self.tags()) } else { 0 };
+        HeaderOffsets::framed(self.framing(), network)
     }
 }
 
 impl Vlans {
-    #[inline]
+    #[inline(always)]
     const fn count(&self) -> usize {
         match self {
             Self::None => 0,
@@ -225,13 +247,39 @@ impl Vlans {
         }
     }
 
-    /// The offsets of a packet with these tags.
-    #[inline]
-    const fn before(&self, framing: Framing) -> HeaderOffsets {
-        HeaderOffsets::framed(framing, link_size(self.count()))
-    }
-
+    #[inline(always)]
     const fn innermost(&self) -> Slot {
         if let Self::Two(..) = self { Slot::Vlan2 } else { Slot::Vlan }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use core::mem::offset_of;
+
+    use super::*;
+
+    fn start<H: PacketHeader>(framing: Framing) -> Option<usize> {
+        let tagged = Envelope::new(framing).with_vlans(Vlans::One(Vlan::default()));
+        let mut envelope = tagged.unwrap_or(Envelope::new(framing));
+        let base = (&raw const envelope).addr();
+        envelope.header_mut::<H>().ok().map(|header| (&raw const *header).addr() - base)
+    }
+
+    /// Nothing but speed depends on this, so no other test sees it.
+    #[test]
+    fn the_variants_agree_on_where_their_headers_are() {
+        let network = start::<Grh>(Framing::IbGlobal);
+        assert_eq!(start::<Grh>(Framing::RoceV1), network);
+        assert_eq!(start::<Ipv4>(Framing::RoceV2Ipv4), network);
+        assert_eq!(start::<Ipv6>(Framing::RoceV2Ipv6), network);
+        for framing in [Framing::RoceV2Ipv4, Framing::RoceV2Ipv6] {
+            assert_eq!(start::<Eth>(framing), start::<Eth>(Framing::RoceV1));
+            assert_eq!(start::<Vlan>(framing), start::<Vlan>(Framing::RoceV1));
+            assert_eq!(start::<Udp>(framing), start::<Udp>(Framing::RoceV2Ipv4));
+        }
+        let gids = [offset_of!(Grh, sgid), offset_of!(Grh, dgid)];
+        assert_eq!([offset_of!(Ipv6, src), offset_of!(Ipv6, dst)], gids);
+        assert_eq!([offset_of!(Ipv4, _reserved), size_of::<Gid>()], gids);
     }
 }

@@ -24,6 +24,7 @@ mod fill;
 mod link;
 mod offsets;
 mod problem;
+mod refusal;
 pub(crate) mod rules;
 mod slices;
 mod walk;

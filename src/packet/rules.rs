@@ -29,6 +29,9 @@ pub(super) trait Rules: PacketHeader {
     /// Fills in the checksum of the header itself.
     fn sum(&mut self);
 
+    /// Requires that the header asks for no checksum that covers the payload.
+    fn require_no_payload_sum(&self) -> Result<()>;
+
     /// Requires the fields that can have only one value, in the packed header.
     fn require_fixed(bytes: &[u8]) -> Result<()>;
 
@@ -42,6 +45,7 @@ macro_rules! rules {
         $(next { $next:ident })?
         $(length { $length:ident, from: $start:expr, unit: $unit:expr })?
         $(checksum { $checksum:ident = $sum:path })?
+        $(payload_sum { $payload_sum:ident })?
     })*) => {$(
         #[allow(unused_variables, unused_mut, reason = "few headers have every sort of rule")]
         impl Rules for $Header {
@@ -49,13 +53,13 @@ macro_rules! rules {
                 [$(Some(Length { field: Self::$length, start: $start, unit: $unit }),)? None][0];
             const FIXED: usize = <[&str]>::len(&[$($(stringify!($field)),*)?]);
 
-            #[inline]
+            #[inline(always)]
             fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
                 $($(self.$field = Self::DEFAULT.$field;)*)?
                 $(self.$next = self.$next.after(slot, offsets);)?
             }
 
-            #[inline]
+            #[inline(always)]
             fn count(&mut self, at: usize, end: usize) {
                 $(self.$length = Self::LENGTH.map_or(0, |length| length.value(at, end) as u16);)?
             }
@@ -65,13 +69,21 @@ macro_rules! rules {
                 $(self.$checksum = $sum(self);)?
             }
 
-            #[inline]
+            #[inline(always)]
+            fn require_no_payload_sum(&self) -> Result<()> {
+                $(if self.$payload_sum != 0 {
+                    return Err(Self::$payload_sum.invalid(ErrorKind::NeedsPayload, self.$payload_sum));
+                })?
+                Ok(())
+            }
+
+            #[inline(always)]
             fn require_fixed(bytes: &[u8]) -> Result<()> {
                 $($(Self::$field.require(Self::$field.load(bytes), Self::DEFAULT.$field)?;)*)?
                 Ok(())
             }
 
-            #[inline]
+            #[inline(always)]
             fn check_fixed(bytes: &[u8], mut report: impl FnMut(Problem)) {
                 $($(
                     let (field, [found, expected]) = (Self::$field, [Self::$field.load(bytes), Self::DEFAULT.$field]);
@@ -126,6 +138,7 @@ rules! {
     Udp {
         fixed { dst_port => NextHeader; }
         length { length, from: 0, unit: 1 }
+        payload_sum { checksum }
     }
     Bth {
         fixed { tver => Version; }
@@ -167,13 +180,13 @@ pub(super) trait Next: Copy {
     fn announcing(framing: Option<Framing>) -> Option<Self>;
 
     /// The value that announces a tag after the header in `slot`, if a tag follows it.
-    #[inline]
+    #[inline(always)]
     fn before_tag(self, _: Slot, _: HeaderOffsets) -> Option<Self> {
         None
     }
 
     /// The right value for the header in `slot`, which now holds `self`.
-    #[inline]
+    #[inline(always)]
     fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
         self.before_tag(slot, offsets).or(Self::announcing(offsets.framing())).unwrap_or(self)
     }
@@ -181,7 +194,7 @@ pub(super) trait Next: Copy {
 
 macro_rules! announcements {
     ($($VALUE:ident => $Framing:ident),*) => {
-        #[inline]
+        #[inline(always)]
         fn announced(self) -> Option<Framing> {
             match self {
                 $(Self::$VALUE => Some(Framing::$Framing),)*
@@ -189,7 +202,7 @@ macro_rules! announcements {
             }
         }
 
-        #[inline]
+        #[inline(always)]
         fn announcing(framing: Option<Framing>) -> Option<Self> {
             match framing {
                 $(Some(Framing::$Framing) => Some(Self::$VALUE),)*
@@ -207,7 +220,7 @@ impl Next for EtherType {
     announcements!(IPV4 => RoceV2Ipv4, IPV6 => RoceV2Ipv6, ROCE_V1 => RoceV1);
 
     /// A type that already announces a tag is the caller's choice.
-    #[inline]
+    #[inline(always)]
     fn before_tag(self, slot: Slot, offsets: HeaderOffsets) -> Option<Self> {
         let usual = match (slot, offsets.tags()) {
             (Slot::Eth, tags) => usual_tag_type(tags),
@@ -219,7 +232,7 @@ impl Next for EtherType {
 }
 
 /// The type that usually comes before this many tags.
-#[inline]
+#[inline(always)]
 pub(super) const fn usual_tag_type(tags: usize) -> Option<EtherType> {
     match tags {
         1 => Some(EtherType::VLAN),
@@ -239,30 +252,30 @@ pub(super) struct Length<H> {
 /// In all of these, the header starts at `at`.
 impl<H: Rules> Length<H> {
     /// The end that the field claims, unless its header is cut.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claimed_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
         Some(self.end_for(at, self.field.get(from(bytes, at)).ok()?))
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_for(&self, at: usize, value: u16) -> usize {
         at.wrapping_add(self.start).wrapping_add(usize::from(value).wrapping_mul(self.unit))
     }
 
     /// The latest end that the field can express.
-    #[inline]
+    #[inline(always)]
     fn max_end(&self, at: usize) -> usize {
         self.end_for(at, self.field.max() as u16)
     }
 
     /// The field's value for a packet that ends at `end`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, at: usize, end: usize) -> usize {
         end.saturating_sub(at.wrapping_add(self.start)) / self.unit.max(1)
     }
 
     /// Requires that the field can express `end`.
-    #[inline]
+    #[inline(always)]
     fn check(&self, at: usize, end: usize) -> Result<()> {
         if end > self.max_end(at) {
             let (value, max) = (self.value(at, end) as u64, self.field.max());
@@ -273,7 +286,7 @@ impl<H: Rules> Length<H> {
 }
 
 /// The end that the first length field claims, unless its header is cut.
-#[inline]
+#[inline(always)]
 pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> {
     for_each_ruled_header!(offsets, |H, at| return H::LENGTH?.claimed_end(bytes, at));
     // No length comes before a bare BTH, and a socket gives whole datagrams.
@@ -281,6 +294,7 @@ pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> 
 }
 
 /// The latest end that all the length fields can express.
+#[inline(always)]
 pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
     let mut end = usize::MAX;
     for_each_ruled_header!(offsets, |H, at| {
@@ -290,7 +304,7 @@ pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
 }
 
 /// Requires that every length field but those of the headers in `pinned` can express `end`.
-#[inline]
+#[inline(always)]
 pub(super) fn check_lengths<O: Offsets>(
     offsets: O,
     end: usize,
@@ -307,7 +321,7 @@ pub(super) fn check_lengths<O: Offsets>(
 }
 
 /// Whether a field is one of the lengths.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_length(slot: Slot, field: &Field<'_>) -> bool {
     for_each_ruled_header!(|H| if let Some(length) = H::LENGTH.filter(|_| H::SLOT == slot) {
         return length.field.field().offset() == field.offset();
@@ -317,7 +331,24 @@ pub(crate) fn is_length(slot: Slot, field: &Field<'_>) -> bool {
 
 /// How much of a header is derived on its way from a struct to the wire.
 pub(super) trait Derive: Copy {
-    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets);
+    /// Whether a checksum that covers the payload has to be refused.
+    const LACKS_PAYLOAD: bool = false;
+
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets);
+
+    /// Whether the length fields can hold what would be derived for them.
+    #[inline(always)]
+    fn fits(self, _: HeaderOffsets) -> bool {
+        true
+    }
+
+    /// A copy of the header, derived.
+    #[inline(always)]
+    fn of<H: Rules>(self, header: &H, slot: Slot, offsets: HeaderOffsets) -> H {
+        let mut header = *header;
+        self.apply(&mut header, slot, offsets);
+        header
+    }
 }
 
 /// Nothing is derived.
@@ -325,8 +356,8 @@ pub(super) trait Derive: Copy {
 pub(super) struct Verbatim;
 
 impl Derive for Verbatim {
-    #[inline]
-    fn apply<H: Rules>(self, _: &mut H, _: Slot, _: impl Offsets) {}
+    #[inline(always)]
+    fn apply<H: Rules>(self, _: &mut H, _: Slot, _: HeaderOffsets) {}
 }
 
 /// What does not depend on the payload is derived, and the lengths are 0 until that is known.
@@ -334,23 +365,30 @@ impl Derive for Verbatim {
 pub(super) struct Template;
 
 impl Derive for Template {
-    #[inline]
-    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
-        header.chain(slot, *offsets);
+    #[inline(always)]
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets) {
+        header.chain(slot, offsets);
         header.count(0, 0);
     }
 }
 
-/// Everything is derived, for an end that [`check_lengths`] has passed.
+/// Everything is derived, for this many bytes from the start of the BTH through the ICRC.
 #[derive(Clone, Copy)]
-pub(super) struct EndingAt(pub(super) usize);
+pub(super) struct Carrying<const LACKS_PAYLOAD: bool = false>(pub(super) u32);
 
-impl Derive for EndingAt {
+impl<const LACKS_PAYLOAD: bool> Derive for Carrying<LACKS_PAYLOAD> {
+    const LACKS_PAYLOAD: bool = LACKS_PAYLOAD;
+
     #[inline(always)]
-    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: impl Offsets) {
-        header.chain(slot, *offsets);
-        header.count(offsets.of(slot).unwrap_or(0), self.0);
+    fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets) {
+        header.chain(slot, offsets);
+        header.count(offsets.of(slot).unwrap_or(0), offsets.bth().wrapping_add(self.0 as usize));
         header.sum();
+    }
+
+    #[inline(always)]
+    fn fits(self, offsets: HeaderOffsets) -> bool {
+        self.0 as usize <= max_end(offsets).wrapping_sub(offsets.bth())
     }
 }
 

@@ -1,63 +1,145 @@
 //! Moves an envelope's headers between their structs and the wire.
+//!
+//! The Ethernet header and its tags are handled apart from the headers that follow them. The code
+//! for each framing then has constant offsets, and is needed only once for any number of tags.
 
 use super::const_offsets::Offsets;
-use super::envelope::{Envelope, Vlans, for_each_header};
-use super::offsets::HeaderOffsets;
-use super::rules::Derive;
+use super::envelope::{Envelope, Vlans};
+use super::offsets::{HeaderOffsets, MAX_TAGS, link_size};
+use super::refusal::{Attempt, Refusal};
+use super::rules::{Derive, Rules};
 use super::slices::{from, from_mut};
-use crate::header::{Framing, Ipv4, Lrh, Opcode, Slot};
-use crate::table::Table;
+use crate::header::{Eth, EtherType, Framing, Ipv4, Lrh, Opcode, Slot};
+use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
-impl Envelope {
-    /// A copy with its fields derived. It is built afresh, because the compiler cannot keep an enum
-    /// in registers while it is edited.
-    #[inline(always)]
-    pub(super) fn derived(&self, derive: impl Derive) -> Self {
-        macro_rules! derived {
-            ($Variant:ident { $($header:ident: $Slot:ident),* $(; $vlans:ident)? }) => {{
-                let offsets = &self.offsets();
-                $(let mut $header = *$header; derive.apply(&mut $header, Slot::$Slot, offsets);)*
-                $(let $vlans = $vlans.derived(offsets, derive);)?
-                Self::$Variant { $($header,)* $($vlans)? }
-            }};
-        }
-        match self {
-            Self::IbLocal { lrh } => derived!(IbLocal { lrh: Lrh }),
-            Self::IbGlobal { lrh, grh } => derived!(IbGlobal { lrh: Lrh, grh: Grh }),
-            Self::RoceV1 { eth, vlans, grh } => derived!(RoceV1 { eth: Eth, grh: Grh; vlans }),
-            Self::RoceV2Ipv4 { eth, vlans, ipv4, udp } => {
-                derived!(RoceV2Ipv4 { eth: Eth, ipv4: Ipv4, udp: Udp; vlans })
+/// Runs the steps for the framing of `$envelope`, with `$offsets` counted from the LRH, the GRH or
+/// the IP header. A step that starts with `each` is run for each header from there on.
+macro_rules! for_the_framing {
+    ($envelope:expr, |$offsets:ident| { $($steps:tt)* }) => {
+        for_the_framing!(@arms $envelope, $offsets, [$($steps)*],
+            IbLocal [lrh: Lrh],
+            IbGlobal [lrh: Lrh, grh: Grh],
+            RoceV1 [grh: Grh],
+            RoceV2Ipv4 [ipv4: Ipv4, udp: Udp],
+            RoceV2Ipv6 [ipv6: Ipv6, udp: Udp]
+        )
+    };
+    (@arms $envelope:expr, $offsets:ident, $steps:tt, $($Framing:ident [$($header:ident: $Slot:ident),*]),*) => {
+        match $envelope {$(
+            Envelope::$Framing { $($header,)* .. } => {
+                let $offsets = const { HeaderOffsets::framed(Framing::$Framing, 0) };
+                for_the_framing!(@steps [$($header: $Slot),*] $steps)
             }
-            Self::RoceV2Ipv6 { eth, vlans, ipv6, udp } => {
-                derived!(RoceV2Ipv6 { eth: Eth, ipv6: Ipv6, udp: Udp; vlans })
-            }
-        }
-    }
+        )*}
+    };
+    (@steps [$($header:ident: $Slot:ident),*] [each |$slot:ident, $name:ident| $body:block $($rest:tt)*]) => {{
+        $({
+            let ($slot, $name) = (Slot::$Slot, $header);
+            $body
+        })*
+        for_the_framing!(@steps [$($header: $Slot),*] [$($rest)*])
+    }};
+    (@steps $headers:tt [$step:stmt; $($rest:tt)*]) => {{
+        $step
+        for_the_framing!(@steps $headers [$($rest)*])
+    }};
+    (@steps $headers:tt [$($last:expr)?]) => { ($($last)?) };
+}
 
-    /// Requires that every value fits its field, apart from those that will be derived.
-    #[inline(always)]
-    pub(super) fn check<O: Offsets>(
-        &self,
-        offsets: O,
-        derive: impl Derive,
-    ) -> Result<(), O::Error> {
-        for_each_header!(self, |slot, header| offsets.has(slot) => {
-            let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
-            derive.apply(&mut header, slot, offsets);
-            header.check().map_err(|error| error.in_header(slot.name()).at(at))?;
+impl Envelope {
+    /// Fills in the derived fields, and requires that the others fit.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn derive(&mut self, derive: impl Derive) -> Result<(), Refusal> {
+        for_the_framing!(&mut *self, |offsets| {
+            if !derive.fits(offsets) {
+                return Err(Refusal::too_long());
+            };
+            each |slot, header| {
+                derive.apply(header, slot, offsets);
+                Refusal::check(header, slot)?;
+            }
         });
+        self.check_tags()?;
+        self.derive_link(derive);
         Ok(())
     }
 
-    /// Writes the headers that [`Self::check`] has passed, to a buffer that is long enough.
-    #[inline(always)]
-    pub(super) fn store(&self, offsets: impl Offsets, derive: impl Derive, buf: &mut [u8]) {
-        for_each_header!(self, |slot, header| offsets.has(slot) => {
-            let (mut header, at) = (*header, offsets.of(slot).unwrap_or(0));
-            derive.apply(&mut header, slot, offsets);
-            header.store(from_mut(buf, at));
+    /// Fills in the types of the Ethernet header and the tags.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn derive_link(&mut self, derive: impl Derive) {
+        let framing = self.framing();
+        if let Some((eth, vlans)) = self.link_mut() {
+            (eth.ethertype, *vlans) = vlans.derived(eth, framing, derive);
+        }
+    }
+
+    /// Writes the headers to the start of `buf`, which must have room for `more` bytes after them,
+    /// and returns their size. Nothing is written if it fails.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn pack<D: Derive>(
+        &self,
+        derive: D,
+        more: usize,
+        buf: &mut [u8],
+    ) -> Result<usize, Refusal> {
+        self.check_tags()?;
+        let room = buf.len();
+        let size = for_the_framing!(self, |offsets| {
+            if !derive.fits(offsets) {
+                return Err(Refusal::too_long());
+            };
+            each |slot, header| {
+                Refusal::check(&derive.of(header, slot, offsets), slot)?;
+                if D::LACKS_PAYLOAD && let Err(error) = header.require_no_payload_sum() {
+                    return Err(Refusal::in_field(slot, error));
+                }
+            }
+            let network = if offsets.has_lrh() { 0 } else { link_size(self.tags()) };
+            let size = network.wrapping_add(offsets.bth());
+            if room < size.saturating_add(more) {
+                return Err(Refusal::short(room));
+            };
+            let target = from_mut(buf, network);
+            each |slot, header| {
+                store(&derive.of(header, slot, offsets), slot, offsets, target);
+            }
+            size
         });
+        if let Some((eth, vlans)) = self.link()
+            && let Some(target) = buf.first_chunk_mut::<{ link_size(MAX_TAGS) }>()
+        {
+            let (ethertype, vlans) = vlans.derived(eth, self.framing(), derive);
+            let offsets = const { HeaderOffsets::framed(Framing::RoceV1, link_size(MAX_TAGS)) };
+            match &vlans {
+                Vlans::None => {}
+                Vlans::One(tag) => store(tag, Slot::Vlan, offsets, target),
+                Vlans::Two(outer, inner) => {
+                    store(outer, Slot::Vlan, offsets, target);
+                    store(inner, Slot::Vlan2, offsets, target);
+                }
+            }
+            Eth { ethertype, ..*eth }.store(target);
+        }
+        Ok(size)
+    }
+
+    #[inline(always)]
+    fn check_tags(&self) -> Result<(), Refusal> {
+        let Some((_, vlans)) = self.link() else { return Ok(()) };
+        if let Vlans::One(outer) | Vlans::Two(outer, _) = vlans {
+            Refusal::check(outer, Slot::Vlan)?;
+        }
+        if let Vlans::Two(_, inner) = vlans {
+            Refusal::check(inner, Slot::Vlan2)?;
+        }
+        Ok(())
+    }
+
+    /// What [`Refusal::explain`] needs. See [`Attempt`].
+    #[inline(always)]
+    pub(super) fn attempt(&self, carried: usize, written: usize) -> Attempt {
+        Attempt { framing: self.framing(), tags: self.tags(), carried, written }
     }
 
     /// Requires that an envelope can hold the headers at `offsets`, and gives their framing.
@@ -83,8 +165,8 @@ impl Envelope {
     }
 
     /// Reads the headers that [`Self::check_headers`] has passed.
-    #[inline]
-    pub(super) fn load(framing: Framing, offsets: impl Offsets, bytes: &[u8]) -> Self {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn load<O: Offsets>(framing: Framing, offsets: O, bytes: &[u8]) -> Self {
         // This avoids `Table::load`, which returns a small header shifted into one register.
         macro_rules! at {
             ($Slot:ident) => {
@@ -102,31 +184,51 @@ impl Envelope {
             1 => Vlans::One(at!(Vlan)),
             _ => Vlans::Two(at!(Vlan), at!(Vlan2)),
         };
-        match framing {
-            Framing::IbLocal => Self::IbLocal { lrh: at!(Lrh) },
-            Framing::IbGlobal => Self::IbGlobal { lrh: at!(Lrh), grh: at!(Grh) },
-            Framing::RoceV1 => Self::RoceV1 { eth: at!(Eth), vlans, grh: at!(Grh) },
-            Framing::RoceV2Ipv4 => {
-                Self::RoceV2Ipv4 { eth: at!(Eth), vlans, ipv4: at!(Ipv4), udp: at!(Udp) }
-            }
-            Framing::RoceV2Ipv6 => {
-                Self::RoceV2Ipv6 { eth: at!(Eth), vlans, ipv6: at!(Ipv6), udp: at!(Udp) }
-            }
+        // Where the framing is a constant, the other variants must not be compiled at all. The
+        // compiler would cut this one's fields wherever theirs end.
+        macro_rules! is {
+            ($Framing:ident) => {
+                const { matches!(O::FRAMING, None | Some(Framing::$Framing)) }
+                &&(const { O::FRAMING.is_some() } || framing == Framing::$Framing)
+            };
+        }
+        if is!(IbGlobal) {
+            Self::IbGlobal { lrh: at!(Lrh), grh: at!(Grh) }
+        } else if is!(RoceV1) {
+            Self::RoceV1 { eth: at!(Eth), vlans, grh: at!(Grh) }
+        } else if is!(RoceV2Ipv4) {
+            Self::RoceV2Ipv4 { eth: at!(Eth), vlans, ipv4: at!(Ipv4), udp: at!(Udp) }
+        } else if is!(RoceV2Ipv6) {
+            Self::RoceV2Ipv6 { eth: at!(Eth), vlans, ipv6: at!(Ipv6), udp: at!(Udp) }
+        } else {
+            Self::IbLocal { lrh: at!(Lrh) }
         }
     }
 }
 
 impl Vlans {
-    #[inline]
-    fn derived(mut self, offsets: impl Offsets, derive: impl Derive) -> Self {
-        if let Self::One(outer) | Self::Two(outer, _) = &mut self {
-            derive.apply(outer, Slot::Vlan, offsets);
+    /// The type in `eth` and these tags, both derived.
+    #[inline(always)]
+    fn derived(&self, eth: &Eth, framing: Framing, derive: impl Derive) -> (EtherType, Self) {
+        macro_rules! of {
+            ($header:ident, $Slot:ident, $tags:literal) => {
+                derive.of($header, Slot::$Slot, HeaderOffsets::framed(framing, link_size($tags)))
+            };
         }
-        if let Self::Two(_, inner) = &mut self {
-            derive.apply(inner, Slot::Vlan2, offsets);
+        match self {
+            Self::None => (of!(eth, Eth, 0).ethertype, Self::None),
+            Self::One(tag) => (of!(eth, Eth, 1).ethertype, Self::One(of!(tag, Vlan, 1))),
+            Self::Two(outer, inner) => {
+                rarely();
+                (of!(eth, Eth, 2).ethertype, Self::Two(of!(outer, Vlan, 2), of!(inner, Vlan2, 2)))
+            }
         }
-        self
     }
+}
+
+#[inline(always)]
+fn store(header: &impl Table, slot: Slot, offsets: HeaderOffsets, buf: &mut [u8]) {
+    header.store(from_mut(buf, offsets.of(slot).unwrap_or(0)));
 }
 
 /// The error for work that needs the envelope of a packet which starts at its BTH.

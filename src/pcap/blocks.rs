@@ -69,17 +69,55 @@ impl<R: Read> Blocks<R> {
         Ok(None)
     }
 
+    /// Goes on in another buffer, to which it moves what is unread, and gives back the one it had.
+    #[cfg(feature = "cli")]
+    pub(crate) fn read_into(&mut self, mut buffer: Vec<u8>) -> Vec<u8> {
+        let unread = &self.buffer[self.unread.clone()];
+        buffer.resize(buffer.len().max(unread.len()), 0);
+        buffer[..unread.len()].copy_from_slice(unread);
+        self.unread = 0..unread.len();
+        std::mem::replace(&mut self.buffer, buffer)
+    }
+
+    /// Gives the place and the link of each frame in the buffer, and reads only until it has one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn each_record_read(
+        &mut self,
+        mut visit: impl FnMut(Range<usize>, Result<crate::packet::Link, crate::frame::Unsupported>),
+    ) -> Result<()> {
+        let earlier = self.records;
+        loop {
+            while let Some((range, _)) = self.next_plain_record() {
+                visit(range, Ok(crate::packet::Link::Ethernet));
+            }
+            match self.parse_block() {
+                Ok((len, record)) => {
+                    let start = self.advance(len, record.is_some()).start;
+                    if let Some(Record { range, link, .. }) = record {
+                        visit(start + range.start..start + range.end, link);
+                    }
+                }
+                Err(stop) if self.records == earlier && self.read_more(stop)? => {}
+                Err(_) => return Ok(()),
+            }
+        }
+    }
+
+    #[inline]
+    fn parse_block(&mut self) -> Parsed {
+        let unread = &self.buffer[self.unread.clone()];
+        match &mut self.container {
+            Container::Pcap(header) => header.parse_record(unread),
+            Container::PcapNg(section) => section.parse_block(unread),
+            Container::Unread => self.container.start(unread),
+        }
+    }
+
     /// Where in the buffer the next block is, be it a file header, a record or any other.
     #[inline]
     pub(crate) fn next_block(&mut self) -> Result<Option<(Range<usize>, Option<Record>)>> {
         loop {
-            let unread = &self.buffer[self.unread.clone()];
-            let parsed = match &mut self.container {
-                Container::Pcap(header) => header.parse_record(unread),
-                Container::PcapNg(section) => section.parse_block(unread),
-                Container::Unread => self.container.start(unread),
-            };
-            match parsed {
+            match self.parse_block() {
                 Ok((len, record)) => {
                     return Ok(Some((self.advance(len, record.is_some()), record)));
                 }

@@ -44,7 +44,7 @@ layout! {
 /// What a block of a capture holds.
 #[derive(Clone, Debug)]
 pub(crate) struct Record {
-    link: Result<Link, Unsupported>,
+    pub(crate) link: Result<Link, Unsupported>,
     /// Where the frame is in the block.
     pub(crate) range: Range<usize>,
     pub(crate) time: Option<Duration>,

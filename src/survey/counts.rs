@@ -39,6 +39,12 @@ impl FrameCounts {
         self.count_other(frame)
     }
 
+    /// Counts frames that each hold a packet.
+    pub fn count_packets(&mut self, count: u64) {
+        self.frames += count;
+        self.packets += count;
+    }
+
     fn count_other(&mut self, frame: &Frame<'_>) -> Option<Doubt> {
         let content = Content::of_frame(frame);
         match content {

@@ -23,23 +23,20 @@ pub struct Accessor<H, T> {
 }
 
 impl<H: Table, T: FieldType> Accessor<H, T> {
-    /// The one of the declared `rows` of `H` that starts at bit `offset`.
+    /// The one of the declared `rows` of `H` that is `field`. That is a copy, so that a program which
+    /// uses one field need not hold all the rows.
     #[doc(hidden)]
-    pub const fn at(rows: &'static [Declared], offset: u32) -> Self {
+    pub const fn at(rows: &[Declared], field: &'static Field<'static>) -> Self {
         const fn place<H: Table>(row: &Declared) -> Place {
             Place::new(H::LAYOUT.order(), H::SIZE, row.field.offset(), row.field.width())
                 .holding_elements(matches!(row.shape, Shape::Array(..)))
         }
-        let mut index = 0;
-        while index + 1 < rows.len() && rows[index].field.offset() != offset {
-            index += 1;
-        }
-        let row = &rows[index];
+        let row = Declared::starting_at(rows, field.offset());
         let rest = match row.partner(rows) {
             Some(rest @ Declared { part: Some(part), .. }) => Some((*part, place::<H>(rest))),
             _ => None,
         };
-        Self { field: &row.field, place: place::<H>(row), rest, types: PhantomData }
+        Self { field, place: place::<H>(row), rest, types: PhantomData }
     }
 
     /// The field's row in its table. For an array or a nested table, whose rows the layout lists one
@@ -124,6 +121,13 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
             _ if self.place.holds_elements() => value.append_elements_to(self.width(), writer),
             _ => value.append_to(self.width(), writer),
         }
+    }
+
+    /// Whether the type has values that the row does not. Leaving the other rows out of a check
+    /// keeps the compiler from loading them long before they are needed.
+    #[doc(hidden)]
+    pub const fn can_misfit(&self) -> bool {
+        !matches!(T::SHAPE, Shape::Single(_)) || self.width() < T::BITS
     }
 
     #[doc(hidden)]

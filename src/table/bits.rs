@@ -117,6 +117,14 @@ pub(super) const fn set_chunk<const N: usize>(buf: &mut [u8], at: usize, value: 
     }
 }
 
+/// `N` bytes in memory order, as the low ones of a little-endian word.
+#[inline(always)]
+pub(super) const fn word<const N: usize>(bytes: &[u8], at: usize) -> u64 {
+    let mut word = [0; 8];
+    set_chunk(&mut word, 0, chunk::<N>(bytes, at));
+    u64::from_le_bytes(word)
+}
+
 /// The eight bytes that end with a row, for tables that are interpreted. They need no knowledge of
 /// the table's size, since they never reach past its end unless it is smaller than they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +152,19 @@ impl Window {
     #[inline(always)]
     pub(super) const fn start(self) -> usize {
         self.start as usize
+    }
+
+    #[inline(always)]
+    pub(super) const fn lies_in(self, bytes: &[u8]) -> bool {
+        self.start as u64 + 8 <= bytes.len() as u64
+    }
+
+    /// Replaces the row, whose largest value is `max`.
+    #[inline(always)]
+    pub(super) const fn replace(self, order: Order, buf: &mut [u8], max: u64, value: u64) {
+        let (word, shift) = (order.decode(chunk(buf, self.start())), self.shift as u32);
+        let word = word & !max.wrapping_shl(shift) | value.wrapping_shl(shift);
+        set_chunk(buf, self.start(), order.encode(word));
     }
 
     /// The row in the low bits, with its neighbours above it.

@@ -40,6 +40,20 @@ impl Declared {
         Self { field, shape: Shape::Single(field), format: None, part: None }
     }
 
+    /// The one of `rows` that starts at bit `offset`.
+    pub const fn starting_at(rows: &[Self], offset: u32) -> &Self {
+        let mut index = 0;
+        while index + 1 < rows.len() && rows[index].field.offset() != offset {
+            index += 1;
+        }
+        &rows[index]
+    }
+
+    /// The row as a layout would list it.
+    pub const fn field(&self) -> Field<'static> {
+        self.field
+    }
+
     /// Gives the row its name and type.
     pub const fn named<T: FieldType>(self, identifier: &'static str) -> Self {
         let field = Field::of::<T>(plain(identifier), self.field.offset(), self.field.width());
@@ -303,9 +317,11 @@ macro_rules! __flatten {
         const __SIZES: (usize, usize) = __Flattener::measure(__SOURCE);
         #[allow(long_running_const_eval)]
         const __NAMES: &[u8; __SIZES.0] = &__Flattener::names(__SOURCE);
+        // A constant would be copied into each unit of code that uses it, and every copy of its
+        // pointers would have to be relocated when the program starts.
         #[allow(long_running_const_eval)]
-        const __ROWS: &[$crate::table::Field<'static>; __SIZES.1] =
-            &__Flattener::rows(__SOURCE, __NAMES);
-        __ROWS
+        static __ROWS: [$crate::table::Field<'static>; __SIZES.1] =
+            __Flattener::rows(__SOURCE, __NAMES);
+        &__ROWS
     }};
 }

@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-use super::bits::{Order, Window, max_value, sign_extend};
+use super::bits::{max_value, sign_extend};
+use super::interpreter::Steps;
 
 /// What a row holds, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,16 +48,13 @@ pub struct Field<'a> {
     pub(super) name: &'a str,
     pub(super) codes: &'a [(u64, &'a str)],
     pub(super) max: u64,
-    /// Integers below this fit. It is 0 for a row of bytes, so one comparison checks both.
-    pub(super) bound: u64,
     offset: u32,
     width: u32,
     /// The most bits that an integer type holds, or the exact size of a type of bytes.
     pub(super) type_bits: u32,
     format: Format,
     reserved: bool,
-    /// For each order, the eight bytes that hold an integer row.
-    pub(super) windows: [Window; 3],
+    pub(super) steps: Steps,
 }
 
 impl<'a> Field<'a> {
@@ -83,15 +81,9 @@ impl<'a> Field<'a> {
             Format::Decimal if width > 16 => Format::Hex,
             other => other,
         };
-        let int_width = if format.is_bytes() { u32::MAX } else { width };
-        let windows = [
-            Window::new(Order::Network, offset, int_width),
-            Window::new(Order::LittleEndian, offset, int_width),
-            Window::new(Order::DwordLsbFirst, offset, int_width),
-        ];
         let (max, codes) = (max_value(width), &[]);
-        let bound = if format.is_bytes() { 0 } else { max.saturating_add(1) };
-        Self { name, codes, max, bound, offset, width, type_bits, format, reserved: false, windows }
+        let steps = Steps::new(offset, width, format.is_bytes());
+        Self { name, codes, max, offset, width, type_bits, format, reserved: false, steps }
     }
 
     /// Overrides how a row of the macro is shown. A format of the wrong sort fails the table.
@@ -134,8 +126,8 @@ impl<'a> Field<'a> {
         name: &'b str,
         codes: &'b [(u64, &'b str)],
     ) -> Field<'b> {
-        let Self { max, bound, offset, width, type_bits, format, reserved, windows, .. } = self;
-        Field { name, codes, max, bound, offset, width, type_bits, format, reserved, windows }
+        let Self { max, offset, width, type_bits, format, reserved, steps, .. } = self;
+        Field { name, codes, max, offset, width, type_bits, format, reserved, steps }
     }
 
     /// The name, or `None` for a reserved row.
@@ -157,6 +149,10 @@ impl<'a> Field<'a> {
     #[inline(always)]
     pub const fn width(&self) -> u32 {
         self.width
+    }
+
+    pub(crate) const fn max(&self) -> u64 {
+        self.max
     }
 
     /// How the row is shown.

@@ -5,8 +5,8 @@ use core::ops::Range;
 
 use super::bits::Order;
 use super::check::{check_names, check_places};
-use super::writer::Writer;
-use super::{Field, Value, display_with, rarely};
+use super::interpreter::{fits, load, load_all, replace, store_all};
+use super::{Field, Value, display_with};
 use crate::{Error, ErrorKind, Result};
 
 /// A table's name, size, bit order and rows.
@@ -145,6 +145,7 @@ impl<'a> Layout<'a> {
     /// # Errors
     ///
     /// If `buf` is shorter than the table, there is no such row, or the value does not fit it.
+    #[inline]
     pub fn set(&self, row: usize, buf: &mut [u8], value: Value<'_>) -> Result<()> {
         self.require(buf)?;
         let field = self.field(row)?;
@@ -152,7 +153,9 @@ impl<'a> Layout<'a> {
             return Err(self.misfit(row, field, value));
         }
         match value {
-            Value::Int(int) => self.order.replace(buf, field.offset(), field.width(), int),
+            Value::Int(int) => {
+                replace(self.order, field, buf.get_mut(..self.size).unwrap_or_default(), int)
+            }
             Value::Bytes(bytes) => {
                 let target = buf.get_mut(self.span(field)).unwrap_or_default();
                 target.iter_mut().zip(bytes).for_each(|(old, new)| *old = *new);
@@ -167,15 +170,11 @@ impl<'a> Layout<'a> {
     ///
     /// If `bytes` is shorter than the table, or `values` has another length than the rows.
     #[doc(alias = "ib_unpack")]
+    #[inline]
     pub fn unpack<'b>(&self, bytes: &'b [u8], values: &mut [Value<'b>]) -> Result<()> {
         let bytes = self.require(bytes)?;
         self.require_count(values)?;
-        // A constant order gives each of the three its own tight loop.
-        match self.order {
-            Order::Network => self.load_all(Order::Network, bytes, values),
-            Order::LittleEndian => self.load_all(Order::LittleEndian, bytes, values),
-            Order::DwordLsbFirst => self.load_all(Order::DwordLsbFirst, bytes, values),
-        }
+        load_all(self.order, self.fields, bytes, values);
         Ok(())
     }
 
@@ -186,14 +185,16 @@ impl<'a> Layout<'a> {
     /// If `buf` is short, `values` has another length than the rows, or a value does not fit its
     /// row. In the last case, the table's bytes are left as zeros.
     #[doc(alias = "ib_pack")]
+    #[inline]
     pub fn pack(&self, values: &[Value<'_>], buf: &mut [u8]) -> Result<usize> {
         self.require(buf)?;
         self.require_count(values)?;
-        let stored = match self.order {
-            Order::Network => self.store_all(Order::Network, values, buf),
-            Order::LittleEndian => self.store_all(Order::LittleEndian, values, buf),
-            Order::DwordLsbFirst => self.store_all(Order::DwordLsbFirst, values, buf),
-        };
+        let stored = store_all(
+            self.order,
+            self.fields,
+            values,
+            buf.get_mut(..self.size).unwrap_or_default(),
+        );
         if stored { Ok(self.size) } else { Err(self.abandon(values, buf)) }
     }
 
@@ -250,47 +251,6 @@ impl<'a> Layout<'a> {
             }?;
             error.write_cause(f)
         })
-    }
-
-    #[inline(always)]
-    fn load_all<'b>(&self, order: Order, bytes: &'b [u8], values: &mut [Value<'b>]) {
-        // This is a separate path, so that the usual loop knows that the table is long enough.
-        if bytes.len() < 8 {
-            self.fields
-                .iter()
-                .zip(values)
-                .for_each(|(field, value)| load_without_window(value, order, field, bytes));
-        } else {
-            // Two at a time halves the cost of the loop itself.
-            let ((fields, last_field), (values, last_value)) =
-                (self.fields.as_chunks::<2>(), values.as_chunks_mut::<2>());
-            for ([first, second], [one, two]) in fields.iter().zip(values) {
-                load_into(one, order, first, bytes);
-                load_into(two, order, second, bytes);
-            }
-            if let ([field], [value]) = (last_field, last_value) {
-                load_into(value, order, field, bytes);
-            }
-        }
-    }
-
-    /// Checks as it writes, since a pass to check first would add half to the time.
-    #[inline(always)]
-    fn store_all(&self, order: Order, values: &[Value<'_>], buf: &mut [u8]) -> bool {
-        let mut writer = Writer::new(order, buf);
-        let ((fields, last_field), (values, last_value)) =
-            (self.fields.as_chunks::<2>(), values.as_chunks::<2>());
-        for ([first, second], [one, two]) in fields.iter().zip(values) {
-            if !append(&mut writer, first, one) || !append(&mut writer, second, two) {
-                return false;
-            }
-        }
-        let stored = match (last_field, last_value) {
-            ([field], [value]) => append(&mut writer, field, value),
-            _ => true,
-        };
-        writer.flush();
-        stored
     }
 
     /// Wipes a half-written table, and finds the value that stopped it.
@@ -351,65 +311,5 @@ impl Layout<'static> {
     ) -> Error {
         let error = Error::new(kind, &self.name).in_field(field.name_ref());
         error.values(found, expected).at(self.span(field).start)
-    }
-}
-
-#[inline]
-fn load<'b>(order: Order, field: &Field<'_>, bytes: &'b [u8]) -> Value<'b> {
-    let mut value = Value::default();
-    load_into(&mut value, order, field, bytes);
-    value
-}
-
-#[inline(always)]
-fn load_into<'b>(value: &mut Value<'b>, order: Order, field: &Field<'_>, bytes: &'b [u8]) {
-    let window = field.windows[order as usize];
-    match bytes.len().checked_sub(8) {
-        Some(last) if window.start() <= last => {
-            *value = Value::Int(window.load(order, bytes) & field.max)
-        }
-        _ => load_without_window(value, order, field, bytes),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn load_without_window<'b>(
-    value: &mut Value<'b>,
-    order: Order,
-    field: &Field<'_>,
-    bytes: &'b [u8],
-) {
-    let (start, len) = (field.offset() as usize / 8, field.width() as usize / 8);
-    *value = if field.is_bytes() {
-        Value::Bytes(bytes.get(start..start + len).unwrap_or_default())
-    } else {
-        Value::Int(order.load(bytes, field.offset(), field.width()))
-    };
-}
-
-/// Writes a value, if it fits its row.
-#[inline(always)]
-fn append(writer: &mut Writer<'_>, field: &Field<'_>, value: &Value<'_>) -> bool {
-    if let Value::Int(int) = *value
-        && int < field.bound
-    {
-        writer.int(int, field.width());
-        return true;
-    }
-    rarely();
-    match *value {
-        _ if !fits(field, *value) => return false,
-        Value::Int(int) => writer.int(int, field.width()),
-        Value::Bytes(bytes) => writer.slice(bytes),
-    }
-    true
-}
-
-#[inline(always)]
-fn fits(field: &Field<'_>, value: Value<'_>) -> bool {
-    match value {
-        Value::Int(int) => !field.is_bytes() && int <= field.max,
-        Value::Bytes(bytes) => field.is_bytes() && bytes.len() == field.width() as usize / 8,
     }
 }

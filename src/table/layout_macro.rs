@@ -45,7 +45,9 @@
 macro_rules! layout {
     ($(
         $(#[$meta:meta])*
-        $vis:vis struct $Table:ident $(as $label:literal)? : $size:literal bytes, $order:ident {$(
+        $vis:vis struct $Table:ident $(as $label:literal)? : $size:literal bytes, $order:ident
+            // Words that only make the struct larger. See `Envelope`.
+            $(, @spare $spare:literal)? {$(
             // `$reserved` never matches. It is here so that reserved rows can be repeated over.
             $(_ $(@$reserved:tt)?)?
             $(.. $whole:ident . $part:ident)?
@@ -76,10 +78,16 @@ macro_rules! layout {
 
         impl $crate::table::__private::HasReserved for $Table {
             type Bytes = [u8; $crate::table::__private::room(
-                0 $($($(@$reserved)? + $crate::table::__private::stored_len($width))?)*,
+                &[$($($(@$reserved)? ($offset, $width),)?)*],
                 $size,
             )];
             const ZEROS: Self::Bytes = [0; ::core::mem::size_of::<Self::Bytes>()];
+            const MASK: Self::Bytes = $crate::table::__private::mask(
+                $crate::table::Order::$order,
+                &[$($($(@$reserved)? ($offset, $width),)?)*],
+            );
+            type Spare = ($([u32; $spare],)?);
+            const SPARE: Self::Spare = ($([0; $spare],)?);
         }
 
         impl $crate::table::__private::Declaration for $Table {
@@ -131,7 +139,10 @@ macro_rules! layout {
                 pub const $field: $crate::table::Accessor<Self, $Type> =
                     $crate::table::Accessor::at(
                         <Self as $crate::table::__private::Declaration>::ROWS,
-                        $offset,
+                        &const {
+                            let rows = <Self as $crate::table::__private::Declaration>::ROWS;
+                            $crate::table::__private::Declared::starting_at(rows, $offset).field()
+                        },
                     );
             )?)*
 
@@ -175,43 +186,32 @@ macro_rules! layout {
             // Unoptimised builds keep these three out of line, where they compile much faster.
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn check(&self) -> $crate::Result<()> {
-                $($($Table::$field.check(self.$field)?;)?)*
+                $($(if const { $Table::$field.can_misfit() } {
+                    $Table::$field.check(self.$field)?;
+                })?)*
                 ::core::result::Result::Ok(())
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn unpack(bytes: &[u8]) -> $crate::Result<Self> {
                 <Self as $crate::table::Table>::require(bytes)?;
-                let (mut kept, mut at) = ($crate::table::__private::Reserved::<Self>::ZERO, 0_usize);
-                $($($(@$reserved)?
-                    kept.keep::<{ $crate::table::__private::stored_len($width) }>(
-                        &mut at,
-                        &const {
-                            let order = $crate::table::Order::$order;
-                            $crate::table::__private::Place::new(order, $size, $offset, $width)
-                        },
-                        bytes,
-                    );
-                )?)*
                 // The struct is built directly in the result. Returned from a helper, a small struct would be shifted
                 // into one register and out again.
                 ::core::result::Result::Ok(Self {
                     $($($field: $Table::$field.load(bytes),)?)*
-                    _reserved: kept,
+                    _reserved: $crate::table::__private::Reserved::of(bytes),
                 })
             }
 
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn store(&self, buf: &mut [u8]) {
-                let order = $crate::table::Order::$order;
-                let mut writer = $crate::table::__private::Writer::new(order, buf);
-                let mut at = 0_usize;
+                let mut writer = self._reserved.writer($crate::table::Order::$order, buf);
                 $(
                     $($Table::$field.append(self.$field, false, &mut writer);)?
                     $($Table::$whole.append(self.$whole, true, &mut writer);)?
                     $($(@$reserved)?
-                        self._reserved.restore::<{ $crate::table::__private::stored_len($width) }>(
-                            &mut at, $width, &mut writer,
+                        self._reserved.restore::<{ $crate::table::__private::whole_bytes($width) }>(
+                            $offset, $width, &mut writer,
                         );
                     )?
                 )*

@@ -35,6 +35,7 @@ mod declaration;
 mod diagram;
 mod field;
 mod field_type;
+mod interpreter;
 mod layout;
 mod layout_macro;
 mod named_enum;
@@ -69,7 +70,7 @@ pub mod __private {
     pub use super::complaint::complaint;
     pub use super::declaration::{Declaration, Declared, Flattener, Part, Source, nests_defaults};
     pub use super::field_type::{Element, Misfit, Shape};
-    pub use super::reserved::{HasReserved, Reserved, room, stored_len};
+    pub use super::reserved::{HasReserved, Reserved, mask, room, whole_bytes};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;
 }

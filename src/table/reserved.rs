@@ -3,66 +3,117 @@
 use core::fmt::Debug;
 use core::hash::Hash;
 
-use super::bits::{Place, chunk, set_chunk};
+use super::bits::{Order, chunk, word};
 use super::writer::Writer;
 
-/// The bytes in which a reserved row of `width` bits is kept.
-pub const fn stored_len(width: u32) -> usize {
-    let bytes = width.div_ceil(8) as usize;
-    if width > 64 { bytes } else { bytes.next_power_of_two() }
-}
-
-/// The room for reserved rows that need `needed` bytes, in a table of `size` bytes.
+/// The bytes in which a table of `size` bytes keeps the bits of its reserved `rows`.
 ///
 /// The compiler moves a struct of eight bytes as one integer, shifting its fields in and out again.
 /// A spare byte keeps a header such as UDP's clear of that size.
-pub const fn room(needed: usize, size: usize) -> usize {
-    if needed == 0 && size == 8 { 1 } else { needed }
+pub const fn room(rows: &[(u32, u32)], size: usize) -> usize {
+    match rows {
+        [] if size == 8 => 1,
+        [] => 0,
+        _ => size,
+    }
 }
 
-/// Says how much room a table needs for its reserved rows.
+/// The bytes of a table in which just the bits of `rows` are set. Each is an offset and a width.
+pub const fn mask<const N: usize>(order: Order, mut rows: &[(u32, u32)]) -> [u8; N] {
+    let mut mask = [0; N];
+    while let [(offset, width), rest @ ..] = rows {
+        let (mut bit, end) = (*offset, offset.saturating_add(*width));
+        while bit < end && (bit as usize) < N * 8 {
+            let skipped = bit % 8;
+            let taken = if end - bit < 8 - skipped { end - bit } else { 8 - skipped };
+            let ones = u8::MAX >> (8 - taken);
+            let byte = order.span(bit, 1).start;
+            if byte < N {
+                mask[byte] |= match order {
+                    Order::Network => ones << (8 - skipped - taken),
+                    _ => ones << skipped,
+                };
+            }
+            bit += taken;
+        }
+        rows = rest;
+    }
+    mask
+}
+
+/// The whole bytes of a reserved row.
+pub const fn whole_bytes(width: u32) -> usize {
+    width as usize / 8
+}
+
+/// Says how a table keeps its reserved rows.
 pub trait HasReserved {
     /// An array of as many bytes as [`room`] gives.
     type Bytes: Copy + Debug + Eq + Hash + AsRef<[u8]> + AsMut<[u8]>;
     /// That array, filled with zeros.
     const ZEROS: Self::Bytes;
+    /// That array, with the reserved bits set.
+    const MASK: Self::Bytes;
+    /// What fills the struct out to a chosen size, which is `()` for most.
+    type Spare: Copy + Debug + Eq + Hash;
+    /// Its only value.
+    const SPARE: Self::Spare;
 }
 
-/// The values of all the reserved rows of the table `H`, end to end. Only unpacking fills it, so
-/// each value fits its row.
+/// The packed table `H` with only its reserved bits left, so that one OR puts back all those of a
+/// word. Only unpacking fills it.
 ///
 /// It is generic over the table and not over a length, because a constant expression in a field's
 /// type crashes rustc 1.95 on closures such as `|psn| Bth { psn, ..bth }`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Reserved<H: HasReserved>(H::Bytes);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reserved<H: HasReserved>(H::Bytes, H::Spare);
 
 impl<H: HasReserved> Reserved<H> {
     /// No bit set.
-    pub const ZERO: Self = Self(H::ZEROS);
+    pub const ZERO: Self = Self(H::ZEROS, H::SPARE);
 
-    /// Copies one row in, to the `N` bytes at the cursor `at`.
+    /// The reserved bits of a packed table.
     #[inline(always)]
-    pub fn keep<const N: usize>(&mut self, at: &mut usize, place: &Place, bytes: &[u8]) {
-        let kept: [u8; N] = if N > 8 {
-            place.load_bytes(bytes)
-        } else {
-            chunk(&place.load(bytes).to_le_bytes(), 0)
-        };
-        set_chunk(self.0.as_mut(), *at, kept);
-        *at = at.wrapping_add(N);
+    pub fn of(bytes: &[u8]) -> Self {
+        let mut kept = Self::ZERO;
+        let (words, rest) = kept.0.as_mut().as_chunks_mut::<8>();
+        let (halves, rest) = rest.as_chunks_mut::<4>();
+        let at = Self::keep(words, 0, bytes);
+        let at = Self::keep(halves, at, bytes);
+        Self::keep(rest.as_chunks_mut::<1>().0, at, bytes);
+        kept
     }
 
-    /// Writes one row out, from the `N` bytes at the cursor `at`.
     #[inline(always)]
-    pub fn restore<const N: usize>(&self, at: &mut usize, width: u32, writer: &mut Writer<'_>) {
-        let kept: [u8; N] = chunk(self.0.as_ref(), *at);
-        if N > 8 {
-            writer.array(kept);
-        } else {
-            let mut word = [0; 8];
-            set_chunk(&mut word, 0, kept);
-            writer.int(u64::from_le_bytes(word), width);
+    fn keep<const N: usize>(pieces: &mut [[u8; N]], mut at: usize, bytes: &[u8]) -> usize {
+        for piece in pieces {
+            let mask = H::MASK;
+            let kept = word::<N>(bytes, at) & word::<N>(mask.as_ref(), at);
+            *piece = chunk(&kept.to_le_bytes(), 0);
+            at = at.wrapping_add(N);
         }
-        *at = at.wrapping_add(N);
+        at
+    }
+
+    /// A writer that adds these bits to each word.
+    #[inline(always)]
+    pub fn writer<'a>(&'a self, order: Order, buf: &'a mut [u8]) -> Writer<'a> {
+        Writer::new(order, buf, self.0.as_ref())
+    }
+
+    /// Writes one reserved row, which has `N` whole bytes.
+    #[inline(always)]
+    pub fn restore<const N: usize>(&self, offset: u32, width: u32, writer: &mut Writer<'_>) {
+        if width > u64::BITS {
+            writer.array::<N>(chunk(self.0.as_ref(), offset as usize / 8));
+        } else {
+            writer.int(0, width);
+        }
+    }
+}
+
+impl<H: HasReserved> Debug for Reserved<H> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_tuple("Reserved").field(&self.0).finish()
     }
 }

@@ -221,9 +221,7 @@ fn an_element_is_named_by_its_index_in_decimal() {
 }
 
 #[test]
-fn reserved_bits_of_any_width_are_kept_in_the_least_room() {
-    use super::reserved::stored_len;
-    assert_eq!([1, 8, 9, 17, 33, 64, 72, 136].map(stored_len), [1, 1, 2, 4, 8, 8, 9, 17]);
+fn reserved_bits_of_any_width_are_kept() {
     crate::layout! {
         struct Gaps as "gaps": 22 bytes, LittleEndian {
             _        = 0, 3;

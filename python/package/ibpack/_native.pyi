@@ -18,6 +18,7 @@ __all__ = [
     "Header",
     "Judge",
     "Packet",
+    "Prepared",
     "RandomPackets",
     "Reader",
     "Segments",
@@ -36,6 +37,7 @@ __all__ = [
     "large_send",
     "load_layouts",
     "parse",
+    "prepare",
     "random_packets",
     "read",
     "restore_packet",
@@ -148,6 +150,13 @@ class RandomPackets(Generic[_T_co]):
     def __iter__(self) -> Self: ...
     def __next__(self) -> _T_co: ...
 
+@final
+class Prepared:
+    def pack(
+        self, psn: int, payload: BytesLike | None = None, fields: Fields | None = None, **keywords: Value
+    ) -> bytes: ...
+
+def prepare(framing: str, fields: Fields | None = None, *, dialect: _Dialect = None, **keywords: Value) -> Prepared: ...
 def build(
     framing: str,
     fields: Fields | None = None,

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use self::mads::MAD_WRAPPER;
 use self::mads::Mads;
 pub use self::options::ReadAs;
-pub use self::source::open;
+pub use self::source::{Opened, open};
 use crate::capture::{Frame, Reader};
 use crate::cli::output::Stdout;
 use crate::cli::tables::Tables;
@@ -24,6 +24,7 @@ use crate::text::Marker;
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
     pub tally: Tally,
+    pub is_file: bool,
     mads: Option<Mads>,
 }
 
@@ -43,12 +44,13 @@ pub enum Found<'a, 'p> {
 
 impl Input {
     pub fn open(path: &Path, options: ReadAs<'_>, out: &Stdout) -> Result<Self> {
-        let (name, source) = open(path, out)?;
-        let reader = Reader::new(source, options).with_context(|| name.clone())?;
+        let Opened { name, bytes, is_file } = open(path, out)?;
+        let reader = Reader::new(bytes, options).with_context(|| name.clone())?;
         let is_pasted = !reader.is_capture() && reader.marker().is_none();
         Ok(Self {
             reader,
             tally: Tally { name, counts: FrameCounts::default(), is_pasted },
+            is_file,
             mads: None,
         })
     }
@@ -84,13 +86,7 @@ impl Input {
             Some(mads) => mads.next_frame(&mut self.reader).with_context(name)?,
         };
         let Some(frame) = frame else { return Ok(None) };
-        let packet = frame.packet();
-        let found = match (&packet, self.tally.counts.count(&frame, packet.is_some())) {
-            (Some(packet), _) => Found::Packet(packet),
-            (_, Some(doubt)) => Found::Doubt(doubt),
-            _ => Found::OtherTraffic,
-        };
-        visit(&frame, found).map(Some)
+        self.tally.visit(&frame, visit).map(Some)
     }
 
     /// Calls `visit` with each frame and any packet in it, and then says what was skipped.
@@ -110,6 +106,22 @@ impl Input {
 }
 
 impl Tally {
+    /// Counts a frame, and calls `visit` with what it holds.
+    #[inline]
+    pub fn visit<T>(
+        &mut self,
+        frame: &Frame<'_>,
+        visit: impl FnOnce(&Frame<'_>, Found<'_, '_>) -> T,
+    ) -> T {
+        let packet = frame.packet();
+        let found = match (&packet, self.counts.count(frame, packet.is_some())) {
+            (Some(packet), _) => Found::Packet(packet),
+            (_, Some(doubt)) => Found::Doubt(doubt),
+            _ => Found::OtherTraffic,
+        };
+        visit(frame, found)
+    }
+
     /// Fails if there was no RDMA packet, and mentions what was skipped that may have held some.
     pub fn finish(&self, out: &Stdout) -> Result<()> {
         self.require_packets()?;

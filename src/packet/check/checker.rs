@@ -31,14 +31,14 @@ pub(super) struct Checker<'a, O, F> {
 }
 
 impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(offsets: O, packet: &Packet<'a>, report: F) -> Self {
         let Packet { bytes, bounds } = *packet;
         Self { offsets, bytes, opcode: bounds.info(), end: bounds.end(), report }
     }
 
     /// `right_icrc` is that of a bare packet, if it is known.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn run(mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         for_each_ruled_header!(self.offsets, |H, at| self.fixed_fields::<H>(at));
         for_each_ruled_header!(self.offsets, |H, at| if let Some(length) = H::LENGTH {
@@ -52,22 +52,26 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         self.crcs(right_icrc);
     }
 
-    #[inline]
+    #[inline(always)]
     fn fixed_fields<H: Rules>(&mut self, at: usize) {
         // Parsing has checked the port, which a dialect can change.
         let header = from(self.bytes, at).get(..H::SIZE).filter(|_| H::SLOT != Slot::Udp);
         let Some(header) = header else { return };
-        H::check_fixed(header, |problem| {
-            // We never build IPv4 options, but a packet that has them is right.
-            let has_options = H::SLOT == Slot::Ipv4 && Ipv4::ihl.load(header) > Ipv4::MIN_IHL;
-            if !(has_options && problem.kind == Kind::LengthTooShort) {
-                (self.report)(problem);
-            }
-        });
+        H::check_fixed(
+            header,
+            #[inline(always)]
+            |problem| {
+                // We never build IPv4 options, but a packet that has them is right.
+                let has_options = H::SLOT == Slot::Ipv4 && Ipv4::ihl.load(header) > Ipv4::MIN_IHL;
+                if !(has_options && problem.kind == Kind::LengthTooShort) {
+                    (self.report)(problem);
+                }
+            },
+        );
     }
 
     /// The first length says where the packet ends, and a second one has to agree.
-    #[inline]
+    #[inline(always)]
     fn length<H: Rules>(&mut self, length: Length<H>, at: usize) {
         let Some(claimed) = length.claimed_end(self.bytes, at) else { return };
         let wrong = if at == self.offsets.network() {
@@ -91,7 +95,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     }
 
     /// What is wrong with an end, and the nearest one that is right.
-    #[inline]
+    #[inline(always)]
     fn judge_end(&self, end: usize) -> Option<(Kind, usize)> {
         let least = match self.bytes.get(self.offsets.bth()) {
             Some(_opcode) => self.offsets.headers_end(self.opcode) + self.offsets.icrc_size(),
@@ -104,7 +108,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         (missing != 0).then_some((Kind::LengthUnaligned, end.wrapping_add(missing)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn transport(&mut self) {
         let (true, Ok(bth)) =
             (self.offsets.has_bth(), Bth::unpack(from(self.bytes, self.offsets.bth())))
@@ -128,7 +132,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn ipv4_checksum(&mut self) {
         // Summing with the field in place accepts both of ones' complement's zeros.
         if let Some(header) = ipv4_header(self.offsets, self.bytes)
@@ -139,7 +143,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         let offsets = self.offsets;
         if offsets.has_ipv6_extensions() {
@@ -158,7 +162,11 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
                 }
                 _ => {}
             }
-            if let Some(right) = right_icrc.or_else(|| compute_icrc(offsets, front, no_pieces()))
+            let right_icrc = match right_icrc {
+                None => compute_icrc(offsets, front, no_pieces()),
+                known => known,
+            };
+            if let Some(right) = right_icrc
                 && right != icrc
             {
                 let [found, right] = [icrc, right].map(|crc| u32::from_be_bytes(crc).into());
@@ -175,7 +183,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn blame<H: Table, T: FieldType>(
         &mut self,
         kind: Kind,

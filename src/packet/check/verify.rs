@@ -4,23 +4,22 @@ use super::checker::Checker;
 use super::report::Report;
 use crate::Result;
 use crate::checksum::ICRC_SIZE;
-use crate::header::{Bth, SlotSet};
+use crate::header::Bth;
 use crate::packet::const_offsets::{Offsets, with_const_offsets};
 use crate::packet::envelope::Envelope;
 use crate::packet::fill::{compute_icrc, fill_udp_port};
 use crate::packet::offsets::{MAX_ENVELOPE, PacketKind};
-use crate::packet::problem::Problem;
+use crate::packet::problem::{Problem, ProblemKind};
 use crate::packet::read::parse::Packet;
-use crate::packet::rules::{EndingAt, check_lengths};
+use crate::packet::rules::Carrying;
 use crate::packet::slices::put;
-use crate::table::rarely;
 
 impl<'a> Packet<'a> {
     /// Checks the CRCs, checksums, lengths, pad, payload size, versions and opcode.
     ///
     /// Reserved bits, the UDP source port and the trailer are not judged. A packet that was parsed
     /// from its BTH on is never good, since its ICRC needs [`verify_in`](Self::verify_in).
-    #[inline]
+    #[inline(always)]
     pub fn verify(&self) -> Report<'a> {
         Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None, is_strict: false }
     }
@@ -40,11 +39,11 @@ impl<'a> Packet<'a> {
             return Ok(self.verify());
         };
         let offsets = &envelope.offsets();
-        let derive @ EndingAt(end) = EndingAt(offsets.bth().wrapping_add(self.bytes.len()));
-        check_lengths(offsets, end, SlotSet::EMPTY)?;
-        envelope.check(offsets, derive)?;
-        let mut front = [0; MAX_ENVELOPE + Bth::SIZE];
-        envelope.store(offsets, derive, &mut front);
+        let (carried, mut front) = (self.bytes.len(), [0; MAX_ENVELOPE + Bth::SIZE]);
+        let derive: Carrying = Carrying(carried.try_into().unwrap_or(u32::MAX));
+        envelope
+            .pack(derive, 0, &mut front)
+            .map_err(|refusal| refusal.explain(envelope.attempt(carried, 0)))?;
         fill_udp_port(offsets, &mut front, self.bounds.dialect.udp_port());
         let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
         let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();
@@ -54,7 +53,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Whether the ICRC is there and is wrong, at less cost than all the checks take.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_wrong_icrc(&self) -> bool {
         !self.bounds.offsets.has_ipv6_extensions()
             && self.right_icrc().zip(self.icrc()).is_some_and(|(right, found)| right != found)
@@ -80,14 +79,24 @@ impl<'a> Packet<'a> {
         self.run_checks(&self.bounds.offsets, None) | overlong
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_checks(&self, offsets: impl Offsets, right_icrc: Option<[u8; ICRC_SIZE]>) -> u32 {
         let mut kinds = 0;
-        let report = |problem: Problem| {
-            rarely();
-            kinds |= problem.kind.bit();
-        };
-        Checker::new(offsets, self, report).run(right_icrc);
+        Checker::new(
+            offsets,
+            self,
+            #[inline(always)]
+            |problem: Problem| kinds |= bit_of(problem.kind),
+        )
+        .run(right_icrc);
         kinds
     }
+}
+
+/// As a call, this keeps each check a branch that is not taken. The compiler would otherwise work
+/// out every bit with conditional moves.
+#[cold]
+#[inline(never)]
+fn bit_of(kind: ProblemKind) -> u32 {
+    kind.bit()
 }

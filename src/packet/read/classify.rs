@@ -8,8 +8,41 @@ use crate::packet::slices::from;
 use crate::table::{Accessor, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
+/// Runs `$work` with `$offsets` bound to the offsets that [`classify`] would give, as constants. It
+/// does nothing unless the frame starts with an LRH, or with Ethernet and one tag at most.
+macro_rules! with_usual_offsets {
+    ($link:expr, $bytes:expr, |$offsets:ident| $work:expr) => {{
+        use $crate::header::{Eth, Framing, Lrh, Vlan};
+        use $crate::packet::offsets::link_size;
+        use $crate::packet::rules::Next;
+        match $link {
+            Link::Ethernet if $bytes.len() >= link_size(1) => match Eth::ethertype.load($bytes) {
+                first if first.is_tag() => {
+                    let second = Vlan::ethertype.load($crate::packet::slices::from($bytes, Eth::SIZE));
+                    with_usual_offsets!(@framing second, link_size(1), $offsets, $work, RoceV2Ipv4 RoceV2Ipv6 RoceV1)
+                }
+                first => with_usual_offsets!(@framing first, link_size(0), $offsets, $work, RoceV2Ipv4 RoceV2Ipv6 RoceV1),
+            },
+            Link::InfiniBand if $bytes.len() >= Lrh::SIZE => {
+                with_usual_offsets!(@framing Lrh::lnh.load($bytes), 0, $offsets, $work, IbLocal IbGlobal)
+            }
+            _ => {}
+        }
+    }};
+    (@framing $next:expr, $network:expr, $offsets:ident, $work:expr, $($Framing:ident)*) => {
+        match $next.announced() {
+            $(Some(Framing::$Framing) => {
+                let $offsets = $crate::packet::const_offsets::Const::<{ Framing::$Framing as usize }, { $network }>;
+                $work
+            })*
+            _ => {}
+        }
+    };
+}
+pub(in crate::packet) use with_usual_offsets;
+
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
-#[inline]
+#[inline(always)]
 pub(in crate::packet) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
     let (ethertype, at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
@@ -43,12 +76,12 @@ pub(in crate::packet) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffs
         .ok_or(in_inner(Vlan::ethertype.invalid(ErrorKind::NotRdma, after_inner)))
 }
 
-#[inline]
+#[inline(always)]
 fn announced(ethertype: EtherType, network: usize) -> Option<HeaderOffsets> {
     ethertype.announced().map(|framing| HeaderOffsets::framed(framing, network))
 }
 
-#[inline]
+#[inline(always)]
 fn after_lrh(lnh: Lnh) -> PacketKind {
     match lnh.announced() {
         Some(framing) => PacketKind::of(framing),
@@ -75,7 +108,7 @@ pub(in crate::packet) fn check_roce_v2(
 }
 
 /// Blames the field that makes a datagram a fragment.
-#[inline]
+#[inline(always)]
 pub(in crate::packet) fn fragment_error(header: Ipv4) -> Error {
     match header.fragment_offset {
         0 => Ipv4::flags.invalid(ErrorKind::Fragment, header.flags),
@@ -83,7 +116,7 @@ pub(in crate::packet) fn fragment_error(header: Ipv4) -> Error {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffsets> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
@@ -103,7 +136,7 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffs
     Ok(offsets.with_ipv4_size(size))
 }
 
-#[inline]
+#[inline(always)]
 fn check_ipv6(ip: &[u8], port: u16) -> Result<()> {
     let next_header = Ipv6::next_header.get(ip)?;
     if next_header == IpProtocol::FRAGMENT {
@@ -113,7 +146,7 @@ fn check_ipv6(ip: &[u8], port: u16) -> Result<()> {
     check_port(ip, Ipv6::SIZE, port)
 }
 
-#[inline]
+#[inline(always)]
 fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol) -> Result<()> {
     if protocol != ROCE_V2_PROTOCOL {
         return Err(field.invalid(ErrorKind::NotRdma, protocol));
@@ -121,7 +154,7 @@ fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn check_port(ip: &[u8], udp_at: usize, port: u16) -> Result<()> {
     // The port is enough, even if the rest of the UDP header was cut off.
     const PORT_END: usize = Udp::LAYOUT.span(Udp::dst_port.field()).end;

@@ -5,3 +5,4 @@ pub(crate) mod address;
 pub(super) mod classify;
 pub(super) mod grh_area;
 pub(super) mod parse;
+pub(super) mod place;

@@ -2,14 +2,14 @@
 
 use core::ops::Range;
 
-use super::classify::{check_roce_v2, classify};
+use super::classify::classify;
+use super::place::Place;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::dialect::{Dialect, DialectRef};
-use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot, Udp};
+use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot};
 use crate::packet::envelope::Envelope;
 use crate::packet::link::Link;
 use crate::packet::offsets::HeaderOffsets;
-use crate::packet::rules::claimed_end;
 use crate::packet::slices::from;
 use crate::{Error, ErrorKind, Result};
 
@@ -24,40 +24,19 @@ pub(in crate::packet) struct PacketBounds<'d> {
     pub(in crate::packet) dialect: DialectRef<'d>,
 }
 
-/// No length field can say more than this of a packet from its BTH on.
-const LONGEST_BARE: usize = u16::MAX as usize;
-
 impl<'d> PacketBounds<'d> {
     #[inline(always)]
     pub(in crate::packet) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
-        Ok(Self::claimed(dialect, Self::locate(link, bytes, dialect.udp_port())?, bytes))
+        let place = match Place::of_usual(link, bytes) {
+            Some(place) => place,
+            None => Place::of_any(link, bytes, dialect.udp_port())?,
+        };
+        Ok(Self::at(place, dialect))
     }
 
     #[inline(always)]
-    fn locate(link: Link, bytes: &[u8], port: u16) -> Result<HeaderOffsets> {
-        if link == Link::Bth && bytes.len() > LONGEST_BARE {
-            return Err(
-                Error::new(ErrorKind::TooLong, &"packet").lengths(bytes.len(), LONGEST_BARE)
-            );
-        }
-        check_roce_v2(classify(link, bytes)?, bytes, port)
-    }
-
-    /// The bounds that the first length field claims.
-    #[inline(always)]
-    fn claimed(dialect: DialectRef<'d>, offsets: HeaderOffsets, bytes: &[u8]) -> Self {
-        Self::ending_at(dialect, offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0))
-    }
-
-    #[inline]
-    pub(in crate::packet) fn ending_at(
-        dialect: DialectRef<'d>,
-        offsets: HeaderOffsets,
-        bytes: &[u8],
-        end: usize,
-    ) -> Self {
-        let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
-        let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };
+    pub(in crate::packet) const fn at(place: Place, dialect: DialectRef<'d>) -> Self {
+        let Place { offsets, opcode, end } = place;
         Self { offsets, opcode, end, dialect }
     }
 
@@ -118,9 +97,7 @@ impl<'a> Packet<'a> {
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
     #[inline(always)]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
-        // The port is named so that the compiler sees that there is only one.
-        let offsets = PacketBounds::locate(link, bytes, Udp::ROCE_V2_PORT)?;
-        Ok(Self { bytes, bounds: PacketBounds::claimed(DialectRef::STANDARD, offsets, bytes) })
+        DialectRef::STANDARD.parse(link, bytes)
     }
 
     /// A frame that is RoCEv2 but for `len` bytes of extension headers after its IPv6 header.
@@ -131,7 +108,7 @@ impl<'a> Packet<'a> {
         len: usize,
     ) -> Option<Self> {
         let offsets = classify(link, bytes).ok()?.with_ipv6_extensions(len)?;
-        Some(Self { bytes, bounds: PacketBounds::claimed(dialect, offsets, bytes) })
+        Some(Self { bytes, bounds: PacketBounds::at(Place::claimed(offsets, bytes), dialect) })
     }
 
     /// The dialect that the packet was parsed in.

@@ -5,14 +5,14 @@ use crate::header::dialect::{Dialect, DialectRef};
 use crate::header::{
     Bth, Eth, EtherType, Ipv4, Opcode, OpcodeInfo, PacketHeader, Reth, Slot, SlotSet, Udp,
 };
-use crate::packet::const_offsets::with_const_offsets;
 use crate::packet::envelope::Envelope;
 use crate::packet::fill::{Forced, fill_udp_port};
 use crate::packet::link::Link;
 use crate::packet::offsets::{HeaderOffsets, MAX_ENVELOPE, WORD};
-use crate::packet::rules::{Next, Rules, Template, is_length};
+use crate::packet::refusal::Refusal;
+use crate::packet::rules::{Next, Template, is_length};
 use crate::packet::slices::{from, from_mut, put};
-use crate::table::{Accessor, Field, FieldType, Layout, Value, rarely};
+use crate::table::{Accessor, Field, FieldType, Layout, Table, Value, rarely};
 use crate::{Error, ErrorKind, Result};
 
 /// The envelope is moved in blocks of this size, so that each load finds one earlier store.
@@ -53,8 +53,6 @@ pub struct BuilderIn<'d> {
     /// Unlike `repr(align)`, this still lets users put a builder in a packed struct.
     alignment: [u128; 0],
     pub(super) extensions: [u8; MAX_EXTENSIONS],
-    pub(super) envelope: PackedEnvelope,
-    pub(super) dialect: DialectRef<'d>,
     pub(super) offsets: HeaderOffsets,
     /// The extension headers that are yet to be given.
     pub(super) missing: SlotSet,
@@ -68,7 +66,11 @@ pub struct BuilderIn<'d> {
     /// Whether the RETH was left to its defaults, so that its length follows the payload.
     pub(super) has_default_reth: bool,
     pub(super) overrides: Overrides,
+    pub(super) envelope: PackedEnvelope,
+    pub(super) dialect: DialectRef<'d>,
 }
+
+const _: () = assert!(core::mem::offset_of!(Builder, envelope) % BLOCK == 0);
 
 /// What a tester has chosen in place of what packing would derive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,7 +119,12 @@ impl<'d> BuilderIn<'d> {
     #[inline(always)]
     pub fn new(envelope: &Envelope, bth: Bth) -> Result<Self> {
         let (mut packed, mut packed_bth) = ([0; size_of::<PackedEnvelope>()], [0; Bth::SIZE]);
-        let offsets = pack_template(envelope, &bth, &mut packed, &mut packed_bth)?;
+        let template = Bth { pad_count: 0, tver: Bth::DEFAULT.tver, ..bth };
+        if let Err(refusal) = Refusal::check(&template, Slot::Bth) {
+            return Err(explain(refusal, envelope));
+        }
+        template.store(&mut packed_bth);
+        let offsets = pack_template(envelope, &mut packed)?;
         Ok(Self {
             alignment: [],
             extensions: [0; MAX_EXTENSIONS],
@@ -383,6 +390,11 @@ impl<'d> BuilderIn<'d> {
         if self.starts_at_bth { self.offsets.bth() } else { 0 }
     }
 
+    #[cfg(feature = "named")]
+    pub(crate) const fn dialect(&self) -> DialectRef<'d> {
+        self.dialect
+    }
+
     #[inline]
     pub(crate) const fn opcode(&self) -> Opcode {
         self.opcode
@@ -400,24 +412,17 @@ impl<'d> BuilderIn<'d> {
 }
 
 /// Packs the headers with all that does not depend on the payload filled in.
+#[inline(never)]
+fn pack_template(envelope: &Envelope, packed: &mut PackedEnvelope) -> Result<HeaderOffsets> {
+    match envelope.pack(Template, 0, packed) {
+        Ok(_) => Ok(envelope.offsets()),
+        Err(refusal) => Err(explain(refusal, envelope)),
+    }
+}
+
 #[inline(always)]
-fn pack_template(
-    envelope: &Envelope,
-    bth: &Bth,
-    packed: &mut PackedEnvelope,
-    packed_bth: &mut [u8; Bth::SIZE],
-) -> Result<HeaderOffsets> {
-    let offsets = with_const_offsets!(envelope.offsets(), |offsets| {
-        let checked = envelope.check(offsets, Template);
-        if checked.is_ok() {
-            envelope.store(offsets, Template, packed);
-        }
-        checked.map(|()| *offsets)
-    })?;
-    let mut bth = Bth { pad_count: 0, ..*bth };
-    bth.chain(Slot::Bth, offsets);
-    bth.pack(packed_bth).map_err(|error| error.at(offsets.bth()))?;
-    Ok(offsets)
+fn explain(refusal: Refusal, envelope: &Envelope) -> Error {
+    refusal.explain(envelope.attempt(0, 0))
 }
 
 impl Dialect {

@@ -103,7 +103,7 @@ impl BuilderIn<'_> {
         check_lengths(&self.offsets, end, self.overrides.pinned)
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_payload(&self, payload_len: usize) -> Result<()> {
         self.check_extensions()?;
         let wrong = |part, found, right: u8| {
@@ -140,7 +140,6 @@ impl BuilderIn<'_> {
         self.dialect.blame(error, opcode, table, None)
     }
 
-    #[inline(always)]
     pub(super) fn pack_segment(
         &self,
         segment: SegmentInfo,
@@ -154,7 +153,7 @@ impl BuilderIn<'_> {
         with_const_offsets!(self.offsets, |offsets| self.pack_at(offsets, segment, payload, buf))
     }
 
-    #[inline]
+    #[inline(never)]
     fn pack_at<O: Offsets>(
         &self,
         offsets: O,
@@ -356,7 +355,7 @@ impl BuilderIn<'_> {
 }
 
 /// Fills `target` from the start of `source`. The usual sizes need no call to `memcpy`.
-#[inline]
+#[inline(always)]
 fn copy_extensions(source: &[u8], target: &mut [u8]) {
     let len = target.len();
     let mut copy = |len| put(target, 0, source.get(..len).unwrap_or_default());

@@ -7,6 +7,7 @@ use crate::packet::fill::{Forced, fill_crcs_in_place, fill_ipv4_checksum, fill_l
 use crate::packet::link::Link;
 use crate::packet::offsets::PacketKind;
 use crate::packet::read::parse::{Packet, PacketBounds};
+use crate::packet::read::place::Place;
 use crate::packet::rules::{check_lengths, claimed_end};
 use crate::packet::slices::from_mut;
 use crate::packet::walk::no_envelope;
@@ -58,7 +59,11 @@ impl<'a> PacketMut<'a> {
         let (end, pinned) = (bytes.len().saturating_sub(offsets.vcrc_size()), Default::default());
         check_lengths(&offsets, end, pinned)?;
         fill_lengths(&offsets, bytes, end, pinned);
-        Ok(Self { bounds: PacketBounds::ending_at(dialect, offsets, bytes, end), link, bytes })
+        Ok(Self {
+            bounds: PacketBounds::at(Place::ending_at(offsets, bytes, end), dialect),
+            link,
+            bytes,
+        })
     }
 
     /// Parses the frame afresh, as a receiver would after the changes so far.

@@ -1,17 +1,17 @@
 //! All the headers of an unreliable datagram, as one struct.
 
 use super::build::Builder;
-use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, SlotSet, Udp};
-use crate::packet::const_offsets::{Offsets, with_const_offsets};
+use crate::header::{Bth, Deth, ImmDt, Ipv4, Opcode, Slot, Udp};
+use crate::packet::const_offsets::Offsets;
 use crate::packet::envelope::Envelope;
 use crate::packet::fill::{Forced, fill_crcs_in_place};
 use crate::packet::link::Link;
 use crate::packet::offsets::{HeaderOffsets, WORD, end_after, pad_len};
-use crate::packet::read::classify::{check_roce_v2, classify, fragment_error};
-use crate::packet::rules::{
-    Derive, EndingAt, Rules, Verbatim, check_lengths, for_each_ruled_header,
-};
-use crate::packet::slices::{from, from_mut, put, require_room};
+use crate::packet::read::classify::{check_roce_v2, classify, fragment_error, with_usual_offsets};
+use crate::packet::refusal::Refusal;
+use crate::packet::rules::{Carrying, Derive, Rules, Verbatim, for_each_ruled_header};
+use crate::packet::slices::{from, from_mut, put};
+use crate::packet::walk::no_envelope;
 use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
@@ -35,15 +35,17 @@ const IMMEDIATE_AT: usize = Bth::SIZE + Deth::SIZE;
 /// ```
 #[doc(alias = "ib_ud_header")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// In a `Result`, the error then overlaps no part of the envelope.
+#[repr(C)]
 pub struct UdHeader {
-    /// The headers before the BTH.
-    pub envelope: Envelope,
+    /// Immediate data. Packing chooses between the two UD opcodes by it.
+    pub immdt: Option<ImmDt>,
     /// The base transport header.
     pub bth: Bth,
     /// The datagram header.
     pub deth: Deth,
-    /// Immediate data. Packing chooses between the two UD opcodes by it.
-    pub immdt: Option<ImmDt>,
+    /// The headers before the BTH.
+    pub envelope: Envelope,
 }
 
 impl UdHeader {
@@ -56,26 +58,22 @@ impl UdHeader {
     /// IPv4 header is a fragment's.
     #[doc(alias = "ib_ud_header_init")]
     #[inline(always)]
-    pub fn new(envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
-        let immdt = immediate.map(|immediate| ImmDt { immediate, ..Default::default() });
-        let bth =
-            Bth { opcode: opcode(immdt), pad_count: pad_len(payload_len) as u8, ..Bth::DEFAULT };
-        let (offsets, deth) = (&envelope.offsets(), Deth::default());
-        let derive = EndingAt(end_after(size(*offsets, immdt), payload_len));
-        check_lengths(offsets, derive.0, SlotSet::EMPTY)?;
-        envelope.check(offsets, derive)?;
-        if let Envelope::RoceV2Ipv4 { ipv4, .. } = envelope
-            && ipv4.is_fragment()
-        {
-            return Err(fragment_error(ipv4).at(offsets.network()));
+    pub fn new(mut envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
+        let immdt = match immediate {
+            Some(immediate) => Some(ImmDt { immediate, ..ImmDt::DEFAULT }),
+            None => None,
+        };
+        let bth = derived_bth(&Bth::DEFAULT, immdt, payload_len);
+        match start(&mut envelope, immdt, payload_len) {
+            Ok(()) => Ok(Self { envelope, bth, deth: Deth::DEFAULT, immdt }),
+            Err(refusal) => Err(refusal.explain(envelope.attempt(carried(immdt, payload_len), 0))),
         }
-        Ok(Self { envelope: envelope.derived(derive), bth, deth, immdt })
     }
 
     /// The bytes that the headers take.
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> usize {
-        size(self.envelope.offsets(), self.immdt)
+        self.envelope.offsets().bth() + transport_len(self.immdt)
     }
 
     /// Writes the headers for `payload_len` bytes to the start of `buf`, and returns their size.
@@ -90,29 +88,11 @@ impl UdHeader {
     #[doc(alias = "ib_ud_header_pack")]
     #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
-        let header = self;
-        with_const_offsets!(header.envelope.offsets(), copying header, |offsets| {
-            header.pack_at(offsets, payload_len, buf)
-        })
-    }
-
-    #[inline(always)]
-    fn pack_at<O: Offsets>(
-        &self,
-        offsets: O,
-        payload_len: usize,
-        buf: &mut [u8],
-    ) -> Result<usize, O::Error> {
-        let derive = self.check_derived(offsets, payload_len)?;
-        if let Envelope::RoceV2Ipv4 { udp, .. } | Envelope::RoceV2Ipv6 { udp, .. } = &self.envelope
-            && udp.checksum != 0
-        {
-            let error = || Udp::checksum.invalid(ErrorKind::NeedsPayload, udp.checksum);
-            return Err(O::diagnose(|| error().at(offsets.udp())));
+        let (carried, written) = (carried(self.immdt, payload_len), transport_len(self.immdt));
+        match self.pack_derived::<true>(payload_len, written, buf) {
+            Ok(len) => Ok(len),
+            Err(refusal) => Err(refusal.explain(self.envelope.attempt(carried, written))),
         }
-        let buf = require_room(buf, size(*offsets, self.immdt), &"packet")?;
-        self.store(offsets, derive, &self.derived_bth(offsets, payload_len), buf);
-        Ok(buf.len())
     }
 
     /// Writes the whole packet, with its payload, pad, ICRC and VCRC, and returns its length.
@@ -121,23 +101,16 @@ impl UdHeader {
     ///
     /// If the opcode is not UD, a value or a length is too wide for its field, or `buf` is short.
     pub fn pack_packet(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
-        with_const_offsets!(self.envelope.offsets(), |at| self.pack_packet_at(at, payload, buf))
-    }
-
-    #[inline]
-    fn pack_packet_at<O: Offsets>(
-        &self,
-        offsets: O,
-        payload: &[u8],
-        buf: &mut [u8],
-    ) -> Result<usize, O::Error> {
-        let derive @ EndingAt(end) = self.check_derived(offsets, payload.len())?;
-        let frame = require_room(buf, end.wrapping_add(offsets.vcrc_size()), &"packet")?;
-        self.store(offsets, derive, &self.derived_bth(offsets, payload.len()), frame);
-        let at = put(frame, size(*offsets, self.immdt), payload);
+        let (offsets, carried) = (self.envelope.offsets(), carried(self.immdt, payload.len()));
+        let written = carried.wrapping_add(offsets.vcrc_size());
+        let at = self
+            .pack_derived::<false>(payload.len(), written, buf)
+            .map_err(|refusal| refusal.explain(self.envelope.attempt(carried, written)))?;
+        let frame = buf.get_mut(..offsets.bth().wrapping_add(written)).unwrap_or_default();
+        let at = put(frame, at, payload);
         // The ICRC overwrites whatever of the three bytes is not pad.
         put(frame, at, &[0; WORD - 1]);
-        fill_crcs_in_place(offsets, frame, end, &Forced::NONE);
+        fill_crcs_in_place(&offsets, frame, offsets.bth().wrapping_add(carried), &Forced::NONE);
         Ok(frame.len())
     }
 
@@ -159,20 +132,14 @@ impl UdHeader {
     /// # Errors
     ///
     /// If a value is too wide for its field or `buf` is short. Nothing is written then.
-    #[inline(always)]
     pub fn pack_verbatim(&self, buf: &mut [u8]) -> Result<usize> {
-        with_const_offsets!(self.envelope.offsets(), |offsets| self.pack_verbatim_at(offsets, buf))
-    }
-
-    #[inline(always)]
-    fn pack_verbatim_at<O: Offsets>(&self, offsets: O, buf: &mut [u8]) -> Result<usize, O::Error> {
-        let len = size(*offsets, self.immdt);
-        if buf.len() < len {
-            return Err(O::diagnose(|| offsets.first_missing(opcode(self.immdt), buf.len())));
-        }
-        self.check(offsets, Verbatim, &self.bth)?;
-        self.store(offsets, Verbatim, &self.bth, buf);
-        Ok(len)
+        let (room, written) = (buf.len(), transport_len(self.immdt));
+        self.pack_with(Verbatim, || self.bth, written, buf).map_err(|refusal| {
+            if room < self.size() {
+                return self.envelope.offsets().first_missing(opcode(self.immdt), room);
+            }
+            refusal.explain(self.envelope.attempt(0, written))
+        })
     }
 
     /// Reads the headers at the start of a frame. It checks no length and no CRC: for that, use
@@ -183,40 +150,52 @@ impl UdHeader {
     /// If `bytes` is short, a version or a next-header field is wrong, the opcode is not UD, or
     /// `link` is neither Ethernet nor InfiniBand.
     #[doc(alias = "ib_ud_header_unpack")]
-    #[inline(always)]
     pub fn unpack(link: Link, bytes: &[u8]) -> Result<Self> {
-        let announced = classify(link, bytes)?;
-        with_const_offsets!(announced, |offsets| Self::unpack_at(offsets, bytes))
+        with_usual_offsets!(link, bytes, |offsets| if Self::can_unpack(offsets, bytes) {
+            return Self::load(offsets, bytes);
+        });
+        Self::unpack_unusual(link, bytes)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unpack_unusual(link: Link, bytes: &[u8]) -> Result<Self> {
+        let offsets = &classify(link, bytes)?;
+        if Self::can_unpack(offsets, bytes) {
+            return Self::load(offsets, bytes);
+        }
+        Err(diagnose(*offsets, bytes))
     }
 
     /// All the checks come before any load, so that the result is built in its place.
-    #[inline]
-    fn unpack_at<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<Self, O::Error> {
-        if let Some(framing) = offsets.framing()
-            && bytes.len() >= offsets.bth() + IMMEDIATE_AT
+    #[inline(always)]
+    fn can_unpack(offsets: impl Offsets, bytes: &[u8]) -> bool {
+        let transport = from(bytes, offsets.bth());
+        bytes.len() >= offsets.bth() + IMMEDIATE_AT
+            && offsets.framing().is_some()
             && check_fixed_fields(offsets, bytes).is_ok()
-            && offsets.of(Slot::Ipv4).is_none_or(|at| !Ipv4::load(from(bytes, at)).is_fragment())
-        {
-            let transport = from(bytes, offsets.bth());
-            let immdt = match Bth::opcode.load(transport) {
-                Opcode::UD_SEND_ONLY => None,
-                Opcode::UD_SEND_ONLY_WITH_IMMEDIATE
-                    if transport.len() >= IMMEDIATE_AT + ImmDt::SIZE =>
-                {
-                    rarely();
-                    Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
+            && !matches!(offsets.of(Slot::Ipv4), Some(at) if Ipv4::load(from(bytes, at)).is_fragment())
+            && match Bth::opcode.load(transport) {
+                Opcode::UD_SEND_ONLY => true,
+                Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => {
+                    transport.len() >= IMMEDIATE_AT + ImmDt::SIZE
                 }
-                _ => return Err(O::diagnose(|| diagnose(*offsets, bytes))),
-            };
-            let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
-            return Ok(Self {
-                envelope: Envelope::load(framing, offsets, bytes),
-                bth,
-                deth,
-                immdt,
-            });
-        }
-        Err(O::diagnose(|| diagnose(*offsets, bytes)))
+                _ => false,
+            }
+    }
+
+    #[inline(always)]
+    fn load(offsets: impl Offsets, bytes: &[u8]) -> Result<Self> {
+        let Some(framing) = offsets.framing() else { return Err(no_envelope()) };
+        let transport = from(bytes, offsets.bth());
+        let immdt = if Bth::opcode.load(transport) == Opcode::UD_SEND_ONLY {
+            None
+        } else {
+            rarely();
+            Some(ImmDt::load(from(transport, IMMEDIATE_AT)))
+        };
+        let (bth, deth) = (Bth::load(transport), Deth::load(from(transport, Bth::SIZE)));
+        Ok(Self { envelope: Envelope::load(framing, offsets, bytes), bth, deth, immdt })
     }
 
     /// The same headers as a [`Builder`], for what only that can do.
@@ -224,7 +203,7 @@ impl UdHeader {
     /// # Errors
     ///
     /// If the opcode is not UD, or a value is too wide for its field.
-    #[inline]
+    #[inline(always)]
     pub fn builder(&self) -> Result<Builder> {
         require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.offsets().bth()))?;
         let bth = Bth { opcode: opcode(self.immdt), ..self.bth };
@@ -232,61 +211,91 @@ impl UdHeader {
         self.immdt.map_or(Ok(builder), |immdt| builder.with(immdt))
     }
 
-    /// Requires that the headers can be packed for this much payload.
+    /// Writes the headers for this much payload, if `buf` has room for `written` bytes from the BTH on.
     #[inline(always)]
-    fn check_derived<O: Offsets>(
+    fn pack_derived<const LACKS_PAYLOAD: bool>(
         &self,
-        offsets: O,
         payload_len: usize,
-    ) -> Result<EndingAt, O::Error> {
-        require_ud(self.bth.opcode).map_err(|error| error.at(offsets.bth()))?;
-        let end = end_after(size(*offsets, self.immdt), payload_len);
-        check_lengths(offsets, end, SlotSet::EMPTY)?;
-        self.check(offsets, EndingAt(end), &self.derived_bth(offsets, payload_len))?;
-        Ok(EndingAt(end))
+        written: usize,
+        buf: &mut [u8],
+    ) -> Result<usize, Refusal> {
+        if let Err(error) = require_ud(self.bth.opcode) {
+            return Err(Refusal::in_field(Slot::Bth, error));
+        }
+        self.pack_with(
+            carrying::<LACKS_PAYLOAD>(self.immdt, payload_len)?,
+            #[inline(always)]
+            || derived_bth(&self.bth, self.immdt, payload_len),
+            written,
+            buf,
+        )
     }
 
-    #[inline]
-    fn derived_bth(&self, offsets: impl Offsets, payload_len: usize) -> Bth {
-        let mut bth =
-            Bth { opcode: opcode(self.immdt), pad_count: pad_len(payload_len) as u8, ..self.bth };
-        bth.chain(Slot::Bth, *offsets);
-        bth
-    }
-
+    /// The BTH comes from a function, so that its fields are not loaded until they are stored.
     #[inline(always)]
-    fn check<O: Offsets>(
+    fn pack_with(
         &self,
-        offsets: O,
         derive: impl Derive,
-        bth: &Bth,
-    ) -> Result<(), O::Error> {
-        self.envelope.check(offsets, derive)?;
-        bth.check().map_err(|error| error.at(offsets.bth()))?;
-        Ok(self.deth.check().map_err(|error| error.at(offsets.bth() + Bth::SIZE))?)
-    }
-
-    #[inline(always)]
-    fn store(&self, offsets: impl Offsets, derive: impl Derive, bth: &Bth, buf: &mut [u8]) {
-        // This always holds, and saying so lets the compiler drop the checks for each header.
-        if buf.len() < offsets.bth() + IMMEDIATE_AT {
-            return;
+        bth: impl Fn() -> Bth,
+        written: usize,
+        buf: &mut [u8],
+    ) -> Result<usize, Refusal> {
+        Refusal::check(&bth(), Slot::Bth)?;
+        Refusal::check(&self.deth, Slot::Deth)?;
+        let at = self.envelope.pack(derive, written, buf)?;
+        let end = at.wrapping_add(IMMEDIATE_AT);
+        if let Some(transport) = buf.get_mut(at..end) {
+            bth().store(transport);
+            self.deth.store(from_mut(transport, Bth::SIZE));
         }
-        self.envelope.store(offsets, derive, buf);
-        bth.store(from_mut(buf, offsets.bth()));
-        self.deth.store(from_mut(buf, offsets.bth() + Bth::SIZE));
-        if let Some(immdt) = &self.immdt {
-            immdt.store(from_mut(buf, offsets.bth() + IMMEDIATE_AT));
-        }
+        let Some(immdt) = &self.immdt else { return Ok(end) };
+        immdt.store(from_mut(buf, end));
+        Ok(end.wrapping_add(ImmDt::SIZE))
     }
 }
 
-#[inline]
-const fn size(offsets: HeaderOffsets, immdt: Option<ImmDt>) -> usize {
-    offsets.bth() + IMMEDIATE_AT + if immdt.is_some() { ImmDt::SIZE } else { 0 }
+/// Derives the envelope of a new datagram.
+#[inline(always)]
+fn start(envelope: &mut Envelope, immdt: Option<ImmDt>, payload_len: usize) -> Result<(), Refusal> {
+    envelope.derive(carrying::<false>(immdt, payload_len)?)?;
+    match envelope {
+        Envelope::RoceV2Ipv4 { ipv4, .. } if ipv4.is_fragment() => {
+            Err(Refusal::in_field(Slot::Ipv4, fragment_error(*ipv4)))
+        }
+        _ => Ok(()),
+    }
 }
 
-#[inline]
+#[inline(always)]
+const fn derived_bth(bth: &Bth, immdt: Option<ImmDt>, payload_len: usize) -> Bth {
+    let pad_count = pad_len(payload_len) as u8;
+    Bth { opcode: opcode(immdt), pad_count, tver: Bth::DEFAULT.tver, ..*bth }
+}
+
+#[inline(always)]
+const fn transport_len(immdt: Option<ImmDt>) -> usize {
+    IMMEDIATE_AT + if immdt.is_some() { ImmDt::SIZE } else { 0 }
+}
+
+/// The bytes from the start of the BTH through the ICRC.
+#[inline(always)]
+const fn carried(immdt: Option<ImmDt>, payload_len: usize) -> usize {
+    end_after(transport_len(immdt), payload_len)
+}
+
+/// The same in a form that cannot overflow.
+#[inline(always)]
+fn carrying<const LACKS_PAYLOAD: bool>(
+    immdt: Option<ImmDt>,
+    payload_len: usize,
+) -> Result<Carrying<LACKS_PAYLOAD>, Refusal> {
+    if payload_len > u16::MAX as usize {
+        return Err(Refusal::too_long());
+    }
+    Ok(Carrying(carried(immdt, payload_len) as u32))
+}
+
+#[inline(always)]
 const fn opcode(immdt: Option<ImmDt>) -> Opcode {
     match immdt {
         Some(_) => Opcode::UD_SEND_ONLY_WITH_IMMEDIATE,
@@ -294,7 +303,7 @@ const fn opcode(immdt: Option<ImmDt>) -> Opcode {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn require_ud(opcode: Opcode) -> Result<()> {
     match opcode {
         Opcode::UD_SEND_ONLY | Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => Ok(()),
@@ -303,7 +312,7 @@ fn require_ud(opcode: Opcode) -> Result<()> {
 }
 
 /// Requires a link header, and the fixed fields of every header through the BTH.
-#[inline]
+#[inline(always)]
 fn check_fixed_fields<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<(), O::Error> {
     if !offsets.has_lrh() && !offsets.has_eth() {
         return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()).into());

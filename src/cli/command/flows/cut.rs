@@ -41,7 +41,7 @@ impl<'a> Cut<'a> {
         let output = output_file::create(path, inputs, out)?;
         let mut spool = None;
         if input == Path::new("-") || !input.is_file() {
-            let (name, mut source) = input::open(input, out)?;
+            let input::Opened { name, bytes: mut source, .. } = input::open(input, out)?;
             let mut copy = NamedTempFile::new()?;
             io::copy(&mut source, &mut copy)
                 .with_context(|| format!("cannot keep a copy of {name}"))?;

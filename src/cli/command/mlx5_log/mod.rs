@@ -19,7 +19,7 @@ use crate::log::{Finding, Findings, Kind};
 use crate::survey::plural;
 
 pub fn run(args: &Mlx5Log, out: &mut Stdout) -> Result<()> {
-    let (name, source) = input::open(&args.input, out)?;
+    let input::Opened { name, bytes: source, .. } = input::open(&args.input, out)?;
     let source = Source::new(source).with_context(|| name.clone())?;
     ensure!(!source.is_capture(), "{name} is a capture, and this command reads text");
     let mut found = 0;

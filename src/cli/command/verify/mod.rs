@@ -1,5 +1,7 @@
 //! `ibpack verify`.
 
+mod sift;
+
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -14,7 +16,7 @@ use crate::cli::output::{Status, Stdout};
 use crate::cli::tables::Tables;
 use crate::cli::unknown::Unknowns;
 use crate::frame::Frame;
-use crate::packet::{Packet, Verdict};
+use crate::packet::{Packet, Report, Verdict};
 use crate::survey::{Content, cut_at, plural};
 
 #[derive(Default, Serialize)]
@@ -39,8 +41,8 @@ struct Judge<'a> {
 
 pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;
-    let mut input =
-        Input::open(&args.report.input, args.report.read.packet_options(&tables)?, out)?;
+    let options = args.report.read.packet_options(&tables)?;
+    let mut input = Input::open(&args.report.input, options, out)?;
     let unknowns = Unknowns::new(args.allow_unknown, !args.report.json);
     let mut judge = Judge {
         args,
@@ -49,18 +51,27 @@ pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
         unknowns,
         mirror: MirrorNote::default(),
     };
-    let read = loop {
-        match input.with_next_frame(|frame, found| Ok(judge.frame(frame, found)?)) {
-            Ok(Some(())) => {}
-            end => break end,
+    let (is_strict, mut sifted) = (args.strict, 0);
+    let mut visit = |frame: &Frame<'_>, found: Found<'_, '_>| Ok(judge.frame(frame, found)?);
+    let read = if input.is_file && input.reader.is_capture() {
+        let is_good = move |packet: &Packet<'_>| report(packet, is_strict).is_good();
+        sift::sift(&mut input, tables.dialect.dialect(), is_good, &mut sifted, visit)
+    } else {
+        loop {
+            match input.with_next_frame(&mut visit) {
+                Ok(Some(())) => {}
+                end => break end.map(drop),
+            }
         }
     };
     // A capture that ends early still gets the summary of what came before.
     let Judge { mut summary, unknowns, .. } = judge;
+    summary.packets += sifted;
+    summary.good += sifted;
     let counts = &input.tally.counts;
     let lacks_dialect = counts.packets == 0 && counts.other_port().is_some();
     if summary.packets == 0 || lacks_dialect {
-        return read.and_then(|_| input.tally.require_packets());
+        return read.and_then(|()| input.tally.require_packets());
     }
     summary.frames = counts.frames;
     summary.skipped = counts.skipped();
@@ -82,18 +93,18 @@ pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
     }
     unknowns.finish(out, "checked");
     input.tally.mention(out, counts.notable());
-    read.map(drop)
+    read
+}
+
+#[inline]
+fn report<'p>(packet: &Packet<'p>, is_strict: bool) -> Report<'p> {
+    if is_strict { packet.verify().strict() } else { packet.verify() }
 }
 
 impl Judge<'_> {
     #[inline]
     fn frame(&mut self, frame: &Frame<'_>, found: Found<'_, '_>) -> io::Result<()> {
         match found {
-            Found::Packet(packet) if !self.args.strict && packet.verify().is_good() => {
-                self.summary.packets += 1;
-                self.summary.good += 1;
-                Ok(())
-            }
             Found::Packet(packet) => self.packet(frame.number, packet),
             Found::Doubt(doubt) if doubt.verdict() == Verdict::Bad => {
                 self.summary.packets += 1;
@@ -115,7 +126,7 @@ impl Judge<'_> {
     }
 
     fn packet(&mut self, number: u64, packet: &Packet<'_>) -> io::Result<()> {
-        let report = if self.args.strict { packet.verify().strict() } else { packet.verify() };
+        let report = report(packet, self.args.strict);
         self.summary.packets += 1;
         match report.verdict() {
             Verdict::Good => self.summary.good += 1,
