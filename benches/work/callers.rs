@@ -18,11 +18,10 @@ const CALLED: &str = "never inlined";
 trait Call: Fn(usize, &mut [u8]) -> usize + Copy + 'static {}
 impl<F: Fn(usize, &mut [u8]) -> usize + Copy + 'static> Call for F {}
 
+/// Every contender pays for one call. Otherwise only the smaller ones would be inlined into the loop.
 #[inline(never)]
-fn round(call: &impl Call, buf: &mut [u8]) {
-    for at in 0..PACKETS {
-        black_box(call(at, black_box(&mut *buf)));
-    }
+fn once(call: &impl Call, at: usize, buf: &mut [u8]) -> usize {
+    call(at, buf)
 }
 
 /// Contenders that must all write the same bytes.
@@ -39,12 +38,17 @@ impl Race {
     fn with(mut self, name: &'static str, call: impl Call) -> Self {
         let mut buf = Box::new(Aligned([0xaa; 8192]));
         let written = Vec::from_iter((0..PACKETS).map(|at| {
-            let len = black_box(&call as &dyn Fn(usize, &mut [u8]) -> usize)(at, &mut buf.0);
+            let len = once(&call, at, &mut buf.0);
             buf.0[..len].to_vec()
         }));
         let first = self.written.get_or_insert_with(|| written.clone());
         assert!(*first == written, "{}: {name} disagrees", self.work.name);
-        Self { work: self.work.with(name, move || round(&call, &mut buf.0)), ..self }
+        let round = move || {
+            for at in 0..PACKETS {
+                black_box(once(black_box(&call), at, black_box(&mut buf.0)));
+            }
+        };
+        Self { work: self.work.with(name, round), ..self }
     }
 
     /// Compares the friendly caller with `baseline`, and the harder ones with the friendly one.
@@ -319,18 +323,23 @@ fn mixed() -> [Work; 6] {
     macro_rules! race {
         ($name:literal, |$at:ident, $buf:pat_param, $is_native:pat_param, $link:pat_param| $call:expr) => {{
             let mut page = Box::new(Aligned([0; 8192]));
+            macro_rules! knowing {
+                ($native:literal, $known:expr) => {
+                    move |$at: usize, $buf: &mut [u8]| {
+                        let ($is_native, $link) = ($native, $known);
+                        $call
+                    }
+                };
+            }
+            let (native, roce) =
+                (knowing!(true, Link::InfiniBand), knowing!(false, Link::Ethernet));
             let apart = move || {
-                macro_rules! half {
-                    ($first:literal, $known:expr) => {
-                        for $at in ($first..PACKETS).step_by(2) {
-                            let ($buf, $is_native, $link) =
-                                (black_box(&mut page.0[..]), $first == 0, $known);
-                            black_box($call);
-                        }
-                    };
+                for at in (0..PACKETS).step_by(2) {
+                    black_box(once(black_box(&native), at, black_box(&mut page.0)));
                 }
-                half!(0, Link::InfiniBand);
-                half!(1, Link::Ethernet);
+                for at in (1..PACKETS).step_by(2) {
+                    black_box(once(black_box(&roce), at, black_box(&mut page.0)));
+                }
             };
             Race::new(concat!($name, ", both framings").into())
                 .with("in one loop", move |$at, $buf| {

@@ -20,7 +20,7 @@ const TAPS: [usize; 3] = [12, 3, 1];
 const WIDEST: usize = 32;
 const BLOCK: usize = WIDEST * 8;
 /// From these lengths on, it pays to divide 64 bytes at a time, and then whole blocks.
-const MEDIUM: usize = 128;
+const MEDIUM: usize = 64;
 const LONG: usize = 2 * BLOCK;
 /// Below this, crc-fast is slower than our own code.
 #[cfg(feature = "fast-vcrc")]
@@ -51,13 +51,14 @@ pub fn vcrc(covered: &[u8]) -> [u8; VCRC_SIZE] {
 }
 
 /// Carries a VCRC on over more bytes. The VCRC of no bytes is 0.
+#[inline]
 pub(crate) fn extend_vcrc(crc: u16, bytes: &[u8]) -> u16 {
     #[cfg(feature = "fast-vcrc")]
     if bytes.len() >= WORTH_MULTIPLYING && multiplies_quickly() {
         return !by_multiplication(!crc, bytes);
     }
     !match bytes.len() {
-        ..MEDIUM => by_table(!crc, bytes),
+        ..MEDIUM => by_table_alone(!crc, bytes),
         MEDIUM..LONG => by_narrow_division(!crc, bytes),
         LONG.. => by_division(!crc, bytes),
     }
@@ -105,6 +106,11 @@ macro_rules! unrolled {
             $body;
         }
     )*};
+}
+
+#[inline(never)]
+fn by_table_alone(register: u16, bytes: &[u8]) -> u16 {
+    by_table(register, bytes)
 }
 
 #[inline(always)]
@@ -209,14 +215,14 @@ fn taps<const N: usize>(quotient: &[[u64; N]; 2], at: usize) -> u64 {
 #[inline(never)]
 fn by_narrow_division(register: u16, bytes: &[u8]) -> u16 {
     let (ragged, blocks) = bytes.as_rchunks::<64>();
-    let [first, between @ .., last] = blocks.as_flattened().as_chunks::<8>().0.as_chunks::<8>().0
-    else {
+    let [first, later @ ..] = blocks.as_flattened().as_chunks::<8>().0.as_chunks::<8>().0 else {
         return by_table(register, bytes);
     };
     // A register acts as if it were XORed into the next two bytes.
     let mut start = [0; 8];
     unrolled!(8, |at| start[at] = first[at].get());
     start[0] ^= u64::from(by_table(register, ragged));
+    let [between @ .., last] = later else { return finish(&Symbols(start)) };
     let mut quotient = Symbols::ZERO.advanced(&start);
     for block in between {
         quotient = quotient.advanced(block);

@@ -317,7 +317,7 @@ pub struct Generate {
     /// The queue pair that responses go to
     #[arg(long, value_name = "N", default_value = "0x12", value_parser = psn)]
     pub requester_qp: u32,
-    /// The P_Key of every packet
+    /// The requester's P_Key. The responder is a full member of the same partition
     #[arg(long, value_name = "N", default_value = "0xffff", value_parser = narrow::<u16>)]
     pub p_key: u16,
     /// The key of the responder's memory

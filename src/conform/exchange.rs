@@ -64,7 +64,7 @@ impl Exchange {
         if bth.dest_qp != self.config.qp_of(to) {
             text += &format!(" (to qp {:#x})", bth.dest_qp);
         }
-        if bth.p_key != self.config.p_key {
+        if bth.p_key != self.config.p_key_of(to.peer()) {
             text += &format!(" (p_key {:#x})", bth.p_key);
         }
         let report = packet.verify();

@@ -77,10 +77,10 @@ impl Display for Posted<'_> {
 }
 
 fn write_start(f: &mut fmt::Formatter<'_>, role: Role, config: &Config) -> fmt::Result {
-    let Config { first_psn, p_key, rd_atomic, retry, rnr_retry, rnr_timer, memory_len, .. } =
-        config;
+    let Config { first_psn, rd_atomic, retry, rnr_retry, rnr_timer, memory_len, .. } = config;
     let transport = if config.is_reliable() { "rc" } else { "uc" };
     let mtu = config.mtu.bytes().unwrap_or(0);
+    let p_key = config.p_key_of(role);
     let peer_qp = config.qp_of(role.peer());
     let timeout = config.timeout.as_nanos();
     write!(

@@ -16,7 +16,7 @@ pub(super) fn frame(
     let mut fields = *fields;
     let mut payload = fields.payload.to_vec();
     let mut qp = config.qp_of(from.peer());
-    let mut p_key = config.p_key;
+    let mut p_key = config.p_key_of(from);
     match twist {
         Twist::Shift(count) => fields.psn = psn::add(fields.psn, count as u32),
         Twist::Opcode(opcode) => {

@@ -21,7 +21,8 @@ pub struct Connection {
     pub requester_qp: u32,
     /// The queue pair that requests go to: 0x11 by default.
     pub responder_qp: u32,
-    /// The P_Key of all packets, which is that of the default partition unless you change it.
+    /// The requester's P_Key, which is that of the default partition unless you change it. The
+    /// responder is always a full member of the partition, since two limited members cannot talk.
     pub p_key: u16,
     /// The PSN that the responder expects first. With `None`, the default, each conversation
     /// [chooses its own](Conversation::first_psn), often just before the wrap.

@@ -3,7 +3,7 @@
 //! An [`Error`] takes five words. If every check filled those in, they would be most of the code
 //! that is inlined into a caller.
 
-use super::offsets::{HeaderOffsets, link_size};
+use super::offsets::{HeaderOffsets, end_after, link_size};
 use super::rules::check_lengths;
 use crate::header::{Framing, Opcode, Slot, SlotSet};
 use crate::table::{Table, rarely};
@@ -28,8 +28,9 @@ struct Cause {
 pub(super) struct Attempt {
     pub(super) framing: Framing,
     pub(super) tags: usize,
-    /// The bytes from the start of the BTH through the ICRC.
-    pub(super) carried: usize,
+    /// The bytes from the start of the BTH to the payload.
+    pub(super) transport_len: usize,
+    pub(super) payload_len: usize,
     /// The bytes that the buffer needed from the start of the BTH.
     pub(super) written: usize,
 }
@@ -77,7 +78,7 @@ fn explain(cause: Cause, field: &'static &'static str, found: u64, attempt: Atte
     let Cause { slot, kind } = cause;
     let network = if attempt.framing.is_native() { 0 } else { link_size(attempt.tags) };
     let offsets = HeaderOffsets::framed(attempt.framing, network);
-    let end = offsets.bth().saturating_add(attempt.carried);
+    let end = end_after(offsets.bth().wrapping_add(attempt.transport_len), attempt.payload_len);
     if kind == ErrorKind::TooLong
         && let Err(error) = check_lengths(&offsets, end, SlotSet::EMPTY)
     {

@@ -204,8 +204,14 @@ macro_rules! announcements {
 
         #[inline(always)]
         fn announcing(framing: Option<Framing>) -> Option<Self> {
+            // A look-up, unlike a `match`, leaves no branch behind if its result is not used.
+            let values = &const {
+                let mut values = [Self(0); Framing::ALL.len()];
+                $(values[Framing::$Framing as usize] = Self::$VALUE;)*
+                values
+            };
             match framing {
-                $(Some(Framing::$Framing) => Some(Self::$VALUE),)*
+                Some(framing @ ($(Framing::$Framing)|*)) => Some(values[framing as usize]),
                 _ => None,
             }
         }

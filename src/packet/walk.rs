@@ -100,7 +100,9 @@ impl Envelope {
             if room < size.saturating_add(more) {
                 return Err(Refusal::short(room));
             };
-            let target = from_mut(buf, network);
+            let Some(target) = buf.get_mut(network..size) else {
+                return Err(Refusal::short(room));
+            };
             each |slot, header| {
                 store(&derive.of(header, slot, offsets), slot, offsets, target);
             }
@@ -138,8 +140,13 @@ impl Envelope {
 
     /// What [`Refusal::explain`] needs. See [`Attempt`].
     #[inline(always)]
-    pub(super) fn attempt(&self, carried: usize, written: usize) -> Attempt {
-        Attempt { framing: self.framing(), tags: self.tags(), carried, written }
+    pub(super) fn attempt(
+        &self,
+        transport_len: usize,
+        payload_len: usize,
+        written: usize,
+    ) -> Attempt {
+        Attempt { framing: self.framing(), tags: self.tags(), transport_len, payload_len, written }
     }
 
     /// Requires that an envelope can hold the headers at `offsets`, and gives their framing.

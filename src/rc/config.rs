@@ -24,7 +24,8 @@ pub struct Config {
     pub requester_qp: u32,
     /// The queue pair that requests go to: 0x11 by default.
     pub responder_qp: u32,
-    /// That of the default partition unless you change it.
+    /// The requester's P_Key, which is that of the default partition unless you change it. The
+    /// responder is always a full member of the partition, since two limited members cannot talk.
     pub p_key: u16,
     /// The PSN of the first request: 0 by default.
     pub first_psn: u32,
@@ -170,6 +171,9 @@ impl Config {
                 return Err(wrong(ErrorKind::Unsupported, field));
             }
         }
+        if !self.admits(Role::Responder, self.p_key) {
+            return Err(wrong(ErrorKind::Unsupported, &"p_key").values(self.p_key.into(), 0));
+        }
         Syndrome::rnr_nak(self.rnr_timer)
             .map_err(|error| error.in_header(&"connection").in_field(&"rnr_timer"))?;
         Bth::psn.check(self.first_psn)?;
@@ -183,10 +187,18 @@ impl Config {
         Ok(self.mtu.bytes()? as u32)
     }
 
-    /// Two ends that were given one limited P_Key still talk, which adapters would not.
     #[inline]
-    pub(crate) fn admits(&self, p_key: u16) -> bool {
-        p_key == self.p_key || crate::header::p_key::matches(p_key, self.p_key)
+    pub(crate) const fn p_key_of(&self, role: Role) -> u16 {
+        match role {
+            Role::Requester => self.p_key,
+            Role::Responder => self.p_key | p_key::FULL_MEMBER,
+        }
+    }
+
+    /// Whether the end in this role takes a packet with this P_Key.
+    #[inline]
+    pub(crate) const fn admits(&self, role: Role, p_key: u16) -> bool {
+        p_key::matches(p_key, self.p_key_of(role))
     }
 
     pub(crate) fn has(&self, choice: Choice) -> bool {

@@ -59,7 +59,7 @@ impl Port {
     pub(super) fn admit<'a>(&self, config: &Config, packet: &Packet<'a>) -> Arrival<'a> {
         let Ok(bth) = packet.header::<Bth>() else { return Arrival::Dropped };
         let is_ours = bth.dest_qp == config.qp_of(self.role)
-            && config.admits(bth.p_key)
+            && config.admits(self.role, bth.p_key)
             && bth.opcode.transport() == config.transport
             && bth.opcode.is_response() == (self.role == Role::Requester);
         if !is_ours {
@@ -78,8 +78,9 @@ impl Port {
     /// The payload is at most an MTU, and every field fits, so this gives a frame.
     #[inline]
     pub(crate) fn pack(&mut self, config: &Config, fields: &Fields<'_>) -> Option<&[u8]> {
-        let builder =
-            fields.builder(&self.envelope, config.qp_of(self.role.peer()), config.p_key).ok()?;
+        let builder = fields
+            .builder(&self.envelope, config.qp_of(self.role.peer()), config.p_key_of(self.role))
+            .ok()?;
         let len = builder.pack(fields.payload, &mut self.frame).ok()?;
         Some(self.frame(len))
     }

@@ -1,7 +1,8 @@
 //! Reads and writes the rows of a table that is data, and not code.
 //!
-//! Most rows take one multiplication by a power of two, which shifts in fewer steps than a shift by
-//! a variable does. Only a row at the edge of a word does more.
+//! Reading takes the eight bytes that end with each row. Writing collects each aligned word before
+//! it stores it, and moves a value into place by a multiplication, which takes fewer steps than a
+//! shift by a variable.
 
 use super::bits::{Order, Window, rarely};
 use super::{Field, Value};
@@ -9,30 +10,42 @@ use super::{Field, Value};
 const WORD: usize = 8;
 const ORDERS: [Order; 3] = [Order::Network, Order::LittleEndian, Order::DwordLsbFirst];
 
-/// What can be worked out beforehand from a row's place. Of a pair, the first is for
-/// [`Order::Network`], which counts bits from the top of a word, and the second for the others.
+/// What can be worked out beforehand from a row's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Steps {
     /// Integers below this fit the row. It is 0 for a row of bytes or of 64 bits.
     bound: u64,
-    /// The same, but also 0 if the row reaches the end of its word, so that one comparison tells.
-    inner_bound: u64,
-    /// Moves a value to the row's place in its word.
-    scales: [u64; 2],
-    /// For each order, the eight bytes that end with an integer row.
+    /// For [`Order::Network`], which counts bits from the top of a word, and for the other orders.
+    placings: [Placing; 2],
+    /// For 16 bytes that start a word, as GIDs do, the word before them. Otherwise past any table.
+    before_gid: u32,
+    /// For each order.
     windows: [Window; 3],
+}
+
+/// How an integer gets into its words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Placing {
+    /// The row's `bound`, or 0 if it completes a word, so that one comparison tells.
+    inner_bound: u64,
+    /// The product of this and the value has the row's bits where its two words do.
+    scale: u64,
 }
 
 impl Steps {
     pub(super) const fn new(offset: u32, width: u32, is_bytes: bool) -> Self {
         let int_width = if is_bytes { u32::MAX } else { width };
-        let before = offset % u64::BITS;
-        let end = before.saturating_add(int_width);
         let bound = if int_width < u64::BITS { 1 << width } else { 0 };
         Self {
             bound,
-            inner_bound: if end < u64::BITS { bound } else { 0 },
-            scales: [1_u64.wrapping_shl(end.wrapping_neg()), 1 << before],
+            placings: [
+                Placing::new(Order::Network, offset, width, bound),
+                Placing::new(Order::LittleEndian, offset, width, bound),
+            ],
+            before_gid: match is_bytes && width == 128 && offset.is_multiple_of(u64::BITS) {
+                true => (offset / u64::BITS).wrapping_sub(1),
+                false => u32::MAX,
+            },
             windows: [
                 Window::new(Order::Network, offset, int_width),
                 Window::new(Order::LittleEndian, offset, int_width),
@@ -40,12 +53,39 @@ impl Steps {
             ],
         }
     }
+
+    #[inline(always)]
+    fn placing(&self, order: Order) -> &Placing {
+        &self.placings[usize::from(order != Order::Network)]
+    }
 }
 
-/// Which of a pair in [`Steps`] is for this order.
+impl Placing {
+    #[inline(always)]
+    const fn new(order: Order, offset: u32, width: u32, bound: u64) -> Self {
+        let end = offset.wrapping_add(width);
+        let completes = open_word(order, offset) != open_word(order, end);
+        let shift = if matches!(order, Order::Network) { end.wrapping_neg() } else { offset };
+        Self { inner_bound: if completes { 0 } else { bound }, scale: 1_u64.wrapping_shl(shift) }
+    }
+}
+
+/// The word that is being collected once the rows up to this bit have been added. A product has its
+/// low half in the later word if bits count from the top, so there a full word stays open.
 #[inline(always)]
-fn side(order: Order) -> usize {
-    usize::from(order != Order::Network)
+const fn open_word(order: Order, bit: u32) -> usize {
+    (if matches!(order, Order::Network) { bit.saturating_sub(1) } else { bit }) as usize / 64
+}
+
+/// Calls the copy of a function that was compiled for an order, and so has a tight loop.
+macro_rules! in_order {
+    ($order:expr, $function:ident($($argument:expr),*)) => {
+        match $order {
+            Order::Network => $function::<{ Order::Network as usize }>($($argument),*),
+            Order::LittleEndian => $function::<{ Order::LittleEndian as usize }>($($argument),*),
+            Order::DwordLsbFirst => $function::<{ Order::DwordLsbFirst as usize }>($($argument),*),
+        }
+    };
 }
 
 /// Runs `$body` on each pair from two slices of one length, four to a turn of the loop.
@@ -86,12 +126,21 @@ fn bytes_of<'b>(field: &Field<'_>, bytes: &'b [u8]) -> Option<&'b [u8]> {
 /// Replaces an integer row with a value that fits it.
 #[inline(always)]
 pub(super) fn replace(order: Order, field: &Field<'_>, buf: &mut [u8], value: u64) {
-    let window = field.steps.windows[order as usize];
-    if window.lies_in(buf) {
-        return window.replace(order, buf, field.max, value);
+    // Windows overlap, and a load that overlaps the last store in part has to wait. Aligned words do not.
+    let (offset, width) = (field.offset(), field.width());
+    let (before, words) = (offset % u64::BITS, buf.as_chunks_mut::<WORD>().0);
+    if let Some(bytes) = words.get_mut(offset as usize / 64)
+        && before.wrapping_add(width) <= u64::BITS
+    {
+        let scale = field.steps.placing(order).scale;
+        let kept = order.decode(*bytes) & !field.max.wrapping_mul(scale);
+        *bytes = order.encode(kept | value.wrapping_mul(scale));
+        return;
     }
-    rarely();
-    order.replace(buf, field.offset(), field.width(), value);
+    match field.steps.windows[order as usize] {
+        window if window.lies_in(buf) => window.replace(order, buf, field.max, value),
+        _ => order.replace(buf, offset, width, value),
+    }
 }
 
 /// Every row of the table that `bytes` is.
@@ -102,34 +151,31 @@ pub(super) fn load_all<'b>(
     bytes: &'b [u8],
     values: &mut [Value<'b>],
 ) {
-    // A constant order gives each of the three its own tight loop.
-    let is_done = match order {
-        Order::Network => load_usual::<{ Order::Network as usize }>(fields, bytes, values),
-        Order::LittleEndian => {
-            load_usual::<{ Order::LittleEndian as usize }>(fields, bytes, values)
-        }
-        Order::DwordLsbFirst => {
-            load_usual::<{ Order::DwordLsbFirst as usize }>(fields, bytes, values)
-        }
-    };
-    if !is_done {
-        load_any(order, fields, bytes, values);
+    if !in_order!(order, load_usual_rows(fields, bytes, values)) {
+        load_any_rows(order, fields, bytes, values);
     }
 }
 
 #[inline(never)]
-fn load_any<'b>(order: Order, fields: &[Field<'_>], bytes: &'b [u8], values: &mut [Value<'b>]) {
+fn load_any_rows<'b>(
+    order: Order,
+    fields: &[Field<'_>],
+    bytes: &'b [u8],
+    values: &mut [Value<'b>],
+) {
     fields.iter().zip(values).for_each(|(field, value)| *value = load(order, field, bytes));
 }
 
 /// It gives up at an integer without a window. A call for that would take registers from the loop.
 #[inline(never)]
-fn load_usual<'b, const ORDER: usize>(
+fn load_usual_rows<'b, const ORDER: usize>(
     fields: &[Field<'_>],
     bytes: &'b [u8],
     values: &mut [Value<'b>],
 ) -> bool {
-    let Some(last) = bytes.len().checked_sub(WORD) else { return false };
+    let (Some(last), true) = (bytes.len().checked_sub(WORD), fields.len() == values.len()) else {
+        return false;
+    };
     for_each_pair!(fields, values, as_chunks_mut, |field, value| {
         let window = field.steps.windows[ORDER];
         if window.start() <= last {
@@ -138,6 +184,8 @@ fn load_usual<'b, const ORDER: usize>(
             rarely();
             let Some(row) = bytes_of(field, bytes) else { return false };
             *value = Value::Bytes(row);
+            // This keeps the compiler from sharing these stores with an integer's, at its cost.
+            core::hint::black_box(());
         }
     });
     true
@@ -152,104 +200,117 @@ pub(super) fn store_all(
     values: &[Value<'_>],
     buf: &mut [u8],
 ) -> bool {
-    match order {
-        Order::Network => store::<{ Order::Network as usize }>(fields, values, buf),
-        Order::LittleEndian => store::<{ Order::LittleEndian as usize }>(fields, values, buf),
-        Order::DwordLsbFirst => store::<{ Order::DwordLsbFirst as usize }>(fields, values, buf),
-    }
+    in_order!(order, store_rows(fields, values, buf))
 }
 
 #[inline(never)]
-fn store<const ORDER: usize>(fields: &[Field<'_>], values: &[Value<'_>], buf: &mut [u8]) -> bool {
-    let (order, (words, rest)) = (ORDERS[ORDER], buf.as_chunks_mut::<WORD>());
+fn store_rows<const ORDER: usize>(
+    fields: &[Field<'_>],
+    values: &[Value<'_>],
+    buf: &mut [u8],
+) -> bool {
+    let order = ORDERS[ORDER];
+    if fields.len() != values.len() {
+        return false;
+    }
+    let (words, rest) = buf.as_chunks_mut::<WORD>();
     let mut word = 0;
     for_each_pair!(fields, values, as_chunks, |field, value| {
-        match *value {
-            Value::Int(int) if int < field.steps.inner_bound => {
-                word |= int.wrapping_mul(field.steps.scales[side(order)]);
-            }
-            Value::Int(int) => {
+        let Placing { inner_bound, scale } = field.steps.placing(order);
+        word = match *value {
+            Value::Int(int) if int < *inner_bound => word | int.wrapping_mul(*scale),
+            Value::Int(int) if int < field.steps.bound => {
                 rarely();
-                if int >= field.steps.bound && !fits(field, *value) {
-                    return false;
-                }
-                word = close(order, field.offset(), field.width(), word, int, words);
+                complete(order, field.offset(), word, int, *scale, words)
             }
-            Value::Bytes(bytes) => {
+            _ => {
                 rarely();
-                if !fits(field, *value) {
-                    return false;
+                if let (Order::Network, Value::Bytes(bytes)) = (order, value)
+                    && let ([first, second], []) = bytes.as_chunks()
+                    && let Some(pair) = words.get_mut(field.steps.before_gid as usize..)
+                    && let [open, next, ..] = pair
+                {
+                    (*open, *next) = (order.encode(word), *first);
+                    order.decode(*second)
+                } else {
+                    let Some(word) = store_unusual::<ORDER>(field, value, word, words) else {
+                        return false;
+                    };
+                    word
                 }
-                word = store_bytes(order, field.offset(), word, bytes, words);
             }
-        }
+        };
     });
-    let (halves, rest) = rest.as_chunks_mut::<4>();
     let mut pending = u64::from_le_bytes(order.encode(word));
-    if let [half] = halves {
-        (*half, pending) = ((pending as u32).to_le_bytes(), pending >> 32);
+    let (halves, bytes) = rest.as_chunks_mut::<4>();
+    match (&mut *halves, &*bytes, words.last_mut()) {
+        ([half], ..) => (*half, pending) = ((pending as u32).to_le_bytes(), pending >> 32),
+        (_, [], Some(full)) if order == Order::Network => *full = pending.to_le_bytes(),
+        _ => {}
     }
-    for byte in rest {
+    for byte in bytes {
         (*byte, pending) = (pending as u8, pending >> 8);
     }
     true
 }
 
-/// Stores `word` with an integer that reaches its end, and gives the rest of that as the next word.
+/// Stores the open word with its share of the row at `offset`, and gives the rest as the next word.
 #[inline(always)]
-fn close(
+fn complete(
     order: Order,
     offset: u32,
-    width: u32,
     word: u64,
     int: u64,
+    scale: u64,
     words: &mut [[u8; WORD]],
 ) -> u64 {
-    let (turned, onward) = match order {
-        Order::Network => {
-            (int.rotate_right(offset.wrapping_add(width)), u64::MAX.wrapping_shr(offset))
-        }
-        _ => (int.rotate_left(offset), u64::MAX.wrapping_shl(offset)),
+    let product = u128::from(int).wrapping_mul(scale.into());
+    let (high, low) = ((product >> 64) as u64, product as u64);
+    let (share, next, bit) = match order {
+        // The first row completes no word, so this does not wrap.
+        Order::Network => (high, low, offset.wrapping_sub(1)),
+        _ => (low, high, offset),
     };
-    if let Some(target) = words.get_mut(offset as usize / 64) {
-        *target = order.encode(word | turned & onward);
+    if let Some(bytes) = words.get_mut(bit as usize / 64) {
+        *bytes = order.encode(word | share);
     }
-    turned & !onward
+    next
 }
 
-/// Stores a row of bytes as integers of eight bytes at most, and gives the word that is left open.
-#[inline(always)]
-fn store_bytes(
-    order: Order,
-    mut offset: u32,
+/// Adds a row of bytes or of 64 bits, and gives the word that is open after it. It gives `None` for
+/// a value that does not fit its row.
+#[cold]
+#[inline(never)]
+fn store_unusual<const ORDER: usize>(
+    field: &Field<'_>,
+    value: &Value<'_>,
     mut word: u64,
-    bytes: &[u8],
     words: &mut [[u8; WORD]],
-) -> u64 {
-    if let ([first, second], []) = bytes.as_chunks()
-        && offset.is_multiple_of(u64::BITS)
-        && let Some([one, other, ..]) = words.get_mut(offset as usize / 64..)
-    {
-        // A GID, where it usually is.
-        (*one, *other) = (*first, *second);
-        return 0;
-    }
-    let (whole, rest) = bytes.as_chunks();
-    for bytes in whole {
-        word = close(order, offset, u64::BITS, word, order.decode(*bytes), words);
-        offset = offset.wrapping_add(u64::BITS);
-    }
-    let shift_in = |int: u64, byte: &u8| int << 8 | u64::from(*byte);
-    let int = match order {
-        Order::LittleEndian => rest.iter().rfold(0, shift_in),
-        _ => rest.iter().fold(0, shift_in),
+) -> Option<u64> {
+    let (order, mut offset) = (ORDERS[ORDER], field.offset());
+    fits(field, *value).then_some(())?;
+    let mut add = |int: u64, width: u32| {
+        let Placing { inner_bound, scale } = Placing::new(order, offset, width, 1);
+        word = match inner_bound {
+            0 => complete(order, offset, word, int, scale, words),
+            _ => word | int.wrapping_mul(scale),
+        };
+        offset = offset.wrapping_add(width);
     };
-    let (before, width) = (offset % u64::BITS, rest.len() as u32 * 8);
-    match order {
-        _ if before + width >= u64::BITS => close(order, offset, width, word, int, words),
-        Order::Network => word | int.wrapping_shl((before + width).wrapping_neg()),
-        _ => word | int << before,
+    match *value {
+        Value::Int(int) => add(int, field.width()),
+        Value::Bytes(bytes) => {
+            let (whole, rest) = bytes.as_chunks();
+            whole.iter().for_each(|bytes| add(order.decode(*bytes), u64::BITS));
+            let shift_in = |int: u64, byte: &u8| int << 8 | u64::from(*byte);
+            let int = match order {
+                Order::LittleEndian => rest.iter().rfold(0, shift_in),
+                _ => rest.iter().fold(0, shift_in),
+            };
+            add(int, rest.len() as u32 * 8);
+        }
     }
+    Some(word)
 }
 
 #[inline(always)]

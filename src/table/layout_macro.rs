@@ -82,7 +82,7 @@ macro_rules! layout {
                 $size,
             )];
             const ZEROS: Self::Bytes = [0; ::core::mem::size_of::<Self::Bytes>()];
-            const MASK: Self::Bytes = $crate::table::__private::mask(
+            const MASK: &'static [u8] = &$crate::table::__private::mask::<{ ::core::mem::size_of::<<$Table as $crate::table::__private::HasReserved>::Bytes>() }>(
                 $crate::table::Order::$order,
                 &[$($($(@$reserved)? ($offset, $width),)?)*],
             );

@@ -52,8 +52,8 @@ pub trait HasReserved {
     type Bytes: Copy + Debug + Eq + Hash + AsRef<[u8]> + AsMut<[u8]>;
     /// That array, filled with zeros.
     const ZEROS: Self::Bytes;
-    /// That array, with the reserved bits set.
-    const MASK: Self::Bytes;
+    /// The same bytes, with the reserved bits set.
+    const MASK: &'static [u8];
     /// What fills the struct out to a chosen size, which is `()` for most.
     type Spare: Copy + Debug + Eq + Hash;
     /// Its only value.
@@ -87,8 +87,7 @@ impl<H: HasReserved> Reserved<H> {
     #[inline(always)]
     fn keep<const N: usize>(pieces: &mut [[u8; N]], mut at: usize, bytes: &[u8]) -> usize {
         for piece in pieces {
-            let mask = H::MASK;
-            let kept = word::<N>(bytes, at) & word::<N>(mask.as_ref(), at);
+            let kept = word::<N>(bytes, at) & word::<N>(H::MASK, at);
             *piece = chunk(&kept.to_le_bytes(), 0);
             at = at.wrapping_add(N);
         }
@@ -98,7 +97,7 @@ impl<H: HasReserved> Reserved<H> {
     /// A writer that adds these bits to each word.
     #[inline(always)]
     pub fn writer<'a>(&'a self, order: Order, buf: &'a mut [u8]) -> Writer<'a> {
-        Writer::new(order, buf, self.0.as_ref())
+        Writer::new(order, buf, self.0.as_ref(), H::MASK)
     }
 
     /// Writes one reserved row, which has `N` whole bytes.

@@ -1,54 +1,59 @@
 //! Packs rows in table order, assembling whole words before it stores them.
 //!
-//! Every width is a constant, so all the bookkeeping here folds away and
-//! leaves only shifts and stores.
+//! Every width is a constant, so all the bookkeeping here folds away and leaves only shifts and stores.
 
-use super::bits::{Order, chunk, word};
+use super::bits::{Order, chunk, set_chunk, word};
 
 /// A cursor over a buffer that is long enough for the table.
 #[derive(Debug)]
 pub struct Writer<'a> {
-    /// The part of the buffer that is yet to be written.
-    rest: &'a mut [u8],
-    /// Bits to add to each word of `rest`, if there are any.
+    buf: &'a mut [u8],
+    /// The bytes that have been written.
+    at: usize,
+    /// The table's reserved bits, and which bits those are. Both are empty if it has none.
     kept: &'a [u8],
+    mask: &'a [u8],
     order: Order,
+    /// The rows that are yet to be stored, in the low `filled` bits.
     word: u64,
-    /// Bits of `word` not yet in use, from 1 to 64.
-    free: u32,
+    filled: u32,
 }
 
 impl<'a> Writer<'a> {
     /// Starts at the table's first row.
     #[inline(always)]
-    pub(super) const fn new(order: Order, buf: &'a mut [u8], kept: &'a [u8]) -> Self {
-        Self { rest: buf, kept, order, word: 0, free: 64 }
+    pub(super) const fn new(
+        order: Order,
+        buf: &'a mut [u8],
+        kept: &'a [u8],
+        mask: &'a [u8],
+    ) -> Self {
+        Self { buf, at: 0, kept, mask, order, word: 0, filled: 0 }
     }
 
     /// Appends a value that fits in `width` bits, which are from 1 to 64.
     #[inline(always)]
     pub fn int(&mut self, value: u64, width: u32) {
-        let msb_first = matches!(self.order, Order::Network);
-        if !msb_first {
-            self.word |= value.wrapping_shl(self.free.wrapping_neg());
-        }
-        self.free = self.free.wrapping_sub(width);
-        if self.free.cast_signed() > 0 {
-            if msb_first {
-                self.word |= value.wrapping_shl(self.free);
-            }
-            return;
-        }
-        let spill = self.free.wrapping_neg();
-        let next = if msb_first {
-            self.word |= value.wrapping_shr(spill);
-            value.wrapping_shl(self.free)
-        } else {
-            value.wrapping_shr(width.wrapping_sub(spill))
+        let spill = self.filled.wrapping_add(width).saturating_sub(u64::BITS);
+        let own = width.wrapping_sub(spill);
+        let rest;
+        (self.word, rest) = match self.order {
+            Order::Network => (
+                self.word.unbounded_shl(own) | value.unbounded_shr(spill),
+                value & !u64::MAX.unbounded_shl(spill),
+            ),
+            _ => (self.word | value.unbounded_shl(self.filled), value.unbounded_shr(own)),
         };
-        self.store_word::<8>(u64::from_le_bytes(self.order.encode(self.word)));
-        self.word = if spill == 0 { 0 } else { next };
-        self.free = self.free.wrapping_add(64);
+        self.filled = self.filled.wrapping_add(own);
+        if self.filled == u64::BITS {
+            self.store_word::<8>(u64::from_le_bytes(self.order.encode(self.word)));
+            (self.word, self.filled) = (rest, spill);
+        }
+        // Half a word takes fewer steps to swap, and its constants fit within an instruction.
+        if self.filled == u32::BITS && matches!(self.order, Order::Network) {
+            self.store_word::<4>((self.word as u32).swap_bytes().into());
+            (self.word, self.filled) = (0, 0);
+        }
     }
 
     /// Appends a row of bytes.
@@ -60,10 +65,11 @@ impl<'a> Writer<'a> {
 
     /// Gives the next `len` bytes, for a nested table to fill.
     #[inline(always)]
-    pub fn take(&mut self, len: usize) -> Option<&'a mut [u8]> {
+    pub fn take(&mut self, len: usize) -> Option<&mut [u8]> {
         self.flush();
-        self.skip_kept(len);
-        self.rest.split_off_mut(..len)
+        let start = self.at;
+        self.at = start.wrapping_add(len);
+        self.buf.get_mut(start..self.at)
     }
 
     #[inline(always)]
@@ -74,11 +80,12 @@ impl<'a> Writer<'a> {
     /// Stores the whole bytes that are pending. The table's last row must be followed by this.
     #[inline(always)]
     pub fn flush(&mut self) {
-        let filled = 64_u32.wrapping_sub(self.free);
-        if filled == 0 {
-            return;
-        }
-        let mut pending = u64::from_le_bytes(self.order.encode(self.word));
+        let filled = self.filled;
+        let word = match self.order {
+            Order::Network => self.word.unbounded_shl(u64::BITS.wrapping_sub(filled)),
+            _ => self.word,
+        };
+        let mut pending = u64::from_le_bytes(self.order.encode(word));
         if filled & 32 != 0 {
             self.store_word::<4>(pending);
             pending >>= 32;
@@ -90,26 +97,21 @@ impl<'a> Writer<'a> {
         if filled & 8 != 0 {
             self.store_word::<1>(pending);
         }
-        (self.word, self.free) = (0, 64);
+        (self.word, self.filled) = (0, 0);
     }
 
-    /// Stores the low `N` bytes of a little-endian word.
+    /// Stores the low `N` bytes of a little-endian word, with the reserved bits that belong there.
     #[inline(always)]
-    fn store_word<const N: usize>(&mut self, bytes: u64) {
-        let bytes = bytes | word::<N>(self.kept, 0);
+    fn store_word<const N: usize>(&mut self, mut bytes: u64) {
+        if word::<N>(self.mask, self.at) != 0 {
+            bytes |= word::<N>(self.kept, self.at);
+        }
         self.store::<N>(chunk(&bytes.to_le_bytes(), 0));
     }
 
     #[inline(always)]
-    fn skip_kept(&mut self, len: usize) {
-        self.kept = self.kept.get(len..).unwrap_or_default();
-    }
-
-    #[inline(always)]
     fn store<const N: usize>(&mut self, bytes: [u8; N]) {
-        self.skip_kept(N);
-        if let Some((target, rest)) = core::mem::take(&mut self.rest).split_first_chunk_mut() {
-            (*target, self.rest) = (bytes, rest);
-        }
+        set_chunk(self.buf, self.at, bytes);
+        self.at = self.at.wrapping_add(N);
     }
 }

@@ -43,7 +43,7 @@ impl<'a> Packet<'a> {
         let derive: Carrying = Carrying(carried.try_into().unwrap_or(u32::MAX));
         envelope
             .pack(derive, 0, &mut front)
-            .map_err(|refusal| refusal.explain(envelope.attempt(carried, 0)))?;
+            .map_err(|refusal| refusal.explain(envelope.attempt(body_end, 0, 0)))?;
         fill_udp_port(offsets, &mut front, self.bounds.dialect.udp_port());
         let len = put(&mut front, offsets.bth(), self.bytes.get(..Bth::SIZE).unwrap_or_default());
         let rest = self.bytes.get(Bth::SIZE..body_end).into_iter();

@@ -422,7 +422,7 @@ fn pack_template(envelope: &Envelope, packed: &mut PackedEnvelope) -> Result<Hea
 
 #[inline(always)]
 fn explain(refusal: Refusal, envelope: &Envelope) -> Error {
-    refusal.explain(envelope.attempt(0, 0))
+    refusal.explain(envelope.attempt(0, 0, 0))
 }
 
 impl Dialect {

@@ -53,7 +53,7 @@ impl BuilderIn<'_> {
     /// the CRCs, in at most [`MAX_TRAILER`](Self::MAX_TRAILER) bytes.
     ///
     /// ```
-    /// use ibpack::header::{Bth, Framing, Opcode};
+    /// use ibpack::header::{Aeth, Bth, Deth, Framing, Opcode};
     /// use ibpack::packet::{Builder, Envelope};
     ///
     /// let send = Builder::new(&Envelope::new(Framing::IbLocal), Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7))?;
@@ -273,13 +273,12 @@ impl BuilderIn<'_> {
             Ipv4::checksum.store(packed, checksum::ipv4_header(&ip));
         }
 
-        let mut bth = self.bth;
-        Bth::psn.store(&mut bth, segment.psn);
-        if !overrides.pinned.contains(Slot::Bth) {
-            Bth::pad_count.store(&mut bth, pad_len(payload_len) as u8);
-        }
-        put(front, offsets.bth(), &bth);
+        put(front, offsets.bth(), &self.bth);
         let bth = from_mut(front, offsets.bth());
+        Bth::psn.store(bth, segment.psn);
+        if !overrides.pinned.contains(Slot::Bth) {
+            Bth::pad_count.store(bth, pad_len(payload_len) as u8);
+        }
         copy_extensions(&self.extensions, extensions);
         if let Some(message_len) = segment.message_len {
             self.write_segment(segment, message_len, bth, extensions);

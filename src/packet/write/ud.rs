@@ -59,14 +59,13 @@ impl UdHeader {
     #[doc(alias = "ib_ud_header_init")]
     #[inline(always)]
     pub fn new(mut envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
-        let immdt = match immediate {
-            Some(immediate) => Some(ImmDt { immediate, ..ImmDt::DEFAULT }),
-            None => None,
-        };
+        let immdt = immediate.map(|immediate| ImmDt { immediate, ..ImmDt::DEFAULT });
         let bth = derived_bth(&Bth::DEFAULT, immdt, payload_len);
         match start(&mut envelope, immdt, payload_len) {
             Ok(()) => Ok(Self { envelope, bth, deth: Deth::DEFAULT, immdt }),
-            Err(refusal) => Err(refusal.explain(envelope.attempt(carried(immdt, payload_len), 0))),
+            Err(refusal) => {
+                Err(refusal.explain(envelope.attempt(transport_len(immdt), payload_len, 0)))
+            }
         }
     }
 
@@ -88,10 +87,12 @@ impl UdHeader {
     #[doc(alias = "ib_ud_header_pack")]
     #[inline(always)]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
-        let (carried, written) = (carried(self.immdt, payload_len), transport_len(self.immdt));
+        let written = transport_len(self.immdt);
         match self.pack_derived::<true>(payload_len, written, buf) {
             Ok(len) => Ok(len),
-            Err(refusal) => Err(refusal.explain(self.envelope.attempt(carried, written))),
+            Err(refusal) => {
+                Err(refusal.explain(self.envelope.attempt(written, payload_len, written)))
+            }
         }
     }
 
@@ -103,9 +104,13 @@ impl UdHeader {
     pub fn pack_packet(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
         let (offsets, carried) = (self.envelope.offsets(), carried(self.immdt, payload.len()));
         let written = carried.wrapping_add(offsets.vcrc_size());
-        let at = self
-            .pack_derived::<false>(payload.len(), written, buf)
-            .map_err(|refusal| refusal.explain(self.envelope.attempt(carried, written)))?;
+        let at = self.pack_derived::<false>(payload.len(), written, buf).map_err(|refusal| {
+            refusal.explain(self.envelope.attempt(
+                transport_len(self.immdt),
+                payload.len(),
+                written,
+            ))
+        })?;
         let frame = buf.get_mut(..offsets.bth().wrapping_add(written)).unwrap_or_default();
         let at = put(frame, at, payload);
         // The ICRC overwrites whatever of the three bytes is not pad.
@@ -138,7 +143,7 @@ impl UdHeader {
             if room < self.size() {
                 return self.envelope.offsets().first_missing(opcode(self.immdt), room);
             }
-            refusal.explain(self.envelope.attempt(0, written))
+            refusal.explain(self.envelope.attempt(written, 0, written))
         })
     }
 

@@ -123,7 +123,7 @@ impl Rules {
     pub fn receives(&mut self, now: Duration, packet: &Packet<'_>) {
         let Ok(bth) = packet.header::<Bth>() else { return };
         let is_for_it =
-            bth.dest_qp == self.config.qp_of(self.role) && self.config.admits(bth.p_key);
+            bth.dest_qp == self.config.qp_of(self.role) && self.config.admits(self.role, bth.p_key);
         let is_its_kind = self.is_between(self.role.peer(), &bth);
         let report = packet.verify();
         match self.advance(now) {
@@ -254,11 +254,11 @@ impl Rules {
         if bth.dest_qp != qp {
             return wrong("queue pair", format!("{:#x}", bth.dest_qp), format!("{qp:#x}"));
         }
-        if !self.config.admits(bth.p_key) {
+        if !self.config.admits(self.role.peer(), bth.p_key) {
             return wrong(
                 "P_Key",
                 format!("{:#x}", bth.p_key),
-                format!("{:#x}", self.config.p_key),
+                format!("{:#x}", self.config.p_key_of(self.role)),
             );
         }
         let found = Addresses::of(packet);

@@ -61,8 +61,28 @@ fn random_layout(u: &mut Unstructured<'_>) -> Result<()> {
     let order = *u.choose(&[Order::Network, Order::LittleEndian, Order::DwordLsbFirst])?;
     let alignment = if order == Order::DwordLsbFirst { 32 } else { 8 };
     let names: Vec<String> = (0..24).map(|row| format!("f{row}")).collect();
-    let (mut rows, mut end) = (Vec::new(), 0);
+    let (mut rows, mut end) = (Vec::new(), 0_u32);
     for name in &names[..u.int_in_range(1..=names.len())?] {
+        if end % alignment != 0 && u.ratio(1, 4)? {
+            let width = end.next_multiple_of(*u.choose(&[alignment, 64])?) - end;
+            rows.push(Field::reserved(end, width));
+            end += width;
+        }
+        if end % alignment == 0 && u.ratio(1, 3)? {
+            let addresses = [
+                Field::of::<[u8; 1]>(name, end, 8),
+                Field::of::<[u8; 4]>(name, end, 32),
+                Field::of::<[u8; 6]>(name, end, 48),
+                Field::of::<[u8; 8]>(name, end, 64),
+                Field::of::<[u8; 16]>(name, end, 128),
+            ];
+            let address = *u.choose(&addresses)?;
+            if address.width() % alignment == 0 {
+                rows.push(address);
+                end += address.width();
+                continue;
+            }
+        }
         let wide = end % alignment == 0 && u.ratio(1, 8)?;
         let width =
             if wide { 64 + alignment * u.int_in_range(1..=8)? } else { u.int_in_range(1..=64)? };
@@ -85,7 +105,7 @@ fn random_layout(u: &mut Unstructured<'_>) -> Result<()> {
     assert!(layout.diagram().to_string().lines().count() >= 5);
 
     let (offset, width) = (rows[row].offset(), rows[row].width());
-    if width <= 64 {
+    if !rows[row].is_bytes() {
         let (fitting, mut expected) = (value >> (64 - width), bytes.clone());
         assert_eq!(
             layout.set(row, &mut bytes.clone(), Value::Int(value)).is_ok(),

@@ -60,7 +60,12 @@ fn a_conversation_can_be_larger_than_the_memory() {
 }
 
 #[test]
-fn a_limited_p_key_gives_a_conversation_with_answers() {
+fn a_limited_member_of_a_partition_talks_to_a_full_one() {
+    ibpack("generate rocev2-ipv4 --p-key 0x8000", "")
+        .fails_with("p_key: 32768 (0x8000) is not allowed");
     let file = ibpack("generate rocev2-ipv4 --messages 3 --p-key 0x7fff -o -", "").stdout;
+    let keys = ibpack("decode --fields bth.dest_qp,bth.p_key", &file).ok();
+    let keys = std::collections::BTreeSet::from_iter(keys.lines());
+    assert_eq!(Vec::from_iter(keys), ["17\t32767", "18\t65535"]);
     assert_eq!(ibpack("flows --json", file).json()[0]["outcome"], "complete");
 }

@@ -1,5 +1,6 @@
 //! The command line, run as users run it.
 
+mod batches;
 mod cases;
 mod commands;
 mod conform;
