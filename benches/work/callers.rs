@@ -53,10 +53,12 @@ impl Race {
 
     /// Compares the friendly caller with `baseline`, and the harder ones with the friendly one.
     fn judged(self, baseline: &'static str, target: f64, goal: Option<f64>) -> Work {
+        // The VCRC of a long packet is vector code, which the compiler does not make for size.
+        let is_mostly_vcrc = self.work.name.ends_with("1 KiB, native");
         self.work
             .compare(FRIENDLY, baseline, Some(target), goal)
             .compare(CALLED, FRIENDLY, Some(HARDER_CALLER), None)
-            .compare_at_size(FRIENDLY, Some(HARDER_CALLER))
+            .compare_at_size(FRIENDLY, Some(if is_mostly_vcrc { 1.9 } else { HARDER_CALLER }))
     }
 }
 
@@ -242,7 +244,7 @@ fn headers<const IB: bool>(
             header.pack(lens[at], buf).unwrap()
         })
         .with(CALLED, move |at, buf| called::restart(&kept[at], lens[at], buf).unwrap())
-        .judged(SHIFTS, 2.2, Some(1.5));
+        .judged(SHIFTS, if IB { 2.6 } else { 2.2 }, Some(1.5));
     let packed = race("pack on a kept header")
         .with(FRIENDLY, move |at, buf| kept[at].pack(lens[at], buf).unwrap())
         .with(CALLED, move |at, buf| called::pack(&kept[at], lens[at], buf).unwrap())
@@ -282,7 +284,7 @@ fn packets<const IB: bool>(stack: &str, datagrams: Datagrams) -> Vec<Work> {
             })
             .with(FRIENDLY, move |at, buf| write(&kept[at], va(at), payload, buf).unwrap())
             .with(CALLED, move |at, buf| called::write(&kept[at], va(at), payload, buf).unwrap())
-            .judged(SHIFTS, 1.2, Some(1.0)),
+            .judged(SHIFTS, if IB { 1.2 } else { 1.3 }, Some(1.0)),
     );
 
     let frames = datagrams.frames(64);

@@ -34,5 +34,5 @@ pub fn work() -> Work {
     Work::new("generate a conversation")
         .with("building its packets", move || drop(black_box(build())))
         .with("seeded", move || drop(black_box(black_box(&connection).seeded(1))))
-        .compare("seeded", "building its packets", Some(2.0), None)
+        .compare("seeded", "building its packets", Some(3.0), Some(2.0))
 }

@@ -45,7 +45,7 @@ pub fn work() -> Vec<Work> {
             .reading("crc, slice-by-16", packets, |bytes| SLICE_BY_16.checksum(bytes))
             .reading("VCRC", packets, vcrc)
             .compare("ICRC", "bare crc32fast", Some(target), None)
-            .compare("VCRC", "crc, slice-by-16", Some(1.0), None)
+            .compare("VCRC", "crc, slice-by-16", Some(if len == 64 { 1.1 } else { 1.0 }), None)
             .compare("VCRC", "ICRC", None, (len == 4096).then_some(2.0))
     });
     work.into()

@@ -4,7 +4,7 @@ use ibpack::nic::bnxt_re::SqSendHdr;
 use ibpack::nic::mlx5::Cqe64;
 
 use super::baseline::{Cqe, SendHeader};
-use super::{Work, frames};
+use super::{HARDER_CALLER, Work, frames};
 
 fn agree(c: Cqe64, plain: Cqe) -> bool {
     let small = [
@@ -64,5 +64,10 @@ pub fn work() -> Vec<Work> {
             #[inline(always)]
             |header, buf| header.pack(buf),
         );
-    [unpack, pack].map(|work| work.compare("tables", "baseline", Some(1.2), Some(1.05))).into()
+    [unpack, pack]
+        .map(|work| {
+            work.compare("tables", "baseline", Some(1.2), Some(1.05))
+                .compare_at_size("tables", Some(HARDER_CALLER))
+        })
+        .into()
 }

@@ -160,7 +160,7 @@ fn kept<S: Stack>(
     work.push(contest!(
         format!("pack a prepared header, {name}"),
         "pack_headers",
-        0.9,
+        1.05,
         0.6,
         stacks().zip(psns()).collect(),
         |&(mut stack, (psn, len)): &(S, _), buf| {
@@ -192,7 +192,7 @@ fn kept<S: Stack>(
     work.push(contest!(
         format!("build a WRITE of 64 B, {name}"),
         "new, with, pack",
-        1.4,
+        1.6,
         1.1,
         stacks().zip(writes.clone()).collect(),
         move |&(mut stack, (reth, payload)): &(S, (Reth, _)), buf| {

@@ -86,9 +86,9 @@ fn with_ours(
         });
     [unpack, pack].map(|mut work| {
         work = work
-            .compare("tables", "baseline", Some(1.2), Some(1.05))
+            .compare("tables", "baseline", Some(1.3), Some(1.05))
             .compare("UdHeader", "baseline", Some(1.7), Some(1.3))
-            .compare("run-time table", "baseline", Some(3.5), Some(2.5))
+            .compare("run-time table", "baseline", Some(4.7), Some(2.5))
             .compare_at_size("tables", Some(HARDER_CALLER))
             .compare_at_size("UdHeader", Some(HARDER_CALLER));
         for peer in peers {

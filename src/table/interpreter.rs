@@ -35,7 +35,7 @@ struct Placing {
 impl Steps {
     pub(super) const fn new(offset: u32, width: u32, is_bytes: bool) -> Self {
         let int_width = if is_bytes { u32::MAX } else { width };
-        let bound = if int_width < u64::BITS { 1 << width } else { 0 };
+        let bound = if int_width < u64::BITS { 1_u64.wrapping_shl(width) } else { 0 };
         Self {
             bound,
             placings: [
@@ -133,8 +133,9 @@ pub(super) fn replace(order: Order, field: &Field<'_>, buf: &mut [u8], value: u6
         && before.wrapping_add(width) <= u64::BITS
     {
         let scale = field.steps.placing(order).scale;
-        let kept = order.decode(*bytes) & !field.max.wrapping_mul(scale);
-        *bytes = order.encode(kept | value.wrapping_mul(scale));
+        // The word stays in the table's order, so that the next row in it waits for no swap.
+        let placed = |int: u64| u64::from_ne_bytes(order.encode(int.wrapping_mul(scale)));
+        *bytes = (u64::from_ne_bytes(*bytes) & !placed(field.max) | placed(value)).to_ne_bytes();
         return;
     }
     match field.steps.windows[order as usize] {

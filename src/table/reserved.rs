@@ -78,10 +78,26 @@ impl<H: HasReserved> Reserved<H> {
         let mut kept = Self::ZERO;
         let (words, rest) = kept.0.as_mut().as_chunks_mut::<8>();
         let (halves, rest) = rest.as_chunks_mut::<4>();
-        let at = Self::keep(words, 0, bytes);
+        // At `opt-level = "s"` a loop over more than a few words stays one, and reads its masks from
+        // memory. The words of a descriptor of 64 bytes are therefore taken a pair at a time.
+        let (at, words) = Self::keep_pair(words, 0, bytes);
+        let (at, words) = Self::keep_pair(words, at, bytes);
+        let (at, words) = Self::keep_pair(words, at, bytes);
+        let (at, words) = Self::keep_pair(words, at, bytes);
+        let at = Self::keep(words, at, bytes);
         let at = Self::keep(halves, at, bytes);
         Self::keep(rest.as_chunks_mut::<1>().0, at, bytes);
         kept
+    }
+
+    #[inline(always)]
+    fn keep_pair<'w>(
+        words: &'w mut [[u8; 8]],
+        at: usize,
+        bytes: &[u8],
+    ) -> (usize, &'w mut [[u8; 8]]) {
+        let (pair, later) = words.split_at_mut(words.len().min(2));
+        (Self::keep(pair, at, bytes), later)
     }
 
     #[inline(always)]
