@@ -15,7 +15,7 @@ use crate::{Error, Result};
 #[doc(alias = "IB_ICRC_BYTES")]
 pub const ICRC_SIZE: usize = 4;
 
-pub(super) const POLYNOMIAL: u32 = 0xedb8_8320;
+pub(crate) const POLYNOMIAL: u32 = 0xedb8_8320;
 /// The CRC register after the eight bytes of ones that stand in for an LRH.
 const AFTER_MASKED_LRH: u32 = 0xdebb_20e3;
 

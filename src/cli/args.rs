@@ -469,7 +469,13 @@ pub struct Layouts {
     /// Print JSON Lines, as --tables reads them
     #[arg(long, group = "language")]
     pub json: bool,
-    /// Print a SystemVerilog package of packed structs
+    /// Print a header for C99 and C++, with the dialect's opcodes and the ICRC
+    #[arg(long, group = "language")]
+    pub c: bool,
+    /// Print a Lua dissector for Wireshark, which reads the dialect
+    #[arg(long, group = "language", conflicts_with_all = ["layout", "imported"])]
+    pub wireshark: bool,
+    /// Print a SystemVerilog package of packed structs, with the ICRC
     #[arg(long, group = "language")]
     pub systemverilog: bool,
     /// Print Rust's `layout!`
@@ -479,7 +485,7 @@ pub struct Layouts {
     #[arg(long, requires = "tables", conflicts_with = "layout")]
     pub imported: bool,
     #[command(flatten)]
-    pub files: TableFiles,
+    pub dialect: DialectOptions,
 }
 
 #[derive(Args)]

@@ -21,6 +21,8 @@ pub struct Schema {
     names: HashMap<String, Result<usize, Error>>,
     /// What a later header can build on.
     structs: c::Structs,
+    /// The structs that were loaded under another name than their own.
+    renamed: HashMap<String, String>,
     bit_order: Option<Order>,
 }
 
@@ -132,7 +134,9 @@ impl Schema {
     /// Returns what there is to say about the struct.
     fn add_struct(&mut self, found: c::Found, file_name: &str, stem: &str) -> Option<Error> {
         let c::Found { name: own, line, is_union, mut table } = found;
-        if table.as_ref().is_ok_and(|table| self.table(&own) == Some(table)) {
+        if let (Ok(table), Some(earlier)) = (&table, self.table(&own))
+            && table.to_layout() == earlier.to_layout()
+        {
             return None;
         }
         let is_taken = |name: &str| is_built_in(name) || self.table(name).is_some();
@@ -142,7 +146,15 @@ impl Schema {
         }
         let place = format!("{file_name}: line {line}: `{own}`");
         match table {
-            Ok(table) => {
+            Ok(mut table) => {
+                for inner in table.nested.iter_mut().filter_map(|nested| nested.table.as_mut()) {
+                    if let Some(loaded_as) = self.renamed.get(inner) {
+                        inner.clone_from(loaded_as);
+                    }
+                }
+                if name != own {
+                    self.renamed.insert(own.clone(), name.clone());
+                }
                 let note = format!("{place} is loaded as `{name}`, since its name is taken");
                 let note = (name != own).then(|| Error::invalid(note));
                 self.add(Table { name, ..table });

@@ -1,4 +1,5 @@
-//! Tables as data: read from JSON or a vendor's C header, and written as JSON, SystemVerilog or Rust.
+//! Tables as data: read from JSON or a vendor's C header, and written as JSON, C, SystemVerilog,
+//! Rust or a dissector for Wireshark.
 //!
 //! ```
 //! use ibpack::schema::{self, Schema};
@@ -13,12 +14,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod describe;
 mod error;
 mod export;
 mod import;
 mod loaded;
+mod members;
 mod model;
 
 pub use error::{Error, ErrorKind};
-pub use export::{json, rust, systemverilog};
+pub use export::{c, json, rust, systemverilog, wireshark};
 pub use loaded::Schema;

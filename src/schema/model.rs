@@ -1,15 +1,20 @@
-//! A table that owns its names and lists only its fields. Every importer makes one, and it is what JSON holds.
+//! The table model: fields with their docs and codes, and the tables nested among them.
+//!
+//! Every importer makes one, every export reads one, and it is what JSON holds.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::de::value::{Error as ValueError, StrDeserializer};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::Error;
 use crate::header::{Slot, part};
 use crate::table::{
-    Field, Format, Layout, Order, OwnedLayout, check_places, display_with, is_free,
+    Field, Format, Layout, Order, Origin, OwnedLayout, check_places, display_with, is_free,
 };
 use crate::{ErrorKind, inspect};
 
@@ -19,7 +24,7 @@ pub(super) const LARGEST_TABLE: u32 = 1 << 20;
 pub(super) const MOST_FIELDS: usize = 16_384;
 pub(super) const LONGEST_NAME: usize = 256;
 
-// A misspelt key would change a table in silence, so both structs refuse those that they do not know.
+// A misspelt key would change a table in silence, so the structs refuse those that they do not know.
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table")]
@@ -28,8 +33,12 @@ pub(super) struct Table {
     pub(super) size: u32,
     #[serde(with = "OrderName")]
     pub(super) order: Order,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
+    pub(super) doc: String,
     /// In the order of their bits, once checked. The bits between them are reserved.
     pub(super) fields: Vec<Row>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
+    pub(super) nested: Vec<Nested>,
     /// The offsets at which reserved rows start, where a gap is not cut in the usual way.
     #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "BTreeSet::is_empty")]
     pub(super) reserved: BTreeSet<u32>,
@@ -48,7 +57,75 @@ pub(super) struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<Shown>,
     #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
-    codes: Vec<(String, u64)>,
+    pub(super) codes: Vec<Code>,
+    /// Of an array, only the first element has one.
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
+    pub(super) doc: String,
+}
+
+/// A name for a value or for a bit.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a name and a number")]
+pub(super) struct Code {
+    pub(super) name: String,
+    pub(super) value: u64,
+    #[serde(default)]
+    pub(super) doc: String,
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if self.doc.is_empty() {
+            (&self.name, self.value).serialize(out)
+        } else {
+            (&self.name, self.value, &self.doc).serialize(out)
+        }
+    }
+}
+
+/// What the names of rows do not tell of a struct within a table. Its rows are `<name>.<field>`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a nested table")]
+pub(super) struct Nested {
+    /// Of an array, only the first element is listed.
+    pub(super) name: String,
+    /// Reserved bits at either end count.
+    pub(super) offset: u32,
+    pub(super) width: u32,
+    /// The name that it has as a table of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) table: Option<String>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
+    pub(super) doc: String,
+}
+
+impl Nested {
+    /// The same struct, when the one that holds it is itself the member `outer` at bit `offset`.
+    pub(super) fn within(&self, outer: &str, offset: u32) -> Self {
+        Self {
+            name: format!("{outer}.{}", self.name),
+            offset: offset + self.offset,
+            ..self.clone()
+        }
+    }
+
+    /// `rows` are in the order of their bits.
+    fn check(&self, rows: &[Row], bits: u32) -> Result<(), String> {
+        self.table.as_deref().map_or(Ok(()), check_name)?;
+        let Some(end) = self.offset.checked_add(self.width).filter(|end| *end <= bits) else {
+            return Err(format!("it ends after the table's {bits} bits"));
+        };
+        let before = |bit| rows.partition_point(|row| row.offset < bit);
+        let inside = &rows[before(self.offset)..before(end)];
+        let is_own = |row: &Row| {
+            row.end() <= end
+                && row.name.strip_prefix(&self.name).is_some_and(|it| it.starts_with('.'))
+        };
+        if inside.is_empty() || !inside.iter().all(is_own) {
+            return Err("its bits must hold rows that are named after it, and no others".into());
+        }
+        Ok(())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,7 +183,7 @@ pub(super) fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || "_-.[]".contains(c)
 }
 
-fn check_name(name: &str) -> Result<(), String> {
+pub(super) fn check_name(name: &str) -> Result<(), String> {
     match name.chars().find(|&c| !is_in_a_name(c)) {
         _ if name.is_empty() => Err("its name is empty".into()),
         _ if name.len() > LONGEST_NAME => Err(format!("a name is limited to {LONGEST_NAME} bytes")),
@@ -132,21 +209,45 @@ pub(super) fn row_label(index: usize, name: &str) -> String {
 
 impl Row {
     pub(super) const fn new(name: String, offset: u32, width: u32) -> Self {
-        Self { name, offset, width, format: None, codes: Vec::new() }
+        Self { name, offset, width, format: None, codes: Vec::new(), doc: String::new() }
     }
 
     pub(super) fn moved(self, by_bits: u32) -> Self {
         Self { offset: self.offset + by_bits, ..self }
     }
 
-    fn of(field: &Field<'_>) -> Option<Self> {
+    /// The row of a field that has a name, without its docs.
+    pub(super) fn of(field: &Field<'_>) -> Option<Self> {
         let mut row = Self::new(field.name()?.into(), field.offset(), field.width());
-        if field.format() != row.field(&[]).format() {
+        if field.format() != row.format() {
             row.format = Some(Shown(field.format()));
         }
         let fitting = field.codes().filter(|(value, _)| value.unbounded_shr(field.width()) == 0);
-        row.codes = fitting.map(|(value, name)| (name.into(), value)).collect();
+        let code =
+            |(value, name): (u64, &str)| Code { name: name.into(), value, doc: String::new() };
+        row.codes = fitting.map(code).collect();
         Some(row)
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.field(&[]).format()
+    }
+
+    pub(super) fn is_bytes(&self) -> bool {
+        self.field(&[]).is_bytes()
+    }
+
+    /// Whether the two could be elements of one array.
+    pub(super) fn holds_the_same_as(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&Code, &Code)| a.name == b.name && a.value == b.value;
+        self.width == other.width
+            && self.format() == other.format()
+            && self.codes.len() == other.codes.len()
+            && self.codes.iter().zip(&other.codes).all(is_same)
+    }
+
+    pub(super) const fn end(&self) -> u32 {
+        self.offset + self.width
     }
 
     fn field<'a>(&'a self, codes: &'a [(u64, &'a str)]) -> Field<'a> {
@@ -165,7 +266,7 @@ impl Row {
             return Err("`width` must be at least 1".into());
         }
         let mut names = HashSet::new();
-        let is_right = self.codes.iter().all(|(name, value)| {
+        let is_right = self.codes.iter().all(|Code { name, value, .. }| {
             check_name(name).is_ok() && names.insert(name) && value.unbounded_shr(self.width) == 0
         });
         if !is_right {
@@ -176,6 +277,20 @@ impl Row {
 }
 
 impl Table {
+    /// A table with nothing but its fields.
+    pub(super) const fn new(name: String, size: u32, order: Order, fields: Vec<Row>) -> Self {
+        Self {
+            name,
+            size,
+            order,
+            doc: String::new(),
+            fields,
+            nested: Vec::new(),
+            reserved: BTreeSet::new(),
+            tail: None,
+        }
+    }
+
     /// Sorts the fields and applies the rules of [`Layout::new`], without comparing each name with each other.
     pub(super) fn checked(mut self) -> Result<Self, String> {
         check_name(&self.name)?;
@@ -211,6 +326,10 @@ impl Table {
             let cause = display_with(|f| error.write_cause(f));
             format!("row `{}` {cause}", row.unwrap_or_default())
         })?;
+        for nested in &self.nested {
+            let checked = nested.check(&self.fields, bits);
+            checked.map_err(|cause| format!("nested `{:.64}`: {cause}", nested.name))?;
+        }
         Ok(self)
     }
 
@@ -218,10 +337,34 @@ impl Table {
         let codes = self
             .fields
             .iter()
-            .map(|row| row.codes.iter().map(|(name, value)| (*value, name.as_str())).collect());
+            .map(|row| row.codes.iter().map(|code| (code.value, code.name.as_str())).collect());
         let codes = Vec::from_iter(codes);
         let rows = self.all_rows(&codes);
-        OwnedLayout::from(&Layout::compiled(&self.name, self.size as usize, self.order, &rows))
+        let imported = AssertUnwindSafe(Arc::new(self.clone()) as Arc<_>);
+        let mut layout = Layout::compiled(&self.name, self.size as usize, self.order, &rows);
+        layout.origin = Origin::File(&imported);
+        OwnedLayout::from(&layout)
+    }
+
+    /// The reserved rows that fill a gap between fields.
+    pub(super) fn reserved_in<'a>(&self, gap: Range<u32>) -> Vec<Field<'a>> {
+        let mut rows = Vec::new();
+        let mut start = gap.start.min(gap.end);
+        for end in self.reserved.range(start..gap.end).copied().chain([gap.end]) {
+            rows.extend(reserved_rows(self.order, start, end));
+            start = end;
+        }
+        rows
+    }
+
+    /// The fields, and between them the reserved rows under the names that they display as.
+    pub(super) fn with_reserved(&self) -> Vec<Row> {
+        let mut fields = self.fields.iter();
+        let row = |row: &Field<'_>| match row.name() {
+            Some(_) => fields.next().cloned(),
+            None => Some(Row::new(row.to_string(), row.offset(), row.width())),
+        };
+        self.all_rows(&[]).iter().filter_map(row).collect()
     }
 
     /// The fields with the reserved rows between them. `codes` has those of each field in turn, as far as it goes.
@@ -231,10 +374,7 @@ impl Table {
         let mut codes = codes.iter().map(Vec::as_slice);
         for field in self.fields.iter().map(Some).chain([None]) {
             let start = field.map_or(self.size * 8, |field| field.offset);
-            for stop in self.reserved.range(end.min(start)..start).copied().chain([start]) {
-                rows.extend(reserved_rows(self.order, end, stop));
-                end = end.max(stop);
-            }
+            rows.extend(self.reserved_in(end..start));
             rows.extend(field.map(|field| field.field(codes.next().unwrap_or_default())));
             end = field.map_or(end, |field| end.max(field.offset + field.width));
         }
@@ -242,30 +382,12 @@ impl Table {
     }
 }
 
-impl From<&Layout<'_>> for Table {
-    fn from(layout: &Layout<'_>) -> Self {
-        let mut reserved = BTreeSet::new();
-        for gap in layout.fields().split(|row| row.name().is_some()) {
-            let (Some(first), Some(last)) = (gap.first(), gap.last()) else { continue };
-            let usual = reserved_rows(layout.order(), first.offset(), last.offset() + last.width());
-            let starts = gap.iter().map(Field::offset);
-            if usual.map(|row| row.offset()).ne(starts.clone()) {
-                reserved.extend(starts);
-            }
-        }
-        Self {
-            name: layout.name().into(),
-            size: layout.size() as u32,
-            order: layout.order(),
-            fields: layout.fields().iter().filter_map(Row::of).collect(),
-            reserved,
-            tail: inspect::tail(layout).map(|tail| tail.name().into()),
-        }
-    }
-}
-
 /// The fewest reserved rows that cover these bits. One that is wider than 64 bits has to be aligned.
-fn reserved_rows<'a>(order: Order, start: u32, end: u32) -> impl Iterator<Item = Field<'a>> {
+pub(super) fn reserved_rows<'a>(
+    order: Order,
+    start: u32,
+    end: u32,
+) -> impl Iterator<Item = Field<'a>> {
     let (unit, is_wide) = (order.alignment(), end.saturating_sub(start) > 64);
     let middle =
         if is_wide { [start.next_multiple_of(unit), end / unit * unit] } else { [start; 2] };

@@ -2,8 +2,9 @@
 
 use super::bits::Place;
 use super::field_type::{Element, Misfit, Shape};
+use super::notes::TypeNotes;
 use super::writer::Writer;
-use super::{FieldType, Format};
+use super::{FieldType, Format, Layout};
 
 impl<T: Element, const N: usize> Element for [T; N] {}
 impl<const N: usize> Element for [u8; N] {}
@@ -13,6 +14,7 @@ impl<T: Element, const N: usize> FieldType for [T; N] {
     const FORMAT: Format = Format::Bytes;
     const CLEARED: Self = [T::CLEARED; N];
     const INITIAL: Self = [T::INITIAL; N];
+    const NOTES: TypeNotes<Layout<'static>> = T::NOTES;
     const SHAPE: Shape = Shape::Array(&T::SHAPE, N);
 
     #[inline(always)]

@@ -117,7 +117,7 @@ macro_rules! __named_integer {
         $format:ident, $write:ident,
         $(#[$meta:meta])*
         $vis:vis struct $Type:ident($Int:ty) {
-            $($(#[$constant_meta:meta])* $NAME:ident = $value:expr),* $(,)?
+            $($(#[$($constant_meta:tt)*])* $NAME:ident = $value:expr),* $(,)?
         }
     ) => {
         $(#[$meta])*
@@ -127,7 +127,7 @@ macro_rules! __named_integer {
         #[allow(dead_code)]
         impl $Type {
             $(
-                $(#[$constant_meta])*
+                $(#[$($constant_meta)*])*
                 #[doc = concat!("\n\nValue `", stringify!($value), "`.")]
                 pub const $NAME: Self = Self($value);
             )*
@@ -141,6 +141,10 @@ macro_rules! __named_integer {
             const CLEARED: Self = Self(0);
             const CODES: &'static [(u64, &'static str)] =
                 &[$(($Type::$NAME.0 as u64, stringify!($NAME))),*];
+            const NOTES: $crate::table::__private::TypeNotes<$crate::table::Layout<'static>> =
+                $crate::table::__private::TypeNotes::Codes(&concat!($(
+                    "\0", stringify!($NAME), "\0", $($crate::__doc_line!($($constant_meta)*),)*
+                )*));
 
             #[inline(always)]
             fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {

@@ -3,6 +3,7 @@
 use core::net::{Ipv4Addr, Ipv6Addr};
 
 use super::bits::{Order, Place, max_value, sign_extend};
+use super::notes::TypeNotes;
 use super::writer::Writer;
 use super::{Field, Format, Layout, Table};
 use crate::ErrorKind;
@@ -29,6 +30,8 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     const INITIAL: Self = Self::CLEARED;
     #[doc(hidden)]
     const CODES: &'static [(u64, &'static str)] = &[];
+    #[doc(hidden)]
+    const NOTES: TypeNotes<Layout<'static>> = TypeNotes::Plain;
     #[doc(hidden)]
     const SHAPE: Shape = Shape::Single(Field::of::<Self>("", 0, Self::BITS));
 

@@ -6,6 +6,9 @@ use core::ops::Range;
 use super::bits::Order;
 use super::check::{check_names, check_places};
 use super::interpreter::{fits, load, load_all, replace, store_all};
+use super::notes::Notes;
+#[cfg(feature = "schema")]
+use super::notes::Origin;
 use super::{Field, Value, display_with};
 use crate::{Error, ErrorKind, Result};
 
@@ -28,7 +31,7 @@ use crate::{Error, ErrorKind, Result};
 /// assert_eq!(layout.explain(error).to_string(), "tag.kind: 16 (0x10) does not fit in 4 bits");
 /// # Ok::<(), ibpack::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Layout<'a> {
     name: &'a str,
     size: usize,
@@ -36,17 +39,21 @@ pub struct Layout<'a> {
     fields: &'a [Field<'a>],
     /// Packs the struct's `Default`, unless that is all zeros.
     pub(super) defaults: Option<PackDefaults>,
+    #[cfg(feature = "schema")]
+    pub(crate) origin: Origin<'a, Layout<'static>>,
 }
 
 pub(super) type PackDefaults = fn(&mut [u8]) -> Result<usize>;
 
-/// Tables are equal if they read bytes in the same way. Their defaults are not compared.
+/// Tables are equal if they read bytes in the same way. Their defaults and docs are not compared.
 impl PartialEq for Layout<'_> {
     fn eq(&self, other: &Self) -> bool {
         (self.name, self.size, self.order, self.fields)
             == (other.name, other.size, other.order, other.fields)
     }
 }
+
+impl Eq for Layout<'_> {}
 
 impl<'a> Layout<'a> {
     /// A table of `size` bytes.
@@ -73,7 +80,26 @@ impl<'a> Layout<'a> {
     /// For the macro, which reports a wrong table by itself.
     #[doc(hidden)]
     pub const fn compiled(name: &'a str, size: usize, order: Order, rows: &'a [Field<'a>]) -> Self {
-        Self { name, size, order, fields: rows, defaults: None }
+        Self {
+            name,
+            size,
+            order,
+            fields: rows,
+            defaults: None,
+            #[cfg(feature = "schema")]
+            origin: Origin::Rows,
+        }
+    }
+
+    /// For the macro: the same table with its docs, if anything can export them.
+    #[doc(hidden)]
+    #[cfg_attr(not(feature = "schema"), allow(unused_variables))]
+    pub const fn with_notes(self, notes: &'static Notes<Layout<'static>>) -> Self {
+        Self {
+            #[cfg(feature = "schema")]
+            origin: Origin::Macro(notes),
+            ..self
+        }
     }
 
     /// For the macro: the same table with the defaults that `pack` writes, if it has any.

@@ -44,18 +44,18 @@
 #[macro_export]
 macro_rules! layout {
     ($(
-        $(#[$meta:meta])*
+        $(#[$($meta:tt)*])*
         $vis:vis struct $Table:ident $(as $label:literal)? : $size:literal bytes, $order:ident
             // Words that only make the struct larger. See `Envelope`.
             $(, @spare $spare:literal)? {$(
             // `$reserved` never matches. It is here so that reserved rows can be repeated over.
             $(_ $(@$reserved:tt)?)?
             $(.. $whole:ident . $part:ident)?
-            $($(#[$field_meta:meta])* $field:ident : $Type:ty)?
+            $($(#[$($field_meta:tt)*])* $field:ident : $Type:ty)?
             = $offset:expr, $width:expr $(, $format:ident)? $(=> $initial:expr)?;
         )*}
     )*) => {$(
-        $(#[$meta])*
+        $(#[$($meta)*])*
         #[doc = concat!("\n\n", stringify!($size), " bytes in `", stringify!($order), "` order:")]
         #[doc = "\n| Bit | Width | Field | Default, if not 0 |\n|--:|--:|---|---|"]
         $(#[doc = concat!(
@@ -68,7 +68,7 @@ macro_rules! layout {
         #[allow(clippy::manual_non_exhaustive)]
         $vis struct $Table {
             $($(
-                $(#[$field_meta])*
+                $(#[$($field_meta)*])*
                 #[doc = concat!("\n\nBit ", stringify!($offset), ", width ", stringify!($width), ".")]
                 pub $field: $Type,
             )?)*
@@ -132,7 +132,21 @@ macro_rules! layout {
                             <$Table as $crate::table::__private::Declaration>::ROWS,
                         ),
                     |buf| <$Table as $crate::table::Table>::DEFAULT.pack(buf),
-                );
+                )
+                .with_notes({
+                    static __NOTES: $crate::table::__private::Notes<$crate::table::Layout<'static>> =
+                        $crate::table::__private::Notes {
+                            docs: concat!(
+                                $($crate::__doc_line!($($meta)*),)*
+                                $($(
+                                    "\0", stringify!($field), "\0",
+                                    $($crate::__doc_line!($($field_meta)*),)*
+                                )?)*
+                            ),
+                            types: &[$($(<$Type as $crate::table::FieldType>::NOTES,)?)*],
+                        };
+                    &__NOTES
+                });
 
             $($(
                 #[doc = concat!("Reads or changes `", stringify!($field), "` in place.")]
@@ -266,6 +280,8 @@ macro_rules! __nestable {
             const FORMAT: $crate::table::Format = $crate::table::Format::Bytes;
             const CLEARED: Self = <Self as $crate::table::Table>::ZERO;
             const INITIAL: Self = <Self as $crate::table::Table>::DEFAULT;
+            const NOTES: $crate::table::__private::TypeNotes<$crate::table::Layout<'static>> =
+                $crate::table::__private::TypeNotes::Table($Table::LAYOUT);
             const SHAPE: $crate::table::__private::Shape =
                 $crate::table::__private::Shape::Table($Table::LAYOUT);
 

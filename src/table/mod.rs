@@ -39,6 +39,7 @@ mod interpreter;
 mod layout;
 mod layout_macro;
 mod named_enum;
+mod notes;
 #[cfg(feature = "owned")]
 mod owned;
 mod reserved;
@@ -61,6 +62,8 @@ pub(crate) use bits::rarely;
 pub(crate) use check::{check_places, is_free, same};
 pub(crate) use field_type::byte_string_type;
 pub(crate) use named_enum::named_enum;
+#[cfg(feature = "schema")]
+pub(crate) use notes::{Notes, Origin, TypeNotes};
 pub(crate) use value::display_with;
 
 /// What the macros expand to. Outside the compatibility promise.
@@ -70,6 +73,7 @@ pub mod __private {
     pub use super::complaint::complaint;
     pub use super::declaration::{Declaration, Declared, Flattener, Part, Source, nests_defaults};
     pub use super::field_type::{Element, Misfit, Shape};
+    pub use super::notes::{Notes, TypeNotes};
     pub use super::reserved::{HasReserved, Reserved, mask, room, whole_bytes};
     pub use super::value::{write_code, write_flags};
     pub use super::writer::Writer;

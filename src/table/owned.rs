@@ -5,15 +5,24 @@ use std::sync::Arc;
 
 use self_cell::self_cell;
 
+#[cfg(feature = "schema")]
+use super::notes::{Imported, Origin};
 use super::{Field, Layout};
 
 type Codes<'a> = Vec<(u64, &'a str)>;
 type Rows<'a> = Vec<Field<'a>>;
 
-// Each level borrows from the one before it, and all names lie end to end in the first.
+struct Kept {
+    /// All the names, end to end.
+    text: String,
+    #[cfg(feature = "schema")]
+    imported: Option<Imported>,
+}
+
+// Each level borrows from the one before it.
 self_cell!(
     struct WithCodes {
-        owner: String,
+        owner: Kept,
         #[covariant]
         dependent: Codes,
     }
@@ -65,12 +74,21 @@ impl From<&Layout<'_>> for OwnedLayout {
         let codes_start = text.len();
         text.extend(all_codes().map(|(_, name)| name));
 
-        let codes = WithCodes::new(text, |text| {
-            let mut names = &text[codes_start..];
+        let kept = Kept {
+            text,
+            #[cfg(feature = "schema")]
+            imported: match source.origin {
+                Origin::File(table) => Some(std::panic::AssertUnwindSafe(Arc::clone(table))),
+                _ => None,
+            },
+        };
+
+        let codes = WithCodes::new(kept, |kept| {
+            let mut names = &kept.text[codes_start..];
             all_codes().map(|(value, name)| (value, take(&mut names, name))).collect()
         });
         let rows = WithRows::new(codes, |cell| {
-            let mut names = &cell.borrow_owner()[source.name().len()..];
+            let mut names = &cell.borrow_owner().text[source.name().len()..];
             let mut codes = cell.borrow_dependent().as_slice();
             let rows = source.fields().iter().map(|row| {
                 let own_codes = codes.split_off(..row.codes.len()).unwrap_or_default();
@@ -79,10 +97,17 @@ impl From<&Layout<'_>> for OwnedLayout {
             rows.collect()
         });
         Self(Arc::new(WithLayout::new(rows, |cell| {
-            let name = &cell.borrow_owner().borrow_owner()[..source.name().len()];
+            let kept = cell.borrow_owner().borrow_owner();
+            let name = &kept.text[..source.name().len()];
             let mut copy =
                 Layout::compiled(name, source.size(), source.order(), cell.borrow_dependent());
             copy.defaults = source.defaults;
+            #[cfg(feature = "schema")]
+            if let Origin::Macro(notes) = source.origin {
+                copy.origin = Origin::Macro(notes);
+            } else if let Some(table) = &kept.imported {
+                copy.origin = Origin::File(table);
+            }
             copy
         })))
     }

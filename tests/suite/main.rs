@@ -14,6 +14,8 @@ mod defaults;
 mod dialects;
 mod diff;
 mod examples;
+#[cfg(feature = "cli")]
+mod exports;
 mod field_reports;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod flow_captures;

@@ -11,7 +11,8 @@ use crate::table::{Layout, Order};
 use crate::{inspect, schema};
 
 pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
-    let tables = Tables::load(&args.files)?;
+    let tables = Tables::with_dialect(&args.dialect)?;
+    let dialect = tables.dialect.dialect();
     let built_in = inspect::layouts().map(|layout| layout.name());
     let names: Vec<&str> = match &args.layout {
         Some(name) => vec![name],
@@ -19,10 +20,21 @@ pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
         None => built_in.chain(tables.schema.names()).collect(),
     };
     let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
-    if args.systemverilog || args.rust {
-        let source = if args.rust { schema::rust(layouts) } else { schema::systemverilog(layouts) };
-        return Ok(out.write_all(source.as_bytes())?);
-    }
+    let source = if args.c {
+        schema::c(layouts, dialect)
+    } else if args.wireshark {
+        schema::wireshark(dialect)
+    } else if args.systemverilog {
+        schema::systemverilog(layouts)
+    } else if args.rust {
+        schema::rust(layouts)
+    } else {
+        return show(args, &layouts, out);
+    };
+    Ok(out.write_all(source.as_bytes())?)
+}
+
+fn show(args: &Layouts, layouts: &[&Layout<'_>], out: &mut Stdout) -> Result<()> {
     for layout in layouts {
         if args.json {
             writeln!(out, "{}", schema::json(layout))?;

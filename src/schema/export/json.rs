@@ -6,10 +6,9 @@ use crate::table::Layout;
 /// A table as one line of JSON, without a line end. [`Schema::load`](crate::schema::Schema::load) reads it.
 ///
 /// ```
-/// assert_eq!(
-///     ibpack::schema::json(ibpack::header::Ieth::LAYOUT),
-///     r#"{"name":"ieth","size":4,"order":"network","fields":[{"name":"r_key","offset":0,"width":32}]}"#
-/// );
+/// let line = ibpack::schema::json(ibpack::header::Ieth::LAYOUT);
+/// assert!(line.starts_with(r#"{"name":"ieth","size":4,"order":"network","#));
+/// assert!(line.contains(r#"{"name":"r_key","offset":0,"width":32,"doc":"The key to invalidate."}"#));
 /// ```
 pub fn json(layout: &Layout<'_>) -> String {
     serde_json::to_string(&Table::from(layout))

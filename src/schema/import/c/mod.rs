@@ -3,11 +3,11 @@
 mod preprocessor;
 mod syntax;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use self::syntax::{Body, Kind, Member, Stop};
 use crate::schema::error::{Error, ErrorKind};
-use crate::schema::model::{LONGEST_NAME, Row, Table, check_limits};
+use crate::schema::model::{LONGEST_NAME, Nested, Row, Table, check_limits, check_name};
 use crate::table::Order;
 
 const PSEUDO_BIT: &str = "pseudo_bit_t";
@@ -15,6 +15,8 @@ const BYTES: [&str; 5] = ["u8", "__u8", "uint8_t", "u_int8_t", "char"];
 const NO_ORDER: &str = "the header does not give the bit order of `pseudo_bit_t`";
 /// The most fields in all the structs together. Linux's `mlx5_ifc.h` has a thirtieth of it.
 const MOST_IN_ALL: usize = 1 << 19;
+/// The most bytes of comments and of the names of nested structs, each as often as it is used.
+const MOST_NOTED: usize = 128 << 20;
 
 /// A struct or a union of bits.
 #[derive(Debug)]
@@ -33,6 +35,9 @@ struct Bits {
     width: u64,
     /// A field without a name stands for the whole of the member.
     fields: Vec<Row>,
+    nested: Vec<Nested>,
+    /// Its name as a table, if it has a tag.
+    table: Option<String>,
 }
 
 /// What stands for a bit in a struct, and how those bits are numbered.
@@ -59,6 +64,8 @@ pub(in crate::schema) struct Structs {
     by_tag: HashMap<String, Option<(Style, Bits)>>,
     /// All the fields that have been made, which bounds the time and the memory.
     made: usize,
+    /// The same for the bytes that describe them.
+    noted: usize,
 }
 
 impl Structs {
@@ -80,6 +87,7 @@ impl Structs {
         while let Ok((start, _)) = syntax::space(rest)
             && let Some((after_token, _)) = preprocessor::live_token(start)
         {
+            let space = &rest[..rest.len() - start.len()];
             rest = after_token;
             let Ok((inside, (is_union, tag))) = syntax::heading(start) else { continue };
             let parsed = syntax::members(inside, 0);
@@ -99,13 +107,17 @@ impl Structs {
             // Only the preprocessor could say which of two definitions holds.
             let bits = if tags.insert(tag) { bits } else { Err("it is defined twice".into()) };
             // A member whose type is a union is one row, which can be unpacked as any of its structs.
+            let name = table_name(tag).to_owned();
             let as_member = |bits: &Bits| {
-                (style, if is_union { Bits::whole(bits.width) } else { bits.clone() })
+                let table = check_name(&name).ok().map(|()| name.clone());
+                (
+                    style,
+                    if is_union { Bits::whole(bits.width) } else { Bits { table, ..bits.clone() } },
+                )
             };
             for name in [Some(tag), alias].into_iter().flatten() {
                 self.by_tag.insert(name.into(), bits.as_ref().ok().map(as_member));
             }
-            let name = table_name(tag).to_owned();
             let is_union = is_union && bits.is_ok();
             let table = match (bits, style.order()) {
                 (Err(cause), _) => Err(Error::invalid(cause)),
@@ -115,6 +127,8 @@ impl Structs {
                 (Ok(bits), Some(order)) => table(&name, order, bits).map_err(Error::invalid),
                 (Ok(_), None) => Err(Error::new(ErrorKind::NoBitOrder, NO_ORDER)),
             };
+            let doc = doc(syntax::heading_comment(space));
+            let table = table.map(|table| Table { doc, ..table });
             found.push(Found { name, line: line(start), is_union, table });
         }
         require_any(&found).map(|()| found)
@@ -150,7 +164,7 @@ impl Structs {
 
     fn body(&mut self, body: &Body<'_>, tag: &str, style: Style) -> Result<Bits, String> {
         let mut all = Bits::default();
-        for Member { kind, names } in &body.members {
+        for Member { kind, names, comment } in &body.members {
             let inner = match kind {
                 Kind::Inline(inner) => Some(self.body(inner, tag, style)?),
                 Kind::Named(name) => self.named(name, tag, style)?,
@@ -166,7 +180,7 @@ impl Structs {
                     (None, Some((width, lengths))) => (&Bits::whole(*width), lengths),
                     (None, None) => (&Bits::whole(1), &[][..]),
                 };
-                all.add(self.member(name, element, lengths)?, body.is_union)?;
+                all.add(self.member(name, element, lengths, comment)?, body.is_union)?;
             }
         }
         Ok(all)
@@ -188,7 +202,7 @@ impl Structs {
         match self.by_tag.get(name) {
             _ if name == within => Err("it contains itself".into()),
             Some(Some((its, bits))) if goes_with(*its) => {
-                self.spend(bits.fields.len())?;
+                self.spend(bits.fields.len(), bits.noted())?;
                 Ok(self.by_tag[name].clone().map(|(_, bits)| bits))
             }
             Some(Some(_)) => Err(format!("it holds `{name}`, which has another bit order")),
@@ -198,13 +212,20 @@ impl Structs {
     }
 
     /// One member, or an array of them.
-    fn member(&mut self, name: &str, element: &Bits, lengths: &[u64]) -> Result<Bits, String> {
+    fn member(
+        &mut self,
+        name: &str,
+        element: &Bits,
+        lengths: &[u64],
+        comment: &str,
+    ) -> Result<Bits, String> {
         let count = lengths.iter().fold(1_u64, |count, length| count.saturating_mul(*length));
         let width = element.width.saturating_mul(count);
         let has_fields = !is_reserved(name) && width > 0 && !element.fields.is_empty();
         let made = if has_fields { count.saturating_mul(element.fields.len() as u64) } else { 0 };
         check_limits(width, made)?;
-        self.spend(made as usize)?;
+        self.spend(made as usize, element.noted() + name.len() + comment.len())?;
+        let mut nested = Vec::new();
         let mut fields = Vec::with_capacity(made as usize);
         for index in 0..if has_fields { count } else { 0 } {
             let (mut path, mut stride) = (name.to_owned(), count);
@@ -221,20 +242,38 @@ impl Structs {
                 if name.len() > LONGEST_NAME {
                     return Err(format!("a field's name is limited to {LONGEST_NAME} bytes"));
                 }
-                fields.push(Row::new(
-                    name,
-                    (index * element.width) as u32 + field.offset,
-                    field.width,
-                ));
+                let offset = (index * element.width) as u32 + field.offset;
+                let mut row = Row::new(name, offset, field.width);
+                if index == 0 {
+                    row.doc = if field.name.is_empty() { doc(comment) } else { field.doc.clone() };
+                }
+                fields.push(row);
+            }
+            if index == 0 && element.fields.iter().any(|field| !field.name.is_empty()) {
+                nested.push(Nested {
+                    name: path.clone(),
+                    offset: 0,
+                    width: element.width as u32,
+                    table: element.table.clone(),
+                    doc: doc(comment),
+                });
+                nested.extend(element.nested.iter().map(|inner| inner.within(&path, 0)));
             }
         }
-        Ok(Bits { width, fields })
+        Ok(Bits { width, fields, nested, table: None })
     }
 
-    fn spend(&mut self, fields: usize) -> Result<(), String> {
+    fn spend(&mut self, fields: usize, noted: usize) -> Result<(), String> {
+        self.noted += noted;
         self.made += fields;
         if self.made > MOST_IN_ALL {
             return Err(format!("all the structs together are limited to {MOST_IN_ALL} fields"));
+        }
+        if self.noted > MOST_NOTED {
+            let limit = MOST_NOTED >> 20;
+            return Err(format!(
+                "the comments of all the structs together are limited to {limit} MiB"
+            ));
         }
         Ok(())
     }
@@ -242,7 +281,19 @@ impl Structs {
 
 impl Bits {
     fn whole(width: u64) -> Self {
-        Self { width, fields: vec![Row::new(String::new(), 0, width as u32)] }
+        Self { width, fields: vec![Row::new(String::new(), 0, width as u32)], ..Self::default() }
+    }
+
+    /// The bytes that a copy takes, beyond those of its fields.
+    fn noted(&self) -> usize {
+        let of_nested = |it: &Nested| {
+            size_of::<Nested>()
+                + it.name.len()
+                + it.doc.len()
+                + it.table.as_ref().map_or(0, String::len)
+        };
+        let docs = self.fields.iter().map(|field| field.doc.len());
+        docs.chain(self.nested.iter().map(of_nested)).sum()
     }
 
     /// A table's rows cannot overlap, so of a union's members only the first with any fields shows.
@@ -251,6 +302,8 @@ impl Bits {
         self.width = self.width.max(start + member.width);
         if !is_union || self.fields.is_empty() {
             self.fields.extend(member.fields.into_iter().map(|field| field.moved(start as u32)));
+            let moved = |it: Nested| Nested { offset: it.offset + start as u32, ..it };
+            self.nested.extend(member.nested.into_iter().map(moved));
         }
         check_limits(self.width, self.fields.len() as u64)
     }
@@ -273,15 +326,27 @@ fn require_any(found: &[Found]) -> Result<(), Error> {
     }
 }
 
-fn table(name: &str, order: Order, Bits { width, fields }: Bits) -> Result<Table, String> {
+fn table(
+    name: &str,
+    order: Order,
+    Bits { width, fields, nested, .. }: Bits,
+) -> Result<Table, String> {
     if width == 0 {
         return Err("it has no bits of a fixed number".into());
     } else if !width.is_multiple_of(8) {
         return Err(format!("its {width} bits are not whole bytes"));
     }
     let size = (width / 8) as u32;
-    Table { name: name.into(), size, order, fields, reserved: BTreeSet::new(), tail: None }
-        .checked()
+    Table { nested, ..Table::new(name.into(), size, order, fields) }.checked()
+}
+
+/// The words of a comment, without the stars that frame it. A rule of dashes has none.
+fn doc(comment: &str) -> String {
+    if !comment.contains(char::is_alphanumeric) {
+        return String::new();
+    }
+    let lines = comment.lines().map(|line| line.trim_start().trim_start_matches(['*', '/', '<']));
+    Vec::from_iter(lines.flat_map(str::split_whitespace)).join(" ")
 }
 
 fn table_name(tag: &str) -> &str {

@@ -46,6 +46,8 @@ pub(super) struct Body<'a> {
 pub(super) struct Member<'a> {
     pub(super) kind: Kind<'a>,
     pub(super) names: Vec<(&'a str, Vec<u64>)>,
+    /// The comment that starts on the line where it ends.
+    pub(super) comment: &'a str,
 }
 
 #[derive(Debug)]
@@ -67,6 +69,17 @@ pub(super) fn space(input: &str) -> Parsed<'_, usize> {
         take_while1(|c: char| c.is_whitespace() || c == '\u{feff}'),
     )))
     .parse(input)
+}
+
+/// The comment that heads what follows `space`: one line, which is all comment, with at most one empty line
+/// after it. A longer one is as likely to be a licence.
+pub(super) fn heading_comment(space: &str) -> &str {
+    let (before, after) = space.split_at(space.trim_end().len());
+    let line = before.rsplit_once('\n').map_or("", |(_, line)| line.trim_start());
+    match comment(line) {
+        Ok(("", text)) if after.matches('\n').count() <= 2 => text,
+        _ => "",
+    }
 }
 
 fn mark<'a>(mark: char) -> impl Parser<&'a str, Output = char, Error = Stop<'a>> {
@@ -180,7 +193,8 @@ fn member(input: &str, depth: usize) -> Parsed<'_, Member<'_>> {
         Ok((input, _)) if is_inline => (input, Vec::new()),
         _ => terminated(separated_list1(mark(','), declarator), mark(';')).parse(input)?,
     };
-    Ok((input, Member { kind, names }))
+    let after = comment(input.trim_start_matches([' ', '\t']));
+    Ok((input, Member { kind, names, comment: after.map_or("", |(_, text)| text) }))
 }
 
 /// The members after an opening brace, and the closing brace.

@@ -1,7 +1,7 @@
-//! Tables as packed structs.
+//! The words that cannot name a member.
 
-use super::identifier::Scope;
-use crate::table::{Field, Format, Layout, Order};
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 /// Those of IEEE 1800, and three that Icarus Verilog adds.
 const KEYWORDS: &str = "
@@ -26,38 +26,11 @@ const KEYWORDS: &str = "
     unique unique0 unsigned until until_with untyped use uwire var vectored virtual void wait wait_order
     wand weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor";
 
-/// A SystemVerilog package called `ibpack`, with a packed struct `<name>_t` for each table.
-///
-/// A dot or an index in a name becomes an underscore, and a keyword gets one after it. A comment above
-/// each struct says where its first byte is, which depends on the table's [`Order`].
-pub fn systemverilog<'a>(layouts: impl IntoIterator<Item = &'a Layout<'a>>) -> String {
-    let (mut text, mut types) = ("package ibpack;\n".to_owned(), Scope::default());
-    for layout in layouts.into_iter().filter(|layout| layout.size() > 0) {
-        let (mut members, name) =
-            (Scope::default(), types.add(&format!("{}_t", layout.name()), ""));
-        let mut rows: Vec<_> =
-            layout.fields().iter().map(|row| member(row, &mut members)).collect();
-        let first = match layout.order() {
-            Order::Network => "The first byte is the highest.",
-            Order::LittleEndian => "The first byte is the lowest.",
-            Order::DwordLsbFirst => {
-                "The first dword is the lowest, and each is big-endian in memory."
-            }
-        };
-        // A packed struct starts with its highest bits.
-        if layout.order() != Order::Network {
-            rows.reverse();
-        }
-        let (size, rows) = (layout.size(), rows.concat());
-        text += &format!(
-            "\n  // {size} bytes. {first}\n  typedef struct packed {{\n{rows}  }} {name};\n"
-        );
-    }
-    text + "\nendpackage\n"
-}
+/// Tools read the name of a package or of a type as they do a keyword. These are in every design that has ours.
+const BUILT_IN: &str = "ibpack mailbox process semaphore std";
 
-fn member(row: &Field<'_>, scope: &mut Scope) -> String {
-    let sign = if row.format() == Format::Signed { " signed" } else { "" };
-    let range = if row.width() > 1 { format!(" [{}:0]", row.width() - 1) } else { String::new() };
-    format!("    logic{sign}{range} {};\n", scope.add(&row.to_string(), KEYWORDS))
+pub(super) fn is_keyword(name: &str) -> bool {
+    static WORDS: LazyLock<HashSet<&str>> =
+        LazyLock::new(|| KEYWORDS.split_whitespace().chain(BUILT_IN.split_whitespace()).collect());
+    WORDS.contains(name)
 }
