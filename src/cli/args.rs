@@ -482,7 +482,7 @@ pub struct Layouts {
     #[arg(long, group = "language")]
     pub rust: bool,
     /// Leave out the built-in tables
-    #[arg(long, requires = "tables", conflicts_with = "layout")]
+    #[arg(long, conflicts_with = "layout")]
     pub imported: bool,
     #[command(flatten)]
     pub dialect: DialectOptions,

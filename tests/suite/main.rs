@@ -1,7 +1,7 @@
 //! All the integration tests, as one program so that they link once.
 //!
-//! Those marked `#[ignore]` need tshark, Icarus Verilog, a C compiler, or the folder of public captures
-//! in `IBPACK_CAPTURES`.
+//! Those marked `#[ignore]` need tshark, Icarus Verilog, Verilator, compilers for C and C++, the folder
+//! of public captures in `IBPACK_CAPTURES`, or Linux's `mlx5_ifc.h` in `IBPACK_MLX5_IFC`.
 
 mod support;
 

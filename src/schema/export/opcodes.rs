@@ -1,9 +1,9 @@
 //! A dialect as the exports need it: its tables, and what each opcode puts after the BTH.
 
-use crate::header::{Bth, Opcode, PayloadRule, Udp};
-use crate::packet::DialectRef;
+use crate::header::{Opcode, Parts, PayloadRule, Udp};
+use crate::packet::{DialectRef, Leeway};
 use crate::schema::model::Table;
-use crate::table::Layout;
+use crate::table::{Format, Layout, Value};
 
 /// The place of the BTH among [`Opcodes::tables`].
 pub(super) const BTH: usize = 0;
@@ -22,6 +22,8 @@ pub(super) struct OpcodeRow {
     pub(super) headers: Vec<Header>,
     /// The bytes of payload, if only one amount is right.
     pub(super) payload: Option<u8>,
+    /// If a switch may trim it, the conditions of which one must hold. With none, it always may.
+    pub(super) trimming: Option<Vec<Condition>>,
     /// Whether the dialect leaves it as it is specified.
     pub(super) is_standard: bool,
 }
@@ -54,31 +56,69 @@ pub(super) struct MaskedByte {
 
 impl From<DialectRef<'_>> for Opcodes {
     fn from(dialect: DialectRef<'_>) -> Self {
-        let mut layouts: Vec<&Layout<'_>> = vec![Bth::LAYOUT];
-        let mut rows = Vec::new();
-        for opcode in (0..=u8::MAX).map(Opcode) {
-            let info = dialect.info(opcode);
-            if opcode.name().is_none() && !info.is_redefined() {
-                continue;
-            }
-            let mut headers = Vec::new();
-            for layout in dialect.tables(opcode) {
-                let table = layouts.iter().position(|it| *it == layout).unwrap_or(layouts.len());
-                if table == layouts.len() {
-                    layouts.push(layout);
-                }
-                headers.push(Header { table, condition: None });
-            }
-            let payload = match info.payload() {
-                PayloadRule::Exactly(len) => Some(len),
-                PayloadRule::Any => None,
-            };
-            let name = opcode.name().map(String::from);
-            let is_standard = !info.is_redefined();
-            rows.push(OpcodeRow { code: opcode.0, name, headers, payload, is_standard });
-        }
+        let mut layouts = vec![dialect.bth()];
+        let rows = dialect.opcodes().map(|opcode| row(dialect, opcode, &mut layouts)).collect();
         let mut udp_ports = vec![Udp::ROCE_V2_PORT, dialect.udp_port()];
         udp_ports.dedup();
         Self { tables: layouts.into_iter().map(Table::from).collect(), rows, udp_ports }
     }
+}
+
+fn row<'d>(dialect: DialectRef<'d>, opcode: Opcode, layouts: &mut Vec<&'d Layout<'d>>) -> OpcodeRow {
+    let mut headers = Vec::new();
+    for extension in dialect.extensions(opcode) {
+        let condition = conditions(dialect, opcode, extension.part, layouts).pop();
+        headers.push(Header { table: place(extension.layout, layouts), condition });
+    }
+    let info = dialect.info(opcode);
+    let may_be_trimmed = info.may_have(Leeway::Trimming);
+    OpcodeRow {
+        code: opcode.0,
+        name: dialect.opcode_name(opcode).map(String::from),
+        headers,
+        payload: if let PayloadRule::Exactly(len) = info.payload() { Some(len) } else { None },
+        trimming: may_be_trimmed.then(|| conditions(dialect, opcode, Parts::leeway(Leeway::Trimming), layouts)),
+        is_standard: !info.is_redefined(),
+    }
+}
+
+/// The place of a table among `layouts`, to which it is added if it is new.
+fn place<'d>(layout: &'d Layout<'d>, layouts: &mut Vec<&'d Layout<'d>>) -> usize {
+    layouts.iter().position(|it| *it == layout).unwrap_or_else(|| {
+        layouts.push(layout);
+        layouts.len() - 1
+    })
+}
+
+fn conditions<'d>(
+    dialect: DialectRef<'d>,
+    opcode: Opcode,
+    part: Parts,
+    layouts: &mut Vec<&'d Layout<'d>>,
+) -> Vec<Condition> {
+    let mut all = Vec::new();
+    for condition in dialect.conditions(opcode, part) {
+        let layout = condition.table;
+        let field = &layout.fields()[condition.row];
+        let packed = |bits| {
+            let mut bytes = vec![0; layout.size()];
+            layout.set(condition.row, &mut bytes, Value::Int(bits)).expect("the dialect has checked it");
+            bytes
+        };
+        let masks = packed(field.max());
+        let values = packed(condition.value.unwrap_or(0));
+        let bytes = (0..layout.size()).map(|at| MaskedByte { at, mask: masks[at], value: values[at] });
+        let value = match condition.value {
+            Some(bits) if field.format() == Format::Signed => format!("={}", field.signed(bits)),
+            Some(bits) => format!("={bits}"),
+            None => String::new(),
+        };
+        all.push(Condition {
+            table: place(layout, layouts),
+            bytes: bytes.filter(|byte| byte.mask != 0).collect(),
+            needs_match: condition.value.is_some(),
+            text: format!("{}.{field}{value}", layout.name()),
+        });
+    }
+    all
 }

@@ -1,13 +1,16 @@
 //! The C header, compiled as C99 and as C++ and run under the sanitizers.
 
+use std::collections::HashMap;
+
 use ibpack::header::{Bth, Deth};
 use ibpack::inspect;
 use ibpack::mad::{NodeInfo, NodeRecord};
-use ibpack::packet::Dialect;
+use ibpack::packet::{Dialect, DialectRef, Link};
 use ibpack::schema::{self, Schema};
 use ibpack::table::{Format, Layout, Order, OwnedLayout, Value};
 use serde_json::json;
 
+use super::dialects::{self, ACME};
 use super::tables::{self, Ring};
 use super::{Random, Scratch, icrc_cases};
 use crate::cli::ibpack;
@@ -250,4 +253,66 @@ fn any_name_gives_an_identifier_of_its_own() {
     for compiler in ["cc -x c -std=gnu2x", "c++ -x c++ -std=gnu++20"] {
         scratch.run(&format!("{compiler} {WARNINGS} -fsyntax-only all.h"));
     }
+}
+
+/// Requires that C finds each header where the library does, in random packets of any length.
+fn assert_locates(options: &str, dialect: DialectRef<'_>, members: &str) {
+    let mut random = Random(3);
+    let mut statements = String::new();
+    let mut expected = String::new();
+    let members = Vec::from_iter(members.split(' '));
+    for opcode in dialects::opcodes(dialect).into_iter().cycle().take(400) {
+        let mut bytes = random.bytes(140);
+        bytes[0] = opcode.0;
+        let packet = dialect.parse(Link::Bth, &bytes).unwrap();
+        let mut offsets = HashMap::new();
+        let mut end = 0;
+        for section in inspect::Sections::from(packet).iter().filter(|it| it.layout().is_some()) {
+            offsets.insert(section.name().to_string().replace('.', "_"), end);
+            end += section.layout().unwrap().size();
+        }
+        offsets.insert("payload".into(), end);
+        let cut = usize::from(random.bytes(1)[0]) % (end - 1) + 1;
+        statements += &with_bytes(&bytes[..end], "show(bytes, sizeof bytes);");
+        statements += &with_bytes(&bytes[..cut], "show(bytes, sizeof bytes);");
+        expected.extend(members.iter().map(|name| format!("{} ", offsets.get(*name).unwrap_or(&0))));
+        expected += "\nshort\n";
+    }
+    let prints = members.iter().map(|name| format!("printf(\"%d \", (int)at.{name});"));
+    let show = format!(
+        r#"
+        #include <stdio.h>
+        static void show(const uint8_t *bth, size_t len) {{
+            struct ibpack_header_offsets at;
+            if (ibpack_locate(bth, len, &at) != 0) {{ puts("short"); return; }}
+            {}
+            puts("");
+        }}"#,
+        String::from_iter(prints)
+    );
+    let header = ibpack(&format!("layouts bth --c {options}"), "").ok();
+    assert_eq!(printed_by(&(header + &show), &statements), expected);
+}
+
+#[test]
+#[ignore = "needs compilers for C and C++"]
+fn headers_are_found_on_their_conditions() {
+    let members = "meth tseth reth immdt aeth seth cc_state neth peth erth eeth feth payload";
+    assert_locates("--dialect mrc", Dialect::MRC.into(), members);
+    let acme = Schema::default().open_dialect(ACME).unwrap();
+    let members = "tag acme_path times reth ieth immdt aeth payload";
+    assert_locates(&format!("--dialect {ACME}"), acme.dialect(), members);
+}
+
+#[test]
+fn the_command_line_exports_the_dialects_bth_and_opcodes() {
+    let header = ibpack("layouts bth --c --dialect mrc", "").ok();
+    assert!(header.contains("    uint8_t rtx; /* bit 66, width 1 */\n"));
+    assert!(header.contains("/** Queue pair that receives the packet. */"));
+    assert!(header.contains(r#""meth,tseth?bth.ts,reth,immdt", 36, -1}, /* 0xc9 */"#));
+    assert!(!ibpack("layouts bth --c", "").ok().contains("rtx"));
+    assert!(ibpack("layouts bth --systemverilog --dialect mrc", "").ok().contains("logic rtx;"));
+    let own = ibpack(&format!("layouts --imported --c --dialect {ACME}"), "").ok();
+    assert!(own.contains("struct ibpack_acme_path {") && !own.contains("struct ibpack_bth {"));
+    ibpack("layouts bth --wireshark", "").fails_with("cannot be used with");
 }

@@ -1,6 +1,7 @@
 //! Tables as C, SystemVerilog and a Wireshark dissector, each tried with the tools that read it.
 
 mod c;
+mod dialects;
 mod model;
 mod systemverilog;
 mod tables;
@@ -46,7 +47,7 @@ impl Scratch {
 }
 
 /// A seeded xorshift generator.
-struct Random(u64);
+pub struct Random(u64);
 
 impl Random {
     fn bytes(&mut self, len: usize) -> Vec<u8> {

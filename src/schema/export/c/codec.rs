@@ -176,26 +176,27 @@ impl Bodies {
     }
 
     fn add_integers(&mut self, run: &[Integer], place: &Place) {
-        let words = words(run, place.order);
-        // The terms that make up each integer, from the words that hold it.
-        let mut terms = vec![Vec::new(); run.len()];
-        for word in &words {
-            let first = run.partition_point(|integer| integer.bits.end <= word.start);
-            let end = run.partition_point(|integer| integer.bits.start < word.end);
-            let mut parts = Vec::new();
-            for (integer, terms) in run[first..end].iter().zip(&mut terms[first..end]) {
-                let piece = Piece::new(integer, word, place.order);
-                parts.push(piece.in_word());
-                terms.push(piece.in_integer());
-            }
-            self.add_word(word, &parts, place);
-        }
-        for (integer, terms) in run.iter().zip(terms) {
+        for integer in run {
             if let Some(test) = integer.misfit() {
                 let refusal = format!("{}{}", integer.bits.start + 1, place.bit);
                 self.checks += &place.line(&format!("if ({test}) return {refusal};"));
             }
-            self.loads += &place.line(&integer.assignment(&terms.join(" | ")));
+        }
+        // What the words so far hold of the integer that comes next.
+        let mut terms = Vec::new();
+        for word in words(run, place.order) {
+            let first = run.partition_point(|integer| integer.bits.end <= word.start);
+            let end = run.partition_point(|integer| integer.bits.start < word.end);
+            let pieces = run[first..end].iter().map(|it| Piece::new(it, &word, place.order));
+            self.add_word(&word, &Vec::from_iter(pieces.clone().map(|it| it.in_word())), place);
+            // Each word is used up before the next is read, which leaves the compiler more registers.
+            for piece in pieces {
+                terms.push(piece.in_integer());
+                if piece.integer.bits.end <= word.end {
+                    self.loads += &place.line(&piece.integer.assignment(&terms.join(" | ")));
+                    terms.clear();
+                }
+            }
         }
     }
 
