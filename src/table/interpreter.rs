@@ -133,9 +133,8 @@ pub(super) fn replace(order: Order, field: &Field<'_>, buf: &mut [u8], value: u6
         && before.wrapping_add(width) <= u64::BITS
     {
         let scale = field.steps.placing(order).scale;
-        // The word stays in the table's order, so that the next row in it waits for no swap.
-        let placed = |int: u64| u64::from_ne_bytes(order.encode(int.wrapping_mul(scale)));
-        *bytes = (u64::from_ne_bytes(*bytes) & !placed(field.max) | placed(value)).to_ne_bytes();
+        let kept = order.decode(*bytes) & !field.max.wrapping_mul(scale);
+        *bytes = order.encode(kept | value.wrapping_mul(scale));
         return;
     }
     match field.steps.windows[order as usize] {

@@ -78,36 +78,41 @@ impl<H: HasReserved> Reserved<H> {
         let mut kept = Self::ZERO;
         let (words, rest) = kept.0.as_mut().as_chunks_mut::<8>();
         let (halves, rest) = rest.as_chunks_mut::<4>();
-        // At `opt-level = "s"` a loop over more than a few words stays one, and reads its masks from
-        // memory. The words of a descriptor of 64 bytes are therefore taken a pair at a time.
-        let (at, words) = Self::keep_pair(words, 0, bytes);
-        let (at, words) = Self::keep_pair(words, at, bytes);
-        let (at, words) = Self::keep_pair(words, at, bytes);
-        let (at, words) = Self::keep_pair(words, at, bytes);
-        let at = Self::keep(words, at, bytes);
-        let at = Self::keep(halves, at, bytes);
-        Self::keep(rest.as_chunks_mut::<1>().0, at, bytes);
+        // At `opt-level = "s"` even a loop of two turns stays one, and reads its masks from memory.
+        // The eight words of a descriptor of 64 bytes are therefore taken without one.
+        let mut at = 0;
+        let words = Self::keep_two(words, &mut at, bytes);
+        let words = Self::keep_two(words, &mut at, bytes);
+        let words = Self::keep_two(words, &mut at, bytes);
+        let words = Self::keep_two(words, &mut at, bytes);
+        for word in words {
+            Self::keep(word, &mut at, bytes);
+        }
+        Self::keep_two(halves, &mut at, bytes);
+        let rest = Self::keep_two(rest.as_chunks_mut::<1>().0, &mut at, bytes);
+        Self::keep_two(rest, &mut at, bytes);
         kept
     }
 
+    /// Fills up to two pieces, and gives the others.
     #[inline(always)]
-    fn keep_pair<'w>(
-        words: &'w mut [[u8; 8]],
-        at: usize,
+    fn keep_two<'p, const N: usize>(
+        pieces: &'p mut [[u8; N]],
+        at: &mut usize,
         bytes: &[u8],
-    ) -> (usize, &'w mut [[u8; 8]]) {
-        let (pair, later) = words.split_at_mut(words.len().min(2));
-        (Self::keep(pair, at, bytes), later)
+    ) -> &'p mut [[u8; N]] {
+        let [first, later @ ..] = pieces else { return &mut [] };
+        Self::keep(first, at, bytes);
+        let [second, later @ ..] = later else { return &mut [] };
+        Self::keep(second, at, bytes);
+        later
     }
 
     #[inline(always)]
-    fn keep<const N: usize>(pieces: &mut [[u8; N]], mut at: usize, bytes: &[u8]) -> usize {
-        for piece in pieces {
-            let kept = word::<N>(bytes, at) & word::<N>(H::MASK, at);
-            *piece = chunk(&kept.to_le_bytes(), 0);
-            at = at.wrapping_add(N);
-        }
-        at
+    fn keep<const N: usize>(piece: &mut [u8; N], at: &mut usize, bytes: &[u8]) {
+        let kept = word::<N>(bytes, *at) & word::<N>(H::MASK, *at);
+        *piece = chunk(&kept.to_le_bytes(), 0);
+        *at = at.wrapping_add(N);
     }
 
     /// A writer that adds these bits to each word.
