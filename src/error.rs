@@ -79,6 +79,22 @@ pub enum ErrorKind {
     OwnedDialect,
     /// The operation needs a reliable connection.
     NotOnUc,
+    /// A header's condition names no field of the BTH or of its opcode's headers.
+    UnknownField,
+    /// A header's condition names a field that does not come before it.
+    LaterField,
+    /// A condition is on a row of bytes, or has a value that its field cannot have.
+    BadCondition,
+    /// A header was given, and the field before it that its condition names leaves it out.
+    AgainstCondition,
+    /// A dialect names bits of the BTH that are not reserved.
+    NotReserved,
+    /// A dialect's table for the BTH has another name, size or order.
+    NotOverBth,
+    /// A dialect gives an opcode the name of another.
+    OpcodeNameTaken,
+    /// The packet was trimmed, and so has no CRC.
+    Trimmed,
 }
 
 /// What went wrong, in which header and field, and with what numbers.
@@ -228,9 +244,18 @@ impl Error {
                 "an owned dialect gives {found:#04x} its headers, so call `DialectRef::acknowledge`"
             ),
             ErrorKind::Repeated => write!(f, "{found:#04x} is given twice"),
-            ErrorKind::NameTaken => {
-                f.write_str("another header or part of the packet has this name")
+            ErrorKind::NameTaken
+            | ErrorKind::UnknownField
+            | ErrorKind::LaterField
+            | ErrorKind::BadCondition
+            | ErrorKind::NotReserved
+            | ErrorKind::NotOverBth
+            | ErrorKind::OpcodeNameTaken => f.write_str(self.kind.dialect_fault()),
+            ErrorKind::BadName if self.row().is_none() => f.write_str(self.kind.table_fault()),
+            ErrorKind::AgainstCondition => {
+                write!(f, "is given, but its condition on `{}` does not hold", self.field)
             }
+            ErrorKind::Trimmed => f.write_str("was trimmed, so it has no ICRC"),
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
             ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),
             ErrorKind::Unsupported => write!(f, "{found} ({found:#x}) is not allowed here"),
@@ -278,6 +303,32 @@ impl ErrorKind {
             _ => "is one row too many",
         }
     }
+
+    /// The same for a wrong dialect.
+    pub(crate) const fn dialect_fault(self) -> &'static str {
+        match self {
+            Self::NameTaken => "another header or part of the packet has this name",
+            Self::UnknownField => "neither the BTH nor a header of this opcode has such a field",
+            Self::LaterField => "the field must come before the header that depends on it",
+            Self::BadCondition => {
+                "a condition needs a field that holds an integer, and a number or a code that fits it"
+            }
+            Self::NotReserved => "must lie within reserved bits that no other field has",
+            Self::NotOverBth => "must be called `bth`, and have 12 bytes in `Network` order",
+            Self::OpcodeNameTaken => "another opcode has this name",
+            Self::Repeated => "is given twice",
+            Self::TooMany => "are more than the limit",
+            Self::TooLong => "takes the opcode's headers past their limit",
+            Self::PartialWord => "must come to whole words of 4 bytes",
+            Self::Unsupported => "must be an opcode that the standard defines",
+            other => other.table_fault(),
+        }
+    }
+
+    /// Whether the error's field is the text of a condition.
+    pub(crate) const fn is_in_condition(self) -> bool {
+        matches!(self, Self::UnknownField | Self::LaterField | Self::BadCondition)
+    }
 }
 
 /// A copy of a name that an error can hold after its table is dropped. Each distinct name is copied
@@ -300,8 +351,13 @@ pub(crate) fn lasting_name(name: &str) -> &'static &'static str {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.header(), self.field(), self.row()) {
-            (Some(header), Some(field), _) => write!(f, "{header}.{field}: "),
-            (Some(header), None, _) => write!(f, "{header}: "),
+            (Some(header), ..) if self.kind.is_in_condition() => {
+                write!(f, "{header}?{}: ", self.field)
+            }
+            (Some(header), Some(field), _) if self.kind != ErrorKind::AgainstCondition => {
+                write!(f, "{header}.{field}: ")
+            }
+            (Some(header), ..) => write!(f, "{header}: "),
             (None, _, Some(row)) => write!(f, "row {row}: "),
             (None, _, None) => f.write_str("layout: "),
         }?;

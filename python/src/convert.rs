@@ -208,8 +208,8 @@ pub fn link(name: &str) -> PyResult<Link> {
     names::link(name).map_err(error)
 }
 
-pub fn opcode(value: &Any<'_>) -> PyResult<Opcode> {
-    value::opcode(given("opcode", value)?).map_err(|cause| error(cause.within("opcode")))
+pub fn opcode(dialect: ibpack::packet::DialectRef<'_>, value: &Any<'_>) -> PyResult<Opcode> {
+    value::opcode(dialect, given("opcode", value)?).map_err(|cause| error(cause.within("opcode")))
 }
 
 pub fn mtu(value: &Any<'_>) -> PyResult<Mtu> {

@@ -12,6 +12,7 @@ use pyo3::types::PyBytes;
 use crate::build::recipe;
 use crate::config;
 use crate::convert::{self, Any, Keywords, Maybe};
+use crate::dialect::Dialect;
 use crate::error::{error, wrong_type};
 use crate::packet::Packet;
 
@@ -24,6 +25,7 @@ pub struct RandomPackets {
     /// `None` for valid packets, and otherwise their fault if it is fixed.
     faulty: Option<Option<Fault>>,
     left: Option<u64>,
+    dialect: Option<Py<Dialect>>,
 }
 
 #[pymethods]
@@ -39,12 +41,15 @@ impl RandomPackets {
             return Ok(None);
         }
         self.left = self.left.map(|left| left - 1);
-        let packet =
-            |frame: Frame| Packet::checked(PyBytes::new(py, &frame.bytes), frame.link, None);
+        let rules = Dialect::rules(&self.dialect);
+        let packet = |frame: Frame| {
+            let dialect = self.dialect.as_ref().map(|it| it.clone_ref(py));
+            Packet::checked(PyBytes::new(py, &frame.bytes), frame.link, dialect)
+        };
         Ok(Some(match self.faulty {
-            None => packet(self.packets.valid().map_err(error)?)?.into_bound_py_any(py)?,
+            None => packet(self.packets.valid(rules).map_err(error)?)?.into_bound_py_any(py)?,
             Some(fault) => {
-                let (fault, frame) = self.packets.faulty(fault).map_err(error)?;
+                let (fault, frame) = self.packets.faulty(rules, fault).map_err(error)?;
                 (fault.name(), packet(frame)?).into_bound_py_any(py)?
             }
         }))
@@ -55,9 +60,10 @@ impl RandomPackets {
 ///
 /// `framing` and `opcodes` are one name or several to choose from. The opcodes are otherwise all that are
 /// defined, and `max_payload` is otherwise 1024. Without a `count` there is no end. Fields, given as for
-/// `build`, have that value in every packet that has their header.
+/// `build`, have that value in every packet that has their header. A `dialect` adds its own opcodes and headers.
 #[pyfunction]
-#[pyo3(signature = (framing, fields=None, *, seed, count=None, opcodes=None, max_payload=None, **keywords))]
+#[pyo3(signature = (framing, fields=None, *, seed, count=None, opcodes=None, max_payload=None, dialect=None, **keywords))]
+#[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn random_packets(
     framing: &Any,
     fields: Maybe,
@@ -65,21 +71,25 @@ pub fn random_packets(
     count: Maybe,
     opcodes: Maybe,
     max_payload: Maybe,
+    dialect: Maybe,
     keywords: Option<&Keywords>,
 ) -> PyResult<RandomPackets> {
     let framings = convert::items("framing", framing, convert::framing)?;
-    let opcodes = opcodes.map(|it| convert::items("opcodes", it, convert::opcode)).transpose()?;
+    let dialect = Dialect::of(dialect)?;
+    let rules = Dialect::rules(&dialect);
+    let opcode = |it: &Any| convert::opcode(rules, it);
+    let opcodes = opcodes.map(|it| convert::items("opcodes", it, opcode)).transpose()?;
     let max_payload =
         max_payload.map_or(Ok(MAX_PAYLOAD), |it| convert::number("max_payload", it))?;
     let mut packets =
-        seeded::Packets::new(convert::number("seed", seed)?, framings, opcodes, max_payload)
+        seeded::Packets::new(rules, convert::number("seed", seed)?, framings, opcodes, max_payload)
             .map_err(error)?;
-    refuse_dialect(keywords)?;
-    convert::each_field(None, fields, keywords, |name, value| packets.fix(name, &value))?;
+    convert::each_field(None, fields, keywords, |name, value| packets.fix(rules, name, value))?;
     Ok(RandomPackets {
         packets,
         faulty: None,
         left: count.map(|it| convert::number("count", it)).transpose()?,
+        dialect,
     })
 }
 
@@ -88,7 +98,7 @@ pub fn random_packets(
 /// `fault` is otherwise any of "lying-length", "bad-pad", "cut", "bad-icrc", "reserved-opcode" and, on native
 /// InfiniBand, "bad-vcrc".
 #[pyfunction]
-#[pyo3(signature = (framing, fields=None, *, seed, count=None, fault=None, opcodes=None, max_payload=None, **keywords))]
+#[pyo3(signature = (framing, fields=None, *, seed, count=None, fault=None, opcodes=None, max_payload=None, dialect=None, **keywords))]
 #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
 pub fn faulty_packets(
     framing: &Any,
@@ -98,21 +108,15 @@ pub fn faulty_packets(
     fault: Maybe,
     opcodes: Maybe,
     max_payload: Maybe,
+    dialect: Maybe,
     keywords: Option<&Keywords>,
 ) -> PyResult<RandomPackets> {
     let fault =
         fault.map(|it| convert::choice("fault", it, Fault::ALL, Fault::name)).transpose()?;
     Ok(RandomPackets {
         faulty: Some(fault),
-        ..random_packets(framing, fields, seed, count, opcodes, max_payload, keywords)?
+        ..random_packets(framing, fields, seed, count, opcodes, max_payload, dialect, keywords)?
     })
-}
-
-fn refuse_dialect(keywords: Option<&Keywords>) -> PyResult<()> {
-    match keywords.map(|it| it.contains("dialect")).transpose()? {
-        Some(true) => Err(error("dialect: packets are generated only in the standard dialect")),
-        _ => Ok(()),
-    }
 }
 
 const OPERATIONS: [(Operation, &str); 7] = [
@@ -138,7 +142,9 @@ pub fn converse(
     settings: &Any,
 ) -> PyResult<Conversation> {
     let (py, seed) = (framing.py(), convert::number("seed", seed)?);
-    refuse_dialect(keywords)?;
+    let dialect = settings.get_item("dialect")?;
+    let dialect = Dialect::of(Some(&dialect).filter(|it| !it.is_none()))?;
+    let rules = Dialect::rules(&dialect);
     let own: Vec<String> =
         settings.try_iter()?.map(|name| name?.extract()).collect::<PyResult<_>>()?;
     for name in keywords.iter().flat_map(|keywords| keywords.keys()) {
@@ -147,14 +153,22 @@ pub fn converse(
             return Err(error(names::unknown("keyword", name, &own)));
         }
     }
-    let envelope = recipe(framing, ibpack::packet::Dialect::STANDARD, fields, keywords)?
-        .envelope()
-        .map_err(error)?;
+    let mut recipe = recipe(framing, rules, fields, keywords)?;
+    let additions = recipe.take_additions().map_err(error)?;
+    let envelope = recipe.envelope().map_err(error)?;
     let connection = connection(Connection::new(envelope), settings)?;
-    let conversation = py.detach(|| connection.seeded(seed)).map_err(error)?;
-    let packets = (1..).zip(conversation.packets).map(|(number, sent)| {
+    let mut all = Vec::new();
+    let keep = |sent| {
+        all.push(sent);
+        Ok::<(), ibpack::Error>(())
+    };
+    let conversation =
+        py.detach(|| connection.stream_in(rules, seed, |it| Ok(additions.apply(it)), keep));
+    let conversation = conversation.map_err(error)?;
+    let packets = (1..).zip(all).map(|(number, sent)| {
+        let dialect = dialect.as_ref().map(|it| it.clone_ref(py));
         let packet =
-            Packet::checked(PyBytes::new(py, &sent.bytes), envelope.framing().into(), None)?;
+            Packet::checked(PyBytes::new(py, &sent.bytes), envelope.framing().into(), dialect)?;
         Ok((
             sent.direction == Direction::Request,
             Packet { number: Some(number), time: Some(sent.time), ..packet },

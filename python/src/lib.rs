@@ -32,7 +32,7 @@ mod _native {
         config::{complete_config, sample_packet},
         conform::{Engine, chosen_cases},
         convert::{bytes, try_int},
-        dialect::Dialect,
+        dialect::{Dialect, dialect_from_json},
         flows::follow,
         generate::{RandomPackets, converse, faulty_packets, random_packets},
         header::Header,

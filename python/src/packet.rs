@@ -73,7 +73,7 @@ impl Packet {
         Ok(self.packet(py)?.verify().is_good())
     }
 
-    /// "good", "bad", "cut", or "unchecked" if the ICRC covers headers that were not given.
+    /// "good", "bad", "cut", "trimmed", or "unchecked" if the ICRC covers headers that were not given.
     #[getter]
     fn verdict(&self, py: Python<'_>) -> PyResult<String> {
         Ok(self.packet(py)?.verify().verdict().to_string())
@@ -117,8 +117,10 @@ impl Packet {
 
     /// The name of the opcode, such as "RC_SEND_ONLY", if it has one. `bth.opcode` is its number.
     #[getter]
-    fn opcode(&self, py: Python<'_>) -> PyResult<Option<&'static str>> {
-        Ok(self.packet(py)?.header().ok().and_then(|bth: ibpack::header::Bth| bth.opcode.name()))
+    fn opcode<'a>(&'a self, py: Python<'a>) -> PyResult<Option<&'a str>> {
+        let packet = self.packet(py)?;
+        let bth = packet.header::<ibpack::header::Bth>().ok();
+        Ok(bth.and_then(|bth| packet.dialect().opcode_name(bth.opcode)))
     }
 
     /// The ICRC in wire order, unless the packet is cut before its end.
@@ -409,6 +411,11 @@ fn problems<'py>(
     report: Report<'_>,
 ) -> PyResult<Vec<Any<'py>>> {
     let cut = survey::cut_at(packet).map(|place| (format!("the frame is {place}"), "cut"));
+    let trimmed = packet.is_trimmed().then(|| ("the packet was trimmed".to_owned(), "trimmed"));
     let others = report.problems().map(|problem| (problem.to_string(), problem.kind.name()));
-    others.chain(cut).map(|it| py.import("ibpack._types")?.call_method1("Problem", it)).collect()
+    others
+        .chain(cut)
+        .chain(trimmed)
+        .map(|it| py.import("ibpack._types")?.call_method1("Problem", it))
+        .collect()
 }

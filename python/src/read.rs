@@ -200,8 +200,9 @@ impl Reader {
                 Ok(Some(frame)) => frame,
                 other => return Some(other.map(drop)),
             };
-            let link = frame.packet().and(frame.link.ok());
-            if self.counts.count(&frame, link.is_some()).is_some() && !self.allow_unknown {
+            let packet = frame.packet();
+            let link = packet.and(frame.link.ok());
+            if self.counts.count(&frame, packet.as_ref()).is_some() && !self.allow_unknown {
                 return Some(Ok(()));
             }
             if let Some(link) = link {
@@ -219,6 +220,9 @@ impl Reader {
     /// Why the packets that were read do not stand for the file.
     fn refusal(&self) -> Option<String> {
         let advice = match self.counts.other_port() {
+            _ if self.counts.first_multipath.is_some() => {
+                "; it looks like multipath RoCE, which dialect=\"mrc\" reads".into()
+            }
             Some(port) => format!("; if that port is meant, give dialect=Dialect(udp_port={port})"),
             None if self.allow_unknown || self.counts.doubtful == 0 => String::new(),
             None => "; allow_unknown=True passes over such frames".into(),

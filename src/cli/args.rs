@@ -114,15 +114,26 @@ pub struct TableFiles {
 pub struct DialectOptions {
     #[command(flatten)]
     pub files: TableFiles,
-    /// The RD opcodes are Mellanox's DC
-    #[arg(long, value_parser = ["dc"])]
-    pub dialect: Option<String>,
+    /// `mrc` for multipath RoCE, `dc` if the RD opcodes are Mellanox's DC, or a dialect's JSON file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub dialect: Option<PathBuf>,
     /// RoCEv2 is on this port too
     #[arg(long, value_name = "N", value_parser = narrow::<u16>)]
     pub udp_port: Option<u16>,
-    /// These headers follow the BTH for that opcode. May be repeated
-    #[arg(long, value_name = "OPCODE=LAYOUT[,LAYOUT]")]
+    /// These headers follow the BTH for that opcode. `b?a.flag` is there if that field is not 0, and
+    /// `c?a.kind=2` if it has that value. May be repeated
+    #[arg(long, value_name = "OPCODE=LAYOUT[?CONDITION],...")]
     pub extension: Vec<String>,
+    /// A name for reserved bits of the BTH, which are one unless a width is given. May be repeated
+    #[arg(long, value_name = "NAME=OFFSET[:WIDTH]")]
+    pub bth_field: Vec<String>,
+}
+
+impl DialectOptions {
+    /// The files that the options read.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> + Clone {
+        self.files.tables.iter().chain(self.dialect.iter().filter(|path| path.is_file()))
+    }
 }
 
 fn narrow<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
@@ -308,7 +319,7 @@ pub struct Generate {
     /// The headers before the BTH
     #[arg(value_parser = named(Framing::ALL, Framing::name))]
     pub framing: Framing,
-    /// Fields of the requests' headers before the BTH
+    /// Fields of the requests' headers before the BTH, and those that a dialect adds
     #[arg(value_name = "HEADER.FIELD=VALUE")]
     pub assignments: Vec<String>,
     /// The queue pair that requests go to
@@ -365,6 +376,8 @@ pub struct Generate {
     /// Use UC instead of RC
     #[arg(long)]
     pub uc: bool,
+    #[command(flatten)]
+    pub dialect: DialectOptions,
     #[command(flatten)]
     pub output: PacketOutput,
 }

@@ -1,15 +1,15 @@
 //! The tables and the dialect that the options give, and the names that they bring.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 
 use crate::cli::args::{DialectOptions, TableFiles};
 use crate::cli::terminal;
-use crate::header::Opcode;
 use crate::inspect::FieldNameIn;
 use crate::named::{names, value};
-use crate::packet::{Dialect, OwnedDialect};
-use crate::schema::{ErrorKind, Schema};
-use crate::table::{Layout, OwnedLayout};
+use crate::packet::OwnedDialect;
+use crate::schema::dialect::{BthField, OpcodeText};
+use crate::schema::{ErrorKind, Schema, built_in_dialect};
+use crate::table::Layout;
 
 pub struct Tables {
     pub schema: Schema,
@@ -30,25 +30,41 @@ impl Tables {
     }
 
     pub fn with_dialect(options: &DialectOptions) -> Result<Self> {
-        let tables = Self::load(&options.files)?;
+        let mut tables = Self::load(&options.files)?;
+        if let Some(dialect) = &options.dialect {
+            tables.dialect = match dialect.to_str().and_then(built_in_dialect) {
+                Some(built_in) => built_in.into(),
+                None if dialect.exists() => tables.schema.open_dialect(dialect)?,
+                None => bail!("--dialect {dialect:?}: it must be mrc, dc or a file"),
+            };
+        }
+        if let Some(port) = options.udp_port {
+            tables.dialect = tables.dialect.with_udp_port(port);
+        }
+        for text in &options.bth_field {
+            let add = |field| Ok(tables.schema.extend_dialect(&tables.dialect, &[field], &[])?);
+            tables.dialect =
+                bth_field(text).and_then(add).with_context(|| format!("--bth-field {text}"))?;
+        }
         let extension =
-            |text| tables.extension(text).with_context(|| format!("--extension {text}"));
-        let extensions = options
-            .extension
-            .iter()
-            .map(String::as_str)
-            .map(extension)
-            .collect::<Result<Vec<_>>>()?;
-        let base = if options.dialect.is_some() { Dialect::DC } else { Dialect::STANDARD };
-        let base = base.with_udp_port(options.udp_port.unwrap_or(base.udp_port()));
-        Ok(Self { dialect: OwnedDialect::new(&base, extensions).context("--extension")?, ..tables })
+            |text: &String| tables.extension(text).with_context(|| format!("--extension {text}"));
+        let opcodes = options.extension.iter().map(extension).collect::<Result<Vec<_>>>()?;
+        if !opcodes.is_empty() {
+            let extended = tables.schema.extend_dialect(&tables.dialect, &[], &opcodes);
+            tables.dialect = extended.context("--extension")?;
+        }
+        Ok(tables)
     }
 
-    fn extension(&self, text: &str) -> Result<(Opcode, Vec<OwnedLayout>)> {
-        let (opcode, layouts) = names::assignment(text)?;
-        let layouts = layouts.split(',').map(str::trim).filter(|name| !name.is_empty());
-        let layouts = layouts.map(|name| Ok(self.layout(name)?.into())).collect::<Result<_>>()?;
-        Ok((value::opcode(opcode.trim().into())?, layouts))
+    fn extension(&self, text: &str) -> Result<OpcodeText> {
+        let (opcode, headers) = names::assignment(text)?;
+        let headers = headers.split(',').map(str::trim).filter(|header| !header.is_empty());
+        for header in headers.clone() {
+            // This suggests a name for one that is misspelt.
+            self.layout(header.split('?').next().unwrap_or_default().trim())?;
+        }
+        let opcode = value::opcode(self.dialect.dialect(), opcode.trim().into())?;
+        Ok(OpcodeText::new(opcode, headers.map(String::from).collect()))
     }
 
     pub fn layout(&self, name: &str) -> Result<&Layout<'_>> {
@@ -58,4 +74,12 @@ impl Tables {
     pub fn field(&self, name: &str, others: &[&str]) -> Result<FieldNameIn<'_>> {
         Ok(names::field(self.dialect.dialect(), name, others)?)
     }
+}
+
+fn bth_field(text: &str) -> Result<BthField> {
+    let (name, place) = text.split_once('=').context("it must be NAME=OFFSET[:WIDTH]")?;
+    let (offset, width) = place.split_once(':').unwrap_or((place, "1"));
+    let bits = |text: &str| Ok::<u32, anyhow::Error>(value::number(text.trim())?.try_into()?);
+    let name = name.trim().strip_prefix("bth.").unwrap_or(name.trim());
+    Ok(BthField { name: name.into(), offset: bits(offset)?, width: bits(width)? })
 }

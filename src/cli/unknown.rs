@@ -39,7 +39,7 @@ impl Unknowns {
     pub fn finish(self, out: &Stdout, done: &str) {
         if self.count > 0 {
             let frames = plural(self.count, "frame");
-            let advice = "if a snap length or a missing header explains that, give --allow-unknown";
+            let advice = "if a snap length, trimming or a missing header explains that, give --allow-unknown";
             out.note(format_args!("{frames} could not be {done} whole; {advice}"));
         }
     }

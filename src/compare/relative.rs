@@ -6,9 +6,11 @@ use foldhash::HashMap;
 
 use super::record::Subject;
 use crate::flow::{Ends, Key};
-use crate::header::{Bth, Dc, Lrh, Operation, psn};
+use crate::header::mrc::{MRC_NACK, MRC_SACK};
+use crate::header::{Bth, Dc, Lrh, Operation, Slot, psn};
 use crate::inspect::FieldNameIn;
 use crate::named::{Error, ErrorKind, names};
+use crate::packet::Packet;
 use crate::table::Value;
 use crate::tunnel::Inner;
 
@@ -64,13 +66,19 @@ pub(super) struct Sequence {
 impl Sequence {
     pub(super) fn of(inner: &Inner<'_>) -> Option<Self> {
         let bth: Bth = inner.packet().header().ok()?;
-        let is_cnp = bth.opcode.operation() == Some(Operation::Cnp);
+        let opcode = inner.packet().standard_opcode();
+        let is_cnp = opcode.operation() == Some(Operation::Cnp);
         Some(Self {
             flow: Key::of(&inner.packet(), &bth),
-            is_response: bth.opcode.is_response(),
+            is_response: opcode.is_response() || is_multipath_answer(&inner.packet()),
             is_cnp,
         })
     }
+}
+
+/// The PSN of a SACK or a NACK is one of the requester's, as that of an ACK is.
+fn is_multipath_answer(packet: &Packet<'_>) -> bool {
+    matches!(packet.opcode(), MRC_SACK | MRC_NACK) && packet.dialect().is_multipath()
 }
 
 #[derive(Clone, Copy)]
@@ -104,7 +112,7 @@ impl Origins {
             let mut origin =
                 known.unwrap_or(Origin { first: value, latest: value, is_provisional: true });
             if origin.is_provisional {
-                let is_psn = name.layout() == Bth::LAYOUT && name.field() == Bth::psn.field();
+                let is_psn = name.slot() == Some(Slot::Bth) && name.field() == Bth::psn.field();
                 let first = match sequence {
                     Some(sequence) if is_psn => self.first_psn(sequence, index, value),
                     _ => Some(value),

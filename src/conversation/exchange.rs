@@ -10,17 +10,32 @@ use crate::Error;
 use crate::packet::Packet;
 use crate::rc::dice::Dice;
 use crate::rc::psn::Psn;
-use crate::rc::{Config, End, Mishaps, Network, Role};
+use crate::rc::{Config, End, Mishaps, Network, Role, Work};
 
 /// The most messages that are posted and not complete.
-const DEPTH: u64 = 16;
+pub(super) const DEPTH: u64 = 16;
 
-/// Gives each packet to `each` as it passes the tap, and so holds no more than those that are on their way.
+/// Takes the packets as they pass.
+pub(super) trait Tap<E> {
+    /// Hears of each work request before any of its packets.
+    fn posted(&mut self, _first: Psn, _work: &Work) {}
+
+    fn passed(&mut self, sent: Sent) -> Result<(), E>;
+}
+
+impl<E, F: FnMut(Sent) -> Result<(), E>> Tap<E> for F {
+    #[inline]
+    fn passed(&mut self, sent: Sent) -> Result<(), E> {
+        self(sent)
+    }
+}
+
+/// Gives each packet to the tap as it passes, and so holds no more than those that are on their way.
 pub(super) fn run<E: From<Error>>(
     connection: &Connection,
     config: &Config,
     network: &mut Network,
-    mut each: impl FnMut(Sent) -> Result<(), E>,
+    mut tap: impl Tap<E>,
 ) -> Result<Conversation, E> {
     let mut plan = Plan::new(connection, &mut network.dice)?;
     let mtu = config.check()?;
@@ -36,10 +51,9 @@ pub(super) fn run<E: From<Error>>(
         Vec::new()
     };
     let start = greetings.last().map_or(Duration::ZERO, |last| last.time + network.delay);
-    greetings.into_iter().try_for_each(&mut each)?;
-    let mut tap = |time, from, bytes| {
-        each(Sent { direction: Direction::of(from), time: start + time, bytes })
-    };
+    greetings.into_iter().try_for_each(|greeting| tap.passed(greeting))?;
+    let sent =
+        |time, from, bytes| Sent { direction: Direction::of(from), time: start + time, bytes };
 
     network.tap(Role::Responder);
     let mut next_psn = Psn::new(config.first_psn);
@@ -61,6 +75,7 @@ pub(super) fn run<E: From<Error>>(
                 Some(Twist::Stray(distance, work)) => stray = Some((next_psn, distance, work)),
                 None => {}
             }
+            tap.posted(next_psn, &work);
             next_psn += work.span(mtu);
             sender.requester.post(0, work)?;
             open += 1;
@@ -75,7 +90,7 @@ pub(super) fn run<E: From<Error>>(
                 network.now(),
                 &Packet::parse(config.envelope.framing().into(), frame)?,
             );
-            tap(network.now(), Role::Requester, frame.into())?;
+            tap.passed(sent(network.now(), Role::Requester, frame.into()))?;
             is_idle = false;
         }
         if is_idle {
@@ -84,11 +99,11 @@ pub(super) fn run<E: From<Error>>(
         set_mishaps(network, connection, sender.requester.retries() == config.retry);
         is_idle = !network.step(&mut sender, &mut receiver);
         while let Some(tapped) = network.poll_tap(Role::Responder) {
-            tap(tapped.time, tapped.from, tapped.bytes)?;
+            tap.passed(sent(tapped.time, tapped.from, tapped.bytes))?;
         }
         if receiver.responder.has_failed() {
             while let Some(frame) = receiver.poll_transmit(network.now()) {
-                tap(network.now(), Role::Responder, frame.into())?;
+                tap.passed(sent(network.now(), Role::Responder, frame.into()))?;
             }
             break;
         }

@@ -1,8 +1,14 @@
 //! The calls that make a conversation.
 
+use std::collections::VecDeque;
+
+use super::exchange::{self, Tap};
+use super::handshake;
 use super::settings::{Connection, Conversation, Sent};
-use super::{exchange, handshake};
+use super::translate::Translator;
+use crate::header::mrc::MRC_RDMA_WRITE_ONLY;
 use crate::header::{Bth, ack_timeout};
+use crate::packet::{BuilderIn, DialectRef};
 use crate::rc::config::{LARGEST_MEMORY, MOST_RETRIES};
 use crate::rc::dice::Dice;
 use crate::rc::{Config, Network};
@@ -38,6 +44,29 @@ impl Connection {
         self.converse(&mut Dice::Seeded(seed), each)
     }
 
+    /// Like [`stream`](Self::stream), with the port and the headers of a dialect. Those that it adds have
+    /// their defaults, unless `adjust` sets them. `Ok` is an `adjust` that changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As for `stream`. It is also an error if the dialect takes away a header that the transport needs,
+    /// or is MRC, whose transport is not RC's.
+    pub fn stream_in<'d, E: From<Error>>(
+        &self,
+        dialect: impl Into<DialectRef<'d>>,
+        seed: u64,
+        adjust: impl FnMut(BuilderIn<'d>) -> Result<BuilderIn<'d>>,
+        each: impl FnMut(Sent) -> Result<(), E>,
+    ) -> Result<Conversation, E> {
+        let dialect = dialect.into();
+        if dialect.is_multipath() {
+            return Err(Bth::opcode.invalid(ErrorKind::Unsupported, MRC_RDMA_WRITE_ONLY).into());
+        }
+        let (link, mtu) = (self.envelope.framing().into(), self.mtu.bytes()? as u32);
+        let tap = Translator { dialect, link, mtu, writes: VecDeque::new(), adjust, each };
+        self.converse(&mut Dice::Seeded(seed), tap)
+    }
+
     /// The conversation that a fuzzer's bytes choose. When they run out, nothing more goes wrong.
     ///
     /// # Errors
@@ -50,7 +79,7 @@ impl Connection {
 
     fn collect(&self, dice: &mut Dice) -> Result<Conversation> {
         let mut packets = Vec::new();
-        let conversation = self.converse::<Error>(dice, |packet| {
+        let conversation = self.converse::<Error>(dice, |packet: Sent| {
             packets.push(packet);
             Ok(())
         })?;
@@ -60,13 +89,13 @@ impl Connection {
     fn converse<E: From<Error>>(
         &self,
         dice: &mut Dice,
-        each: impl FnMut(Sent) -> Result<(), E>,
+        tap: impl Tap<E>,
     ) -> Result<Conversation, E> {
         let chosen = dice.first_psn();
         let config = self.config(self.first_psn.unwrap_or(chosen))?;
         let mut network = Network::new(self.envelope.framing(), 0);
         std::mem::swap(&mut network.dice, dice);
-        let conversation = exchange::run(self, &config, &mut network, each);
+        let conversation = exchange::run(self, &config, &mut network, tap);
         *dice = network.dice;
         conversation
     }

@@ -25,5 +25,6 @@ mod handshake;
 mod make;
 mod plan;
 mod settings;
+mod translate;
 
 pub use self::settings::{Completion, Connection, Conversation, Direction, Fault, Sent};

@@ -162,6 +162,22 @@ impl Connections {
         }
     }
 
+    /// Counts a packet that `follow` follows, and that plays no part in pairing.
+    #[cold]
+    pub(super) fn add_apart(
+        &mut self,
+        index: usize,
+        step: &Step,
+        follow: impl FnOnce(&mut Flow) -> Place,
+    ) -> Place {
+        self.end_search(index);
+        let tracker = &mut self.slots[index].tracker;
+        tracker.add(index, step, None);
+        let place = follow(&mut tracker.flow);
+        self.mark(step, place);
+        place
+    }
+
     #[inline]
     fn apply(&mut self, index: usize, step: &Step) -> Place {
         if self.slots[index].search.is_some() {

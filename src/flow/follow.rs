@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::cm::Cm;
 use super::connections::{Connections, MAX_FLOWS};
+use super::multipath::MultipathFlows;
 use super::pause::Pauses;
 use super::point::{Mark, Point, Sort};
 use super::report::Flow;
@@ -27,6 +28,7 @@ pub struct Flows {
 pub(crate) struct Follower {
     connections: Connections,
     cm: Cm,
+    multipath: MultipathFlows,
     strays: u64,
 }
 
@@ -125,6 +127,7 @@ impl Flows {
         let mut flows = follower.connections.finish();
         follower.drain_marks().for_each(draw);
         follower.cm.finish(&mut flows);
+        follower.multipath.finish(&mut flows);
         for flow in &mut flows {
             flow.keep_events(share);
             flow.notes.sort_by_key(|note| note.frame);
@@ -156,6 +159,10 @@ impl Follower {
         if step.role != Role::Damaged {
             let may_repeat = self.may_repeat(index, step);
             self.connections.slots[index].mirror.judge(step, may_repeat);
+        }
+        if let (Role::Multipath, Some(message)) = (step.role, &sighting.multipath) {
+            let follow = |flow: &mut Flow| self.multipath.add(index, step, **message, flow);
+            return Ok(Some(self.connections.add_apart(index, step, follow).into()));
         }
         let place = self.connections.add(index, step);
         if matches!(place.sort, Sort::Nak | Sort::RnrNak | Sort::Gap) && place.flow != index {

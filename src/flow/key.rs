@@ -66,22 +66,23 @@ impl Tenant {
     pub(super) const NONE: Self = Self(0);
 
     #[inline]
-    pub(super) fn of(inner: &Inner<'_>) -> Self {
+    pub(super) fn of(inner: &Inner<'_>, is_multipath: bool) -> Self {
         if inner.offset() == 0 {
             return Self::NONE;
         }
         let mix = |so_far, (tunnel, network): (Tunnel, Network)| {
             FixedState::default().hash_one((so_far, tunnel, network))
         };
-        Self(overlays(inner).fold(0, mix))
+        Self(overlays(inner, is_multipath).fold(0, mix))
     }
 
     /// Such as `vxlan 7`, outermost first.
-    pub(super) fn name(inner: &Inner<'_>) -> Option<String> {
-        let names = Vec::from_iter(overlays(inner).map(|(tunnel, network)| match network {
-            Network::Numbered(number) => format!("{tunnel} {number}"),
-            Network::Between([one, other]) => format!("{tunnel} {one}/{other}"),
-        }));
+    pub(super) fn name(inner: &Inner<'_>, is_multipath: bool) -> Option<String> {
+        let names =
+            Vec::from_iter(overlays(inner, is_multipath).map(|(tunnel, network)| match network {
+                Network::Numbered(number) => format!("{tunnel} {number}"),
+                Network::Between([one, other]) => format!("{tunnel} {one}/{other}"),
+            }));
         (!names.is_empty()).then(|| names.join(", "))
     }
 }
@@ -97,8 +98,12 @@ enum Network {
 /// The low byte of NVGRE's key tells flows apart, and not tenants (RFC 7637, 3.2).
 const NVGRE_FLOWS: u32 = 256;
 
-/// The tunnels around a packet, apart from those of mirrors, which only carry a copy.
-fn overlays<'a>(inner: &Inner<'a>) -> impl Iterator<Item = (Tunnel, Network)> + use<'a> {
+/// The tunnels around a packet, apart from those of mirrors, which only carry a copy, and those
+/// that only choose one of the paths of a multipath flow.
+fn overlays<'a>(
+    inner: &Inner<'a>,
+    is_multipath: bool,
+) -> impl Iterator<Item = (Tunnel, Network)> + use<'a> {
     let frame = inner.frame();
     inner.tunnels_with_pieces().filter_map(move |(tunnel, pieces)| {
         let bytes = |name: &str| {
@@ -107,6 +112,7 @@ fn overlays<'a>(inner: &Inner<'a>) -> impl Iterator<Item = (Tunnel, Network)> + 
         };
         let key = || GreKey::key.get(bytes(GreKey::LAYOUT.name())?).ok();
         let number = match tunnel {
+            _ if is_multipath && tunnel.only_routes() => return None,
             Tunnel::Vxlan => Vxlan::vni.get(bytes(Vxlan::LAYOUT.name())?).ok(),
             Tunnel::VxlanGpe => VxlanGpe::vni.get(bytes(VxlanGpe::LAYOUT.name())?).ok(),
             Tunnel::Geneve => Geneve::vni.get(bytes(Geneve::LAYOUT.name())?).ok(),

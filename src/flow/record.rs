@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::header::{NakCode, Transport};
 
-pub(crate) fn transport_name(transport: Transport) -> String {
+pub(super) fn transport_name(transport: Transport) -> String {
     match transport {
         Transport::CNP => "cnp".into(),
         other => other.name().unwrap_or("other").to_lowercase(),
@@ -32,10 +32,6 @@ pub(super) fn time<S: Serializer>(time: &Option<Duration>, out: S) -> Result<S::
 
 pub(super) fn nanos<S: Serializer>(time: &Option<Duration>, out: S) -> Result<S::Ok, S::Error> {
     time.map(|time| time.as_nanos() as u64).serialize(out)
-}
-
-pub(super) fn transport<S: Serializer>(transport: &Transport, out: S) -> Result<S::Ok, S::Error> {
-    out.serialize_str(&transport_name(*transport))
 }
 
 pub(super) fn fatal_nak<S: Serializer>(

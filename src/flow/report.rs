@@ -1,5 +1,6 @@
 //! What a flow did.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
@@ -30,8 +31,10 @@ pub struct Flow {
     /// The overlays that the flow is in, such as `vxlan 7`.
     pub tunnel: Option<String>,
     /// That of the first packet which is no CNP.
-    #[serde(serialize_with = "record::transport")]
+    #[serde(skip)]
     pub transport: Transport,
+    #[serde(rename = "transport")]
+    pub(crate) transport_name: String,
     /// The sender's own queue pair, if the other direction has been found.
     pub peer_qp: Option<u32>,
     /// The path MTU, if a CM exchange or a long message has shown it.
@@ -61,9 +64,9 @@ pub struct Flow {
     pub messages: Messages,
     /// The places where the requests or the READ responses skipped PSNs.
     pub gaps: Gaps,
-    /// The PSNs that those gaps had when they were first seen.
+    /// The PSNs that those gaps had when they were first seen. In MRC, those that were never seen whole.
     pub missing_psns: u64,
-    /// Requests whose PSN had been seen before.
+    /// Requests whose PSN had been seen before. In MRC, also those that say that they are resent.
     pub resent: u64,
     /// Requests that were seen in order and drew a sequence NAK, and so were lost after the capture point.
     pub lost_past_capture: u64,
@@ -73,7 +76,7 @@ pub struct Flow {
     pub mirror_copies: u64,
     /// ACKs, atomic ones included.
     pub acks: u64,
-    /// NAKs other than RNR NAKs.
+    /// NAKs other than RNR NAKs, and MRC's NACKs.
     pub naks: u64,
     /// NAKs that say that the receiver is not ready.
     pub rnr_naks: u64,
@@ -91,6 +94,9 @@ pub struct Flow {
     /// The time from the end of a request to its answer, as the capture point saw it.
     #[serde(rename = "ack_latency_ns")]
     pub ack_latency: Option<Latency>,
+    /// What only multipath RoCE has. Such a flow has no gaps, timeouts, violations or events.
+    #[serde(rename = "mrc", skip_serializing_if = "Option::is_none")]
+    pub multipath: Option<Box<Multipath>>,
     /// The first [`MAX_VIOLATIONS`](Self::MAX_VIOLATIONS) violations.
     pub violations: Vec<Violation>,
     /// How many there are in all.
@@ -141,6 +147,8 @@ impl Flow {
             dest_qp: key.dest_qp,
             tunnel,
             transport: Transport::CNP,
+            transport_name: String::new(),
+            multipath: None,
             peer_qp: None,
             mtu: cm.and_then(|terms| terms.mtu),
             cm,
@@ -272,6 +280,28 @@ impl Messages {
     pub const fn total(&self) -> u64 {
         self.send + self.write + self.read + self.atomic + self.flush
     }
+}
+
+/// The counts that only a flow of multipath RoCE has.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Multipath {
+    /// The ways that its WRITEs took, up to [`MAX_PATHS`](Self::MAX_PATHS). They are told apart by the UDP
+    /// source port, the flow label, and the destination and segments of any outer IP header.
+    pub paths: u64,
+    /// WRITEs that a switch had trimmed before the capture point.
+    pub trimmed: u64,
+    /// The SACKs that it sent.
+    pub sacks: u64,
+    /// The NACKs that it sent, by their reason, such as `trimmed` or `no_bitmap`.
+    pub nacks: BTreeMap<String, u64>,
+    /// The probes that it sent.
+    pub probes: u64,
+}
+
+impl Multipath {
+    /// The most paths of one flow that are counted.
+    pub const MAX_PATHS: usize = 1 << 16;
 }
 
 /// How many gaps there were, by whose loss they were.

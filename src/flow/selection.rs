@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::cm::{Message, Says};
 use super::key::{Key, Path, Tenant};
+use super::multipath::is_multipath;
 use super::report::Flow;
 use crate::header::{Bth, Deth};
 use crate::tunnel::Inner;
@@ -104,5 +105,8 @@ impl Selection {
 
 fn key_of(inner: &Inner<'_>) -> Option<Key> {
     let packet = inner.packet();
-    Some(Key::of(&packet, &packet.header::<Bth>().ok()?).within(Tenant::of(inner)))
+    Some(
+        Key::of(&packet, &packet.header::<Bth>().ok()?)
+            .within(Tenant::of(inner, is_multipath(&packet))),
+    )
 }

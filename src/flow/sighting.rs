@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::cm;
 use super::connections::MAX_FLOWS;
 use super::key::{Key, Tenant};
 use super::pause::PauseCounts;
 use super::step::{Marks, Moment, Role, Step, Time};
+use super::{cm, multipath};
 #[cfg(feature = "capture")]
 use crate::frame::Frame;
 use crate::header::Bth;
@@ -25,6 +25,7 @@ pub(crate) struct Sighting {
     pub(super) ends: [Address; 2],
     pub(super) tunnel: Option<Arc<str>>,
     pub(super) cm: Option<Box<cm::Message>>,
+    pub(super) multipath: Option<Box<multipath::Message>>,
 }
 
 impl Sighting {
@@ -70,29 +71,38 @@ impl Watcher {
     ) -> Option<Sighting> {
         let bth = packet.header::<Bth>().ok()?;
         let mut step = Step::of(packet, &bth, Moment { frame, time: Time::new(time) }, interface);
+        let is_multipath = multipath::is_multipath(packet);
+        if is_multipath {
+            step.role = Role::Multipath;
+        }
         if step.stamp.icrc.is_none() && !self.ignores_icrc && is_damaged(packet, &step) {
             step.role = Role::Damaged;
             step.marks = Marks::default();
         }
-        let tenant = tunnels.map_or(Tenant::NONE, Tenant::of);
+        let tenant = tunnels.map_or(Tenant::NONE, |inner| Tenant::of(inner, is_multipath));
         Some(Sighting {
             key: Key::of(packet, &bth).within(tenant),
             ends: Address::of(packet).unwrap_or([Address::Lid(0); 2]),
-            tunnel: tunnels.and_then(|inner| self.name(tenant, inner)),
+            tunnel: tunnels.and_then(|inner| self.name(tenant, inner, is_multipath)),
             cm: if step.role == Role::Unordered {
                 cm::Message::of(packet).map(Box::new)
             } else {
                 None
             },
+            multipath: is_multipath
+                .then(|| Box::new(multipath::Message::of(packet, &step, tunnels))),
             step,
         })
     }
 
-    fn name(&mut self, tenant: Tenant, inner: &Inner<'_>) -> Option<Arc<str>> {
+    fn name(&mut self, tenant: Tenant, inner: &Inner<'_>, is_multipath: bool) -> Option<Arc<str>> {
         if self.names.len() > MAX_FLOWS {
             self.names.clear();
         }
-        self.names.entry(tenant).or_insert_with(|| Tenant::name(inner).map(Arc::from)).clone()
+        self.names
+            .entry(tenant)
+            .or_insert_with(|| Tenant::name(inner, is_multipath).map(Arc::from))
+            .clone()
     }
 }
 

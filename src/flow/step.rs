@@ -61,6 +61,8 @@ pub(super) enum Role {
     /// A request whose PSN says nothing: a datagram, or one whose headers are not known.
     Unordered,
     Cnp,
+    /// Any packet of multipath RoCE, which is followed apart.
+    Multipath,
     /// A response that cannot be read.
     Unreadable,
     /// One more sighting of a packet that was sent once.
@@ -94,6 +96,7 @@ pub(super) struct Step {
     pub(super) moment: Moment,
     pub(super) role: Role,
     pub(super) psn: u32,
+    /// The standard one that the packet's own acts as.
     pub(super) opcode: Opcode,
     /// The payload as the lengths claim it, which a cut packet does too.
     pub(super) len: Option<u32>,
@@ -114,12 +117,16 @@ pub(super) struct Step {
 impl Step {
     #[inline(always)]
     pub(super) fn of(packet: &Packet<'_>, bth: &Bth, moment: Moment, interface: u32) -> Self {
-        let opcode = bth.opcode;
+        let opcode = packet.standard_opcode();
         let transport = opcode.transport();
         // Without its dialect, DC's headers would be misread as RD's.
         let is_known =
             !opcode.is_reserved() && (transport != Transport::RD || packet.header::<Dc>().is_ok());
-        let len = if is_known { packet.payload_len().map(|len| len as u32) } else { None };
+        let len = if is_known && !packet.is_trimmed() {
+            packet.payload_len().map(|len| len as u32)
+        } else {
+            None
+        };
         let aeth = packet.header().ok();
         let reth = packet.header().ok();
         let role = match opcode.operation() {

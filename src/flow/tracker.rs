@@ -4,6 +4,7 @@ use super::incident::{Cause, Incident, IncidentKind};
 use super::message;
 use super::point::{Place, Sort};
 use super::rate::{Activity, Extent};
+use super::record::transport_name;
 use super::report::{Flow, MtuSource, Outcome};
 use super::requests::{Requests, count_message};
 use super::response::ReadResponses;
@@ -87,8 +88,11 @@ impl Tracker {
                 place.flow = peer.map_or(index, |peer| peer.index);
                 place.sort = Sort::Cnp;
             }
+            Role::Multipath if step.is(Operation::RdmaWrite) => {
+                self.activity.add(step.moment.time, true);
+            }
             Role::Copy => self.flow.mirror_copies += 1,
-            Role::Unreadable | Role::Damaged => {}
+            Role::Multipath | Role::Unreadable | Role::Damaged => {}
         }
         place
     }
@@ -178,6 +182,7 @@ impl Tracker {
     /// `peer` is how the other direction's requests ended.
     pub(super) fn finish(mut self, peer: Option<Outcome>) -> Flow {
         self.responses.finish(peer == Some(Outcome::Complete), &mut self.flow);
+        self.flow.transport_name = transport_name(self.flow.transport);
         self.flow.duration = self.extent.length();
         self.flow.active = self.activity.length();
         self.flow

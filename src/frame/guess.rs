@@ -189,7 +189,9 @@ impl Guesser<'_> {
             lrh == Lrh { vl, lver, sl, lnh, dlid, pkt_len, slid, ..Lrh::default() }
         });
         let is_usual = |bth: Bth| {
-            bth.opcode.operation().is_some() && p_key::matches(bth.p_key, bth.p_key | 0x8000)
+            let is_defined =
+                bth.opcode.operation().is_some() || self.dialect.info(bth.opcode).is_redefined();
+            is_defined && p_key::matches(bth.p_key, bth.p_key | 0x8000)
         };
         has_no_reserved_bits && packet.header().is_ok_and(is_usual)
     }

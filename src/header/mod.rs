@@ -25,12 +25,14 @@ mod internet;
 mod mtu;
 mod opcode;
 mod opcode_info;
+mod optional;
 pub(crate) mod part;
 mod slot;
 mod station;
 mod transport;
 
 pub mod iboe;
+pub mod mrc;
 pub mod p_key;
 pub mod psn;
 pub mod source_port;
@@ -46,7 +48,8 @@ pub use opcode::{Opcode, Operation, PayloadRule, Transport};
 pub use slot::PacketHeader;
 pub use transport::*;
 
-pub(crate) use dialect::Extension;
+pub(crate) use dialect::{Choice, Extension};
 pub(crate) use internet::{Ecn, TrafficClass};
 pub(crate) use opcode_info::OpcodeInfo;
+pub(crate) use optional::Parts;
 pub(crate) use slot::{Slot, SlotSet};

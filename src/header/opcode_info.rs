@@ -1,6 +1,7 @@
 //! What the table of opcodes says of each, in a form that takes one look-up.
 
 use super::opcode::all_opcodes;
+use super::optional::{Leeway, Parts};
 use super::slot::MAX_EXTENSION_BYTES;
 use super::{Opcode, Operation, PacketHeader, PayloadRule, Slot, SlotSet, Transport};
 
@@ -30,6 +31,11 @@ macro_rules! opcode_infos {
                 PayloadRule::$rule $(($len))?,
                 &[$(Slot::$Header),*],
             );)*
+            let mut code = 0;
+            while code < table.len() {
+                table[code].like = Opcode(code as u8);
+                code += 1;
+            }
             table
         };
     };
@@ -52,6 +58,13 @@ pub(crate) struct OpcodeInfo {
     is_reserved: bool,
     /// Whether a dialect has given the opcode its headers.
     is_redefined: bool,
+    /// The standard opcode that this one acts as, which is itself unless a dialect says otherwise.
+    like: Opcode,
+    /// The leeways that it has, if their conditions hold.
+    pub(super) leeway: Parts,
+    /// Where its conditions are among those of the dialect.
+    pub(super) first_test: u8,
+    pub(super) tests: u8,
 }
 
 impl OpcodeInfo {
@@ -72,6 +85,10 @@ impl OpcodeInfo {
             position,
             is_reserved: false,
             is_redefined: false,
+            like: Opcode(0),
+            leeway: Parts::NONE,
+            first_test: 0,
+            tests: 0,
         };
         while let [header, rest @ ..] = headers {
             (info, headers) = (info.followed_by(*header, header.size(), 0), rest);
@@ -82,8 +99,33 @@ impl OpcodeInfo {
 
     /// The same opcode with no extension headers yet.
     pub(super) const fn redefined(&self) -> Self {
-        let Self { payload, operation, position, .. } = *self;
-        Self { payload, operation, position, is_redefined: true, ..Self::UNKNOWN }
+        let Self { payload, like, leeway, .. } = *self;
+        Self { payload, like, leeway, is_redefined: true, ..Self::UNKNOWN }
+    }
+
+    pub(super) const fn with_payload(self, payload: PayloadRule) -> Self {
+        Self { payload, ..self }
+    }
+
+    pub(super) const fn is_standard(&self) -> bool {
+        self.operation.is_some()
+    }
+
+    #[inline]
+    pub(crate) const fn like(&self) -> Opcode {
+        self.like
+    }
+
+    /// Whether a packet's places or its rules depend on more than its opcode.
+    #[inline]
+    pub(crate) const fn has_choice(&self) -> bool {
+        self.tests != 0 || !self.leeway.is_empty()
+    }
+
+    /// Whether a packet has the leeway, unless a condition denies it.
+    #[inline]
+    pub(crate) const fn may_have(&self, leeway: Leeway) -> bool {
+        self.leeway.has_any(Parts::leeway(leeway))
     }
 
     /// The same opcode with one more extension header, which is the one at `index`.
@@ -112,13 +154,13 @@ impl OpcodeInfo {
         self.payload
     }
 
-    /// The bytes from the start of the BTH to the payload.
+    /// The bytes from the start of the BTH to the payload, if no header is absent.
     #[inline]
     pub(crate) const fn header_len(&self) -> usize {
         self.header_len as usize
     }
 
-    /// Where an extension header starts, counted from the BTH.
+    /// Where an extension header starts, counted from the BTH, if none before it is absent.
     #[inline]
     pub(crate) const fn offset(&self, slot: Slot) -> Option<usize> {
         match slot.extension_index() {
@@ -249,6 +291,11 @@ impl Opcode {
 }
 
 impl Transport {
+    /// Every opcode with these top bits.
+    pub(crate) fn opcodes(self) -> impl Iterator<Item = Opcode> {
+        (0..1 << OPERATION_BITS).map(move |low_bits| self.opcode(Opcode(low_bits)))
+    }
+
     /// The opcode that means in this transport what `other` means in its own. It may be reserved.
     #[inline]
     pub(crate) const fn opcode(self, other: Opcode) -> Opcode {

@@ -1,19 +1,21 @@
 //! The places that a header can have in a packet.
 
 use super::*;
-use crate::table::{Layout, Order, Table};
+use crate::table::{Layout, Order, Table, same};
 
 /// The most bytes of extension headers that one opcode can have, and the most tables that they can be in.
-pub(super) const MAX_EXTENSION_BYTES: usize = 64;
-pub(super) const MAX_EXTENSIONS: usize = 8;
+pub(super) const MAX_EXTENSION_BYTES: usize = 128;
+pub(super) const MAX_EXTENSIONS: usize = 12;
 
 /// A header that a [`Packet`](crate::packet::Packet) can hold. [`Vlan`] stands for the outer tag.
 ///
 /// For a table of your own that a [`Dialect`](crate::packet::Dialect) puts after the BTH, write
-/// `impl PacketHeader for YourTable {}`.
+/// `impl PacketHeader for YourTable {}`. The same goes for one that is called `bth` and names reserved
+/// bits of the BTH.
 pub trait PacketHeader: Table {
     #[doc(hidden)]
-    const SLOT: Slot = Slot::Own;
+    const SLOT: Slot =
+        if same(Self::LAYOUT.name(), Bth::LAYOUT.name()) { Slot::Bth } else { Slot::Own };
 }
 
 impl PacketHeader for Dc {}
@@ -113,6 +115,11 @@ impl SlotSet {
     #[inline]
     pub(crate) const fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+
+    #[inline]
+    pub(crate) const fn has_any(self, other: Self) -> bool {
+        self.0 & other.0 != 0
     }
 
     #[inline]

@@ -14,6 +14,7 @@ macro_rules! __all_tables {
         $then! {
             (header) Lrh Rwh Eth Vlan Grh Ipv4 Ipv6 Udp Bth Rdeth Deth XrcEth Reth AtomicEth Aeth
                 AtomicAckEth ImmDt Ieth Feth Dc Ipoib Tcp Pause Pfc;
+            (header::mrc) Meth Tseth Seth CcState Neth Peth Erth Eeth;
             (tunnel) Gre GreChecksum GreKey GreSequence Erspan2 Erspan3 Erspan3Platform MellanoxMirror
                 Vxlan VxlanGpe Geneve Srh;
             (mad) MadHeader RmppHeader SaHeader Smp SmpDr NodeDescription NodeInfo PortInfo
@@ -64,6 +65,11 @@ fn group(name: &str) -> impl Iterator<Item = &'static Layout<'static>> + Clone {
 /// The tables that can be inside a management datagram.
 pub(crate) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + Clone {
     group("mad")
+}
+
+#[cfg(feature = "schema")]
+pub(crate) fn is_mrc_layout(name: &str) -> bool {
+    group("header::mrc").any(|layout| layout.name() == name)
 }
 
 const CARRIERS: [&Layout<'_>; 5] =

@@ -18,6 +18,8 @@ mod ignore;
 mod name;
 mod sections;
 
+#[cfg(feature = "schema")]
+pub(crate) use catalogue::is_mrc_layout;
 pub(crate) use catalogue::mad_layouts;
 pub use catalogue::{layout, layouts, tail};
 pub use diff::Diff;

@@ -31,7 +31,7 @@ impl<'d> Label<'d> {
                 (Self { is_outer, ..Self::first(layout.name()) }, layout, repeats)
             }
         };
-        (Slot::ALL.iter().map(|slot| (Self::first(slot.name()), slot.layout(), false)))
+        (Slot::ALL.iter().map(move |slot| (Self::first(slot.name()), dialect.layout(*slot), false)))
             .chain(dialect.own_tables().map(labelled(false, false)))
             .chain(mad_layouts().map(move |layout| labelled(false, true)(layout)))
             .chain(outer_layouts().map(move |layout| labelled(true, true)(layout)))

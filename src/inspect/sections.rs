@@ -190,7 +190,7 @@ fn packet_steps(packet: Packet<'_>) -> impl Iterator<Item = Step<'_>> + Clone {
             Slot::Ipv6 => Some(Step::run_to(IPV6_EXTENSIONS, packet.udp_offset())),
             _ => None,
         };
-        [Step::table(slot.name(), slot.layout(), at)].into_iter().chain(options)
+        [Step::table(slot.name(), packet.dialect().layout(slot), at)].into_iter().chain(options)
     });
     let extensions =
         packet.extensions().map(|(it, at)| Step::table(it.layout.name(), it.layout, at));

@@ -25,7 +25,8 @@ impl<'d> Setting<'d> {
 /// A copy of a frame with other values in these fields, and with its checksums and CRCs repaired.
 ///
 /// The name `payload` gives it another payload, which its lengths and its pad follow. An `icrc` or a
-/// checksum that is given is written even if it is wrong. No header is added or moved, even for another opcode.
+/// checksum that is given is written even if it is wrong. No header is added or moved, even for another opcode
+/// or for a field that a header depends on.
 ///
 /// # Errors
 ///
@@ -66,6 +67,7 @@ pub fn replace_in<'d, 'v>(
     }
 
     let mut inner = find(dialect, link, frame)?;
+    require!(!inner.packet().is_trimmed(), Packet, "the packet was trimmed, so it has no ICRC");
     require!(is_whole(&inner), Packet, "the packet is cut, so its CRCs cannot be repaired");
     let resized;
     if let Some(payload) = payload.as_ref().filter(|it| it.len() != inner.packet().payload().len())
@@ -99,7 +101,8 @@ fn find<'a>(dialect: DialectRef<'a>, link: Link, frame: &'a [u8]) -> Result<Inne
 }
 
 fn is_whole(inner: &Inner<'_>) -> bool {
-    inner.packet().wire_len().is_some_and(|len| len <= inner.packet().as_bytes().len())
+    let packet = inner.packet();
+    !packet.is_trimmed() && packet.wire_len().is_some_and(|len| len <= packet.as_bytes().len())
 }
 
 /// Edits `frame`, which is a copy of the one around `inner`. It returns `false`, and changes nothing, if

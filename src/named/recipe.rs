@@ -112,6 +112,8 @@ impl<'d> Recipe<'d> {
         for (name, value) in &self.headers {
             set(&mut builder, name, value).map_err(|error| match error.kind() {
                 ErrorKind::NoSuchHeader => {
+                    let named = self.dialect.opcode_name(opcode).map(String::from);
+                    let opcode = named.unwrap_or_else(|| opcode.to_string());
                     error!(
                         Packet,
                         "{name}: a packet of {} with opcode {opcode} has no {} header",
@@ -148,6 +150,20 @@ impl<'d> Recipe<'d> {
         self.builder(&[])
     }
 
+    /// Takes out the fields that the dialect adds, for the packets of a conversation.
+    pub fn take_additions(&mut self) -> Result<Additions<'d>> {
+        require!(
+            !self.dialect.is_multipath(),
+            Packet,
+            "conversations are not made for MRC, whose transport is not RC's"
+        );
+        let is_added = |(name, _): &mut Assignment<'_>| match name.slot() {
+            Some(Slot::Bth) => name.field().name().is_some_and(|it| Bth::LAYOUT.row(it).is_none()),
+            slot => slot.is_none(),
+        };
+        Ok(Additions(self.headers.extract_if(.., is_added).collect()))
+    }
+
     /// The headers before the BTH, which must be the only ones that were assigned to.
     pub fn envelope(&self) -> Result<Envelope> {
         let is_inside = |name: &&FieldNameIn<'_>| {
@@ -164,7 +180,8 @@ impl<'d> Recipe<'d> {
             "{}: only the headers before the BTH can be set here",
             inside.unwrap_or_default()
         );
-        let frame = self.builder(&[])?.to_vec(&[])?;
+        let standard = Self { dialect: Dialect::STANDARD.into(), ..self.clone() };
+        let frame = standard.builder(&[])?.to_vec(&[])?;
         let packet = Packet::parse(self.framing.into(), &frame)?;
         let report = packet.verify();
         require!(
@@ -198,6 +215,21 @@ impl<'d> Recipe<'d> {
             Some((_, OwnedValue::Int(opcode))) => Opcode(*opcode as u8),
             _ => Opcode::UD_SEND_ONLY,
         }
+    }
+}
+
+/// Values for fields, in every packet that has them.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Additions<'d>(pub(super) Vec<Assignment<'d>>);
+
+impl Additions<'_> {
+    pub fn apply<'b>(&self, mut builder: BuilderIn<'b>) -> BuilderIn<'b> {
+        for (name, value) in &self.0 {
+            // The values are known to fit, so setting one fails only where its header is absent.
+            let _ = set(&mut builder, name, value);
+        }
+        builder
     }
 }
 

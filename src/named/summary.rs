@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use crate::ErrorKind;
 use crate::header::{
-    AckClass, Aeth, AtomicEth, Bth, Dc, Deth, Grh, Ieth, ImmDt, Ipv4, Ipv6, Lrh, Reth, Vlan,
+    AckClass, Aeth, AtomicEth, Bth, Dc, Deth, Grh, Ieth, ImmDt, Ipv4, Ipv6, Lrh, Reth, Vlan, mrc,
 };
 use crate::mad::{
     Class, CmRej, CmRep, CmReq, CmSidrReq, Mad, MadHeader, NodeDescription, PortSpace, RdmaCm,
@@ -43,7 +43,7 @@ impl Display for Summary<'_> {
         f.write_str(framing_name(packet))?;
         write_addresses(f, packet)?;
         if let Ok(bth) = packet.header::<Bth>() {
-            match bth.opcode.name() {
+            match packet.dialect().opcode_name(bth.opcode) {
                 Some(name) => write!(f, " {name}")?,
                 None if packet.dialect().tables(bth.opcode).next().is_some() => {
                     write!(f, " opcode {:#04x}", bth.opcode.0)?;
@@ -57,6 +57,9 @@ impl Display for Summary<'_> {
             }
             write!(f, " psn {}", bth.psn)?;
             write_extensions(f, packet)?;
+            if bth.opcode.transport() == mrc::MRC_SACK.transport() {
+                write_mrc(f, packet)?;
+            }
         }
         if packet.has_ecn_mark() {
             f.write_str(" ECN-CE")?;
@@ -119,6 +122,28 @@ fn write_extensions(f: &mut Formatter<'_>, packet: &Packet<'_>) -> fmt::Result {
         write!(f, " imm {:#x}", immdt.immediate)?;
     }
     packet.header::<Ieth>().map_or(Ok(()), |ieth| write!(f, " invalidate {:#x}", ieth.r_key))
+}
+
+fn write_mrc(f: &mut Formatter<'_>, packet: &Packet<'_>) -> fmt::Result {
+    if let Ok(meth) = packet.header::<mrc::Meth>() {
+        write!(f, " msn {}", meth.msn)?;
+        if packet.header().is_ok_and(|bits: mrc::Bits| bits.rtx) {
+            f.write_str(" resent")?;
+        }
+    }
+    if let Ok(seth) = packet.header::<mrc::Seth>() {
+        write!(f, " cack {}", seth.cack_psn)?;
+        for (index, range) in seth.ranges().enumerate() {
+            write!(f, "{}{}", if index == 0 { " sack " } else { "," }, range.start())?;
+            if range.start() != range.end() {
+                write!(f, "-{}", range.end())?;
+            }
+        }
+    }
+    if let Ok(neth) = packet.header::<mrc::Neth>() {
+        write!(f, " NACK {} of psn {}", neth.reason, neth.nack_psn)?;
+    }
+    packet.header::<mrc::Peth>().map_or(Ok(()), |peth| write!(f, " probe {}", peth.probe_id))
 }
 
 fn write_mad(f: &mut Formatter<'_>, mad: &Mad) -> fmt::Result {

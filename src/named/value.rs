@@ -8,6 +8,7 @@ use super::error::{Result, error, require};
 use super::names;
 use crate::header::{Bth, Gid, Mac, Mtu, Opcode};
 use crate::inspect::FieldNameIn;
+use crate::packet::DialectRef;
 use crate::table::{Field, Format, Layout, Value};
 
 /// A row of up to this many bytes is one value, such as a GID, whose first bytes mean nothing alone.
@@ -233,8 +234,9 @@ pub fn count(text: &str) -> Result<usize> {
     number(text)?.try_into().map_err(|_| error!(Value, "{text} is too large"))
 }
 
-pub fn opcode(given: Given<'_>) -> Result<Opcode> {
-    Ok(Opcode(bits(Bth::opcode.field(), &given)? as u8))
+pub fn opcode(dialect: DialectRef<'_>, given: Given<'_>) -> Result<Opcode> {
+    let field = dialect.bth().fields().first().unwrap_or(Bth::opcode.field());
+    Ok(Opcode(bits(field, &given)? as u8))
 }
 
 pub fn mtu(bytes: usize) -> Result<Mtu> {

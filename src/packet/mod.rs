@@ -50,7 +50,13 @@ pub use write::ud::UdHeader;
 
 #[cfg(feature = "owned")]
 pub use crate::header::dialect::OwnedDialect;
-pub use crate::header::dialect::{Dialect, DialectRef};
+pub use crate::header::dialect::{Definition, Dialect, DialectRef, Leeway};
+
+/// What [`dialect!`](crate::dialect) expands to. Outside the compatibility promise.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::header::dialect::bth::{BthRows, NO_OVERLAY, OpcodeNames};
+}
 
 pub(crate) use offsets::WORD;
 pub(crate) use rules::is_length;

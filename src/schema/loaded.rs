@@ -66,13 +66,7 @@ impl Schema {
     }
 
     fn read(&mut self, file_name: &str, source: impl Read) -> Result<Vec<String>, Error> {
-        let mut bytes = Vec::new();
-        let len = source.take(LARGEST_FILE + 1).read_to_end(&mut bytes);
-        if len.map_err(|error| Error::new(ErrorKind::Io, error))? as u64 > LARGEST_FILE {
-            let limit = LARGEST_FILE >> 20;
-            return Err(Error::invalid(format!("a file of tables is limited to {limit} MiB")));
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let text = read_text(source)?;
         if text.trim_start().starts_with(['{', '[']) {
             let tables = json::read(&text, |name| self.table(name).is_some());
             tables.map_err(Error::invalid)?.into_iter().for_each(|table| self.add(table));
@@ -91,7 +85,7 @@ impl Schema {
     ///
     /// If there is none. For a struct that was left out, the error says why.
     pub fn layout(&self, name: &str) -> Result<&Layout<'_>, Error> {
-        match inspect::layout(name) {
+        match self.built_in(name) {
             Some(built_in) => Ok(built_in),
             None => self.imported(name).map(OwnedLayout::layout),
         }
@@ -103,10 +97,14 @@ impl Schema {
     ///
     /// As for [`layout`](Self::layout).
     pub fn owned_layout(&self, name: &str) -> Result<OwnedLayout, Error> {
-        match inspect::layout(name) {
+        match self.built_in(name) {
             Some(built_in) => Ok(built_in.into()),
             None => self.imported(name).cloned(),
         }
+    }
+
+    fn built_in(&self, name: &str) -> Option<&'static Layout<'static>> {
+        inspect::layout(name).filter(|_| self.table(name).is_none())
     }
 
     fn imported(&self, name: &str) -> Result<&OwnedLayout, Error> {
@@ -156,4 +154,14 @@ impl Schema {
             }
         }
     }
+}
+
+pub(super) fn read_text(source: impl Read) -> Result<String, Error> {
+    let mut bytes = Vec::new();
+    let len = source.take(LARGEST_FILE + 1).read_to_end(&mut bytes);
+    if len.map_err(|error| Error::new(ErrorKind::Io, error))? as u64 > LARGEST_FILE {
+        let limit = LARGEST_FILE >> 20;
+        return Err(Error::invalid(format!("a file of tables is limited to {limit} MiB")));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

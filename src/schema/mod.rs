@@ -13,12 +13,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub(crate) mod dialect;
 mod error;
 mod export;
 mod import;
 mod loaded;
 mod model;
 
+pub use dialect::built_in_dialect;
 pub use error::{Error, ErrorKind};
 pub use export::{json, rust, systemverilog};
 pub use loaded::Schema;

@@ -95,7 +95,8 @@ impl FromStr for Order {
 
 /// Whether a name is that of a built-in table, or of a part of a packet.
 pub(super) fn is_built_in(name: &str) -> bool {
-    inspect::layout(name).is_some()
+    // Files that are older than MRC's tables may have their own, which then take the names.
+    (inspect::layout(name).is_some() && !inspect::is_mrc_layout(name))
         || Slot::named(name).is_some()
         || part::is_part(name)
         || name.starts_with("outer.")
@@ -106,7 +107,7 @@ pub(super) fn is_in_a_name(c: char) -> bool {
     c.is_alphanumeric() || "_-.[]".contains(c)
 }
 
-fn check_name(name: &str) -> Result<(), String> {
+pub(super) fn check_name(name: &str) -> Result<(), String> {
     match name.chars().find(|&c| !is_in_a_name(c)) {
         _ if name.is_empty() => Err("its name is empty".into()),
         _ if name.len() > LONGEST_NAME => Err(format!("a name is limited to {LONGEST_NAME} bytes")),

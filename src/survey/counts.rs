@@ -5,7 +5,10 @@ use std::fmt;
 
 use super::content::{Content, Doubt, Traffic};
 use crate::frame::Frame;
-use crate::tunnel::Skipped;
+use crate::header::Udp;
+use crate::header::mrc::{MRC_SACK, UDP_PORT};
+use crate::packet::{Dialect, DialectRef, Packet};
+use crate::tunnel::{self, Skipped};
 
 /// The most sorts of frame that a message lists.
 const LISTED: usize = 16;
@@ -24,16 +27,21 @@ pub struct FrameCounts {
     /// How many frames have no packet and may still be RDMA, and the number of the first with its doubt.
     pub doubtful: u64,
     pub first_doubt: Option<(u64, Doubt)>,
+    /// The first frame that looks like multipath RoCE, and was not read as that.
+    pub first_multipath: Option<u64>,
     others: BTreeMap<Traffic, u64>,
 }
 
 impl FrameCounts {
     /// Counts a frame, and says why it is in doubt if it is.
     #[inline]
-    pub fn count(&mut self, frame: &Frame<'_>, has_packet: bool) -> Option<Doubt> {
+    pub fn count(&mut self, frame: &Frame<'_>, packet: Option<&Packet<'_>>) -> Option<Doubt> {
         self.frames += 1;
-        if has_packet {
+        if let Some(packet) = packet {
             self.packets += 1;
+            if has_unread_mrc_opcode(packet) {
+                self.first_multipath.get_or_insert(frame.number);
+            }
             return None;
         }
         self.count_other(frame)
@@ -47,6 +55,9 @@ impl FrameCounts {
 
     fn count_other(&mut self, frame: &Frame<'_>) -> Option<Doubt> {
         let content = Content::of_frame(frame);
+        if self.first_multipath.is_none() && is_on_mrc_port(frame) {
+            self.first_multipath = Some(frame.number);
+        }
         match content {
             Content::Doubtful(doubt) => {
                 self.doubtful += 1;
@@ -103,6 +114,22 @@ impl FrameCounts {
             if is_iwarp { "InfiniBand or RoCE" } else { "RDMA" }
         )
     }
+}
+
+/// Whether a packet has an opcode of multipath RoCE, to which its own dialect gives no meaning.
+#[inline]
+pub fn has_unread_mrc_opcode(packet: &Packet<'_>) -> bool {
+    let opcode = packet.opcode();
+    opcode.transport() == MRC_SACK.transport()
+        && DialectRef::from(Dialect::MRC).info(opcode).is_redefined()
+        && !packet.dialect().info(opcode).is_redefined()
+        && packet.header::<Udp>().is_ok()
+}
+
+/// Whether a frame in which its dialect has found no packet has one on the port of multipath RoCE.
+fn is_on_mrc_port(frame: &Frame<'_>) -> bool {
+    let found = frame.link.ok().and_then(|link| tunnel::find(Dialect::MRC, link, frame.bytes).ok());
+    found.is_some_and(|it| it.packet().header().is_ok_and(|udp: Udp| udp.dst_port == UDP_PORT))
 }
 
 fn describe((traffic, count): (&Traffic, &u64)) -> String {

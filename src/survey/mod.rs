@@ -10,5 +10,5 @@ mod other;
 pub use self::content::cut_at;
 pub(crate) use self::content::{Content, Doubt};
 pub use self::counts::FrameCounts;
-pub(crate) use self::counts::plural;
+pub(crate) use self::counts::{has_unread_mrc_opcode, plural};
 pub use self::link::{link_of, why_not_rdma};

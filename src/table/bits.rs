@@ -46,7 +46,7 @@ impl Order {
 
     /// The bytes that hold any of a row's bits.
     #[inline]
-    pub(super) const fn span(self, offset: u32, width: u32) -> Range<usize> {
+    pub(crate) const fn span(self, offset: u32, width: u32) -> Range<usize> {
         let last = offset.saturating_add(width.saturating_sub(1));
         let (first, last) = (offset as usize / 8, last as usize / 8);
         match self {
@@ -58,7 +58,7 @@ impl Order {
 
     /// Reads any integer row, as two words at most.
     #[inline(never)]
-    pub(super) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
+    pub(crate) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
         let (pair, shift) = self.word_pair(bytes, offset, width);
         pair.wrapping_shr(shift) as u64 & max_value(width)
     }

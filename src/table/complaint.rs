@@ -32,6 +32,15 @@ impl Complaint {
         message
     }
 
+    pub(crate) const fn of(mut parts: &[&str]) -> Self {
+        let mut message = Self { text: [0; 512], len: 0 };
+        while let [part, rest @ ..] = parts {
+            message.text(part);
+            parts = rest;
+        }
+        message
+    }
+
     const fn text(&mut self, text: &str) -> &mut Self {
         let mut at = 0;
         while at < text.len() && self.len < self.text.len() {

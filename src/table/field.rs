@@ -176,6 +176,10 @@ impl<'a> Field<'a> {
         self.codes.iter().copied()
     }
 
+    pub(crate) const fn code_list(&self) -> &'a [(u64, &'a str)] {
+        self.codes
+    }
+
     /// Whether the row displays as `name`.
     pub(crate) fn is_called(&self, name: &str) -> bool {
         let offset = || name.strip_prefix("reserved_")?.parse().ok();

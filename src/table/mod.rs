@@ -59,6 +59,7 @@ pub use value::Value;
 
 pub(crate) use bits::rarely;
 pub(crate) use check::{check_places, is_free, same};
+pub(crate) use complaint::Complaint;
 pub(crate) use field_type::byte_string_type;
 pub(crate) use named_enum::named_enum;
 pub(crate) use value::display_with;

@@ -31,3 +31,11 @@ named_enum! {
     /// The name that the command line uses, such as `erspan2`.
     pub fn name;
 }
+
+impl Tunnel {
+    /// Whether it has nothing but addresses, with which a sender can choose a path.
+    #[cfg(feature = "flow")]
+    pub(crate) const fn only_routes(self) -> bool {
+        matches!(self, Self::IpInIp | Self::Srv6)
+    }
+}

@@ -22,7 +22,7 @@ const PACKET_TAGS: usize = 2;
 /// The most tags of one layer that are shown as tables. The others are one run of bytes.
 const SHOWN_TAGS: usize = 4;
 const TAGS: &str = "vlans";
-const SEGMENTS: &str = "srh_segments";
+pub(crate) const SEGMENTS: &str = "srh_segments";
 const GENEVE_OPTIONS: &str = "geneve_options";
 /// The names of the pieces that are no table.
 pub(crate) const RUNS: [&str; 5] = [TAGS, IPV4_OPTIONS, IPV6_EXTENSIONS, SEGMENTS, GENEVE_OPTIONS];

@@ -32,5 +32,5 @@ pub use kind::Tunnel;
 pub use search::{Inner, MAX_DEPTH, find};
 pub use skipped::Skipped;
 
-pub(crate) use layer::{RUNS, UDP_PORTS};
+pub(crate) use layer::{RUNS, SEGMENTS, UDP_PORTS};
 pub(crate) use search::nested_frames;

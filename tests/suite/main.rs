@@ -9,6 +9,8 @@ mod support;
 mod captures;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
+mod conditions;
 mod defaults;
 #[cfg(all(feature = "cli", feature = "golden"))]
 mod dialects;
@@ -27,6 +29,8 @@ mod headers;
 mod interop;
 mod lso;
 mod mad;
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
+mod mrc;
 #[cfg(feature = "named")]
 mod named;
 mod nic;

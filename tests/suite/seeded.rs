@@ -12,8 +12,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use ibpack_testkit::oracle::model;
 use ibpack_testkit::properties::{
-    captures, conversations, descriptors, differential, logs, lso, mads, packets, schemas, sending,
-    tables, text, transport, tunnels,
+    captures, conversations, descriptors, dialects, differential, logs, lso, mads, packets,
+    schemas, sending, tables, text, transport, tunnels,
 };
 
 fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
@@ -52,6 +52,7 @@ shared! {
     run_time_layouts_agree_with_the_model: 500, 300, tables::run_time_layout;
     any_bytes_parse_or_are_refused: 500, 200, packets::raw_bytes;
     what_is_built_verifies_and_parses_back: 500, 900, packets::build_parse_build;
+    conditional_dialects_round_trip: 600, 1200, dialects::round_trip;
     every_way_of_sending_agrees: 200, 1500, sending::all;
     ud_headers_round_trip: 500, 300, packets::ud_header;
     the_oracles_agree: 200, 64, differential::all_agree;

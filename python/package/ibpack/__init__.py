@@ -33,7 +33,7 @@ from ._native import (
     table,
     tables,
 )
-from ._tables import load_tables
+from ._tables import load_dialect, load_tables
 from ._types import Error, Problem
 
 __version__ = VERSION
@@ -64,6 +64,7 @@ __all__ = [
     "from_words",
     "icrc",
     "large_send",
+    "load_dialect",
     "load_tables",
     "parse",
     "prepare",

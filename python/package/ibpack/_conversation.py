@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ._native import Packet, converse
+from ._native import Dialect, Packet, converse
 from ._types import Fields, Value
 
 
@@ -58,6 +58,7 @@ def conversation(
     r_key: int | None = None,
     va: int | None = None,
     memory_len: int | None = None,
+    dialect: Dialect | str | None = None,
     **keywords: Value,
 ) -> Conversation:
     """Makes both directions of an "rc" or "uc" connection. The same arguments give what `ibpack generate` does.
@@ -67,6 +68,7 @@ def conversation(
     if you name those. A message has at most `max_len` bytes, or else four MTUs. `loss`, `repeat`, `reorder` and
     `rnr` are probabilities, and `fault` plants one fault, such as "missing-first". Unless you say otherwise,
     requests go to QP 0x11, whose memory is 16 KiB at 0x1000 with the key 0x1234, and responses go to QP 0x12.
+    In a `dialect` other than MRC, the packets have its port and its headers, whose fields can be given too.
     """
     first_psn, sent, completed, memory = converse(framing, fields, keywords, seed, dict(locals()))
     return Conversation(

@@ -31,6 +31,7 @@ __all__ = [
     "chosen_cases",
     "complete_config",
     "converse",
+    "dialect_from_json",
     "faulty_packets",
     "follow",
     "icrc",
@@ -55,9 +56,10 @@ VERSION: str
 class Dialect:
     def __new__(
         cls,
-        base: str | None = None,
+        base: Dialect | str | None = None,
         udp_port: int | None = None,
-        extensions: Mapping[Any, Table | str | Iterable[Table | str]] | None = None,
+        extensions: Mapping[Any, Table | str | Iterable[Table | str | tuple[Table | str, str]]] | None = None,
+        bth: Mapping[str, tuple[int, int]] | None = None,
     ) -> Self: ...
 
 @final
@@ -205,6 +207,7 @@ def random_packets(
     count: int | None = None,
     opcodes: str | int | Iterable[str | int] | None = None,
     max_payload: int | None = None,
+    dialect: _Dialect = None,
     **keywords: Value,
 ) -> RandomPackets[Packet]: ...
 def faulty_packets(
@@ -216,6 +219,7 @@ def faulty_packets(
     fault: str | None = None,
     opcodes: str | int | Iterable[str | int] | None = None,
     max_payload: int | None = None,
+    dialect: _Dialect = None,
     **keywords: Value,
 ) -> RandomPackets[tuple[str, Packet]]: ...
 
@@ -279,6 +283,7 @@ def converse(
 def follow(
     packets: Frames, link: str | None, dialect: _Dialect, pairs: list[tuple[int, int]], ignore_icrc: bool
 ) -> list[dict[str, Any]]: ...
+def dialect_from_json(name: str, content: bytes) -> Dialect: ...
 def load_layouts(files: list[tuple[str, bytes]], bit_order: str | None) -> tuple[list[Table], list[str]]: ...
 def restore_packet(
     data: bytes, link: str, dialect: Dialect | None, number: int | None, time: tuple[int, int] | None, may_be_cut: bool

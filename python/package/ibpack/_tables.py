@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._files import open_source
-from ._native import Table, as_int, load_layouts
+from ._native import Dialect, Table, as_int, dialect_from_json, load_layouts
 from ._types import Error, Source, WrongTypeError
 
 # The library refuses a file long before this, which keeps an endless one out of memory.
@@ -25,6 +25,20 @@ def load_tables(*sources: Source, bit_order: str | None = None) -> dict[str, Tab
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return {table.name: table for table in found}
+
+
+def load_dialect(source: Source | Mapping[str, Any]) -> Dialect:
+    """The dialect in a JSON file, which holds its tables too.
+
+    The source is a path, a file object, the content as bytes, or the same as a dict.
+    """
+    if isinstance(source, Mapping):
+        return dialect_from_json("dialect", json.dumps(dict(source), default=as_int).encode())
+    return dialect_from_json(*_content(source))
+
+
+def restore_dialect(name: str, content: bytes) -> Dialect:
+    return dialect_from_json(name, content)
 
 
 def _content(source: Source) -> tuple[str, bytes]:

@@ -31,7 +31,7 @@ pub fn run(args: &Build, out: &mut Stdout) -> Result<()> {
     let payload = recipe.payload(given.as_deref())?;
     let builder = recipe.builder(&payload)?;
 
-    let inputs = args.dialect.files.tables.iter().chain(&args.payload_file);
+    let inputs = args.dialect.paths().chain(&args.payload_file);
     let mut sink = PacketSink::new(&args.output, args.framing.into(), inputs, out)?;
     each_packet(args, &builder, &payload, |packet| sink.write(packet, None))?;
     sink.commit()

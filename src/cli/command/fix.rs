@@ -35,7 +35,7 @@ pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {
         "{}: it is text whose form would be lost, since fix writes a line of hex for each frame. Name a new file",
         cannot_write(&args.output)
     );
-    let mut output = output_file::create(&args.output, &args.read.dialect.files.tables, out)?;
+    let mut output = output_file::create(&args.output, args.read.dialect.paths(), out)?;
     let own = match reader.is_capture() {
         true if reader.is_pcapng => Format::PcapNg,
         true => Format::Pcap,
@@ -69,7 +69,9 @@ pub fn run(args: &Fix, out: &mut Stdout) -> Result<()> {
     let left = match repairs.left {
         0 => String::new(),
         left => {
-            format!(", and left {left} that are cut, or have no usable length or no defined ICRC")
+            format!(
+                ", and left {left} that are cut or trimmed, or have no usable length or no defined ICRC"
+            )
         }
     };
     out.note(format_args!("changed {}{left}", plural(repairs.changed, "packet")));
@@ -90,7 +92,7 @@ impl Repairs<'_> {
     ) -> Result<()> {
         let rewritten = reader.rewrite(out, |frame, bytes| {
             let inner = frame.inner().and_then(Result::ok);
-            tally.counts.count(&frame, inner.is_some());
+            tally.counts.count(&frame, inner.map(|it| it.packet()).as_ref());
             let Some(inner) = inner else { return Ok(()) };
             ensure!(
                 inner.link() != Link::Bth,

@@ -5,16 +5,19 @@ use anyhow::Result;
 use crate::cli::args::Generate;
 use crate::cli::output::Stdout;
 use crate::cli::packet_sink::PacketSink;
+use crate::cli::tables::Tables;
 use crate::conversation::{Connection, Direction};
 use crate::header::Transport;
 use crate::named::{Recipe, names};
 
 pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
-    let mut recipe = Recipe::new(args.framing);
+    let tables = Tables::with_dialect(&args.dialect)?;
+    let mut recipe = Recipe::new_in(&tables.dialect, args.framing);
     for text in &args.assignments {
         let (name, value) = names::assignment(text)?;
         recipe.set(name, value)?;
     }
+    let additions = recipe.take_additions()?;
     let Generate {
         responder_qp,
         requester_qp,
@@ -54,8 +57,9 @@ pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
         .as_deref()
         .map(|it| if it == "requests" { Direction::Request } else { Direction::Response });
 
-    let mut sink = PacketSink::new(&args.output, args.framing.into(), [], out)?;
-    connection.stream(args.seed, |packet| {
+    let mut sink = PacketSink::new(&args.output, args.framing.into(), args.dialect.paths(), out)?;
+    let adjust = |builder| Ok(additions.apply(builder));
+    connection.stream_in(&tables.dialect, args.seed, adjust, |packet| {
         let is_wanted = only.is_none_or(|only| only == packet.direction) && !out.is_closed();
         if is_wanted { sink.write(&packet.bytes, Some(packet.time)) } else { Ok(()) }
     })?;

@@ -21,6 +21,8 @@ use crate::survey::{Doubt, FrameCounts};
 use crate::table::Layout;
 use crate::text::Marker;
 
+const MRC_HINT: &str = "it looks like multipath RoCE, which --dialect mrc reads";
+
 pub struct Input {
     pub reader: Reader<Box<dyn Read>>,
     pub tally: Tally,
@@ -114,7 +116,7 @@ impl Tally {
         visit: impl FnOnce(&Frame<'_>, Found<'_, '_>) -> T,
     ) -> T {
         let packet = frame.packet();
-        let found = match (&packet, self.counts.count(frame, packet.is_some())) {
+        let found = match (&packet, self.counts.count(frame, packet.as_ref())) {
             (Some(packet), _) => Found::Packet(packet),
             (_, Some(doubt)) => Found::Doubt(doubt),
             _ => Found::OtherTraffic,
@@ -134,6 +136,7 @@ impl Tally {
             return Ok(());
         }
         let hint = match self.counts.other_port() {
+            _ if self.counts.first_multipath.is_some() => format!("; {MRC_HINT}"),
             Some(port) => format!("; give --udp-port {port}"),
             None if self.is_pasted => "; if it does not start with Ethernet, give --link".into(),
             None => String::new(),
@@ -143,5 +146,8 @@ impl Tally {
 
     pub fn mention(&self, out: &Stdout, skipped: impl Iterator<Item = String>) {
         skipped.for_each(|skipped| out.note(format_args!("{}: skipped {skipped}", self.name)));
+        if let Some(number) = self.counts.first_multipath {
+            out.note(format_args!("{}: frame {number}: {MRC_HINT}", self.name));
+        }
     }
 }

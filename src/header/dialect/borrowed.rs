@@ -3,9 +3,11 @@
 use core::fmt;
 use core::marker::PhantomData;
 
+use super::condition::{Choice, Test};
+use super::definition::Headers;
 use super::fixed::Dialect;
 use crate::Error;
-use crate::header::{Dc, Opcode, OpcodeInfo, Slot, SlotSet};
+use crate::header::{Dc, Opcode, OpcodeInfo, Parts, Slot, SlotSet};
 use crate::table::{Field, Layout};
 
 /// A reference to a `static` [`Dialect`], or to an `OwnedDialect`. Both convert into it.
@@ -21,13 +23,16 @@ pub(super) enum Lender<'d> {
 
 /// What the clones of an `OwnedDialect` share.
 #[cfg(feature = "owned")]
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 // With `fixed` first, a packet finds its opcode in the same way in either sort of dialect.
 #[repr(C)]
 pub(super) struct Shared {
     /// Its opcodes take the owned tables into account, and its list of tables does not.
     pub(super) fixed: Dialect,
+    /// An opcode is here once at most.
     pub(super) extensions: Vec<(Opcode, Vec<crate::table::OwnedLayout>)>,
+    /// Unless it is that of `fixed`.
+    pub(super) bth: Option<crate::table::OwnedLayout>,
 }
 
 /// One of the headers that follow the BTH.
@@ -35,10 +40,40 @@ pub(super) struct Shared {
 pub(crate) struct Extension<'d> {
     pub(crate) slot: Slot,
     pub(crate) layout: &'d Layout<'d>,
-    /// Counted from the BTH.
+    /// Counted from the BTH, as if no header were absent.
     pub(crate) offset: usize,
+    /// What stands for it in a [`Choice`].
+    pub(crate) part: Parts,
     /// What stands for it among [`OpcodeInfo::extensions`].
     pub(crate) member: SlotSet,
+}
+
+/// What a header or a leeway depends on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Condition<'d> {
+    /// The BTH, or an earlier header.
+    pub(crate) table: &'d Layout<'d>,
+    pub(crate) row: usize,
+    /// The bits that the field must have, or `None` if it must not be 0.
+    pub(crate) value: Option<u64>,
+}
+
+/// The headers that a dialect lists for an opcode.
+#[derive(Clone, Copy)]
+enum List<'d> {
+    Fixed(Headers<'d>),
+    #[cfg(feature = "owned")]
+    Owned(&'d [crate::table::OwnedLayout]),
+}
+
+impl<'d> List<'d> {
+    fn table(self, index: usize) -> Option<&'d Layout<'d>> {
+        match self {
+            Self::Fixed(headers) => headers.table(index),
+            #[cfg(feature = "owned")]
+            Self::Owned(tables) => tables.get(index).map(|table| table.layout()),
+        }
+    }
 }
 
 impl<'d> DialectRef<'d> {
@@ -74,42 +109,147 @@ impl<'d> DialectRef<'d> {
         self.fixed().udp_port()
     }
 
-    /// The tables that follow the BTH for an opcode, in order.
+    /// The table of the BTH, with the names that the dialect gives to opcodes and to reserved bits.
+    #[inline]
+    pub fn bth(self) -> &'d Layout<'d> {
+        #[cfg(feature = "owned")]
+        if let Lender::Shared(Shared { bth: Some(bth), .. }) = self.0 {
+            return bth.layout();
+        }
+        self.fixed().bth()
+    }
+
+    /// The name of an opcode, which is the standard's unless the dialect gives it one.
+    pub fn opcode_name(self, opcode: Opcode) -> Option<&'d str> {
+        let mut codes = self.bth().fields().first()?.codes();
+        codes.find(|(code, _)| *code == u64::from(opcode.0)).map(|(_, name)| name)
+    }
+
+    /// Every opcode that the standard or the dialect defines, in order.
+    pub fn opcodes(self) -> impl Iterator<Item = Opcode> + Clone + use<'d> {
+        let all = (0..=u8::MAX).map(Opcode);
+        all.filter(move |opcode| self.info(*opcode).is_redefined() || opcode.operation().is_some())
+    }
+
+    /// The table of a standard header.
+    #[inline]
+    pub(crate) fn layout(self, slot: Slot) -> &'d Layout<'d> {
+        if slot == Slot::Bth { self.bth() } else { slot.layout() }
+    }
+
+    /// The tables that can follow the BTH for an opcode, in order.
     pub fn tables(self, opcode: Opcode) -> impl Iterator<Item = &'d Layout<'d>> + Clone + use<'d> {
         self.extensions(opcode).map(|extension| extension.layout)
     }
 
     #[inline]
     pub(crate) const fn info(self, opcode: Opcode) -> &'d OpcodeInfo {
-        self.fixed().info(opcode)
+        self.fixed().opcodes.info(opcode)
     }
 
-    /// The table at `index` among those that the dialect lists for a redefined opcode.
-    fn listed(self, opcode: Opcode, index: usize) -> Option<&'d Layout<'d>> {
+    #[inline]
+    pub(crate) const fn has_conditions(self) -> bool {
+        self.fixed().opcodes.has_conditions()
+    }
+
+    #[inline]
+    fn tests(self, opcode: Opcode) -> &'d [Test] {
+        self.fixed().opcodes.tests(opcode)
+    }
+
+    /// What the conditions come to for the bytes of a packet from its BTH on.
+    #[inline(always)]
+    pub(crate) fn choose(self, opcode: Opcode, transport: &[u8]) -> Choice {
+        Choice::of::<false>(self.tests(opcode), transport)
+    }
+
+    /// The same for bytes in which every header has its room, whether it is there or not.
+    pub(crate) fn choose_spaced(self, opcode: Opcode, transport: &[u8]) -> Choice {
+        Choice::of::<true>(self.tests(opcode), transport)
+    }
+
+    /// Where the header is that would be at `offset` if all were there, unless it is absent.
+    #[inline]
+    pub(crate) fn moved(self, opcode: Opcode, choice: Choice, offset: usize) -> Option<usize> {
+        #[inline(never)]
+        fn moved(tests: &[Test], choice: Choice, offset: usize) -> Option<usize> {
+            choice.moved(tests, offset)
+        }
+        if choice.absent_len == 0 {
+            Some(offset)
+        } else {
+            moved(self.tests(opcode), choice, offset)
+        }
+    }
+
+    /// The conditions of a header, which has one at most, or of a leeway, which needs any of them.
+    pub(crate) fn conditions(
+        self,
+        opcode: Opcode,
+        part: Parts,
+    ) -> impl Iterator<Item = Condition<'d>> + Clone + use<'d> {
+        self.tests(opcode).iter().filter(move |test| test.target == part).filter_map(move |test| {
+            let source = self.extensions(opcode).find(|it| it.part == test.source);
+            let table = source.map_or(self.bth(), |it| it.layout);
+            let row =
+                table.fields().iter().position(|row| row.offset() == u32::from(test.offset))?;
+            Some(Condition { table, row, value: test.is_equality.then_some(test.value) })
+        })
+    }
+
+    /// The opcode of the same transport as `opcode` that acts as the standard one `like`.
+    #[inline]
+    pub(crate) fn sibling(self, opcode: Opcode, like: Opcode) -> Option<Opcode> {
+        let usual = opcode.transport().opcode(like);
+        let is_it = |other: &Opcode| self.info(*other).like() == like;
+        if is_it(&usual) { Some(usual) } else { opcode.transport().opcodes().find(is_it) }
+    }
+
+    /// The FIRST, MIDDLE and LAST opcodes of a longer message, if this is its ONLY opcode.
+    #[inline]
+    pub(crate) fn split(self, opcode: Opcode) -> Option<[Opcode; 3]> {
+        let [first, middle, last] = self.info(opcode).like().split()?;
+        let sibling = |like| self.sibling(opcode, like);
+        Some([sibling(first)?, sibling(middle)?, sibling(last)?])
+    }
+
+    /// Whether two dialects give an opcode the same headers, on the same conditions.
+    pub(crate) fn has_headers_of(self, other: DialectRef<'_>, opcode: Opcode) -> bool {
+        self.tests(opcode) == other.tests(opcode) && self.tables(opcode).eq(other.tables(opcode))
+    }
+
+    /// The lists of the dialect, and then of each that it was declared on.
+    fn fixed_lists(self) -> impl Iterator<Item = (Opcode, Headers<'static>)> + Clone + use<'d> {
+        core::iter::successors(Some(self.fixed()), |dialect| dialect.base).flat_map(Dialect::lists)
+    }
+
+    /// What the dialect lists for a redefined opcode.
+    fn list(self, opcode: Opcode) -> List<'d> {
         #[cfg(feature = "owned")]
         if let Lender::Shared(shared) = self.0
             && let Some((_, tables)) = shared.extensions.iter().find(|(it, _)| *it == opcode)
         {
-            return tables.get(index).map(|table| table.layout());
+            return List::Owned(tables);
         }
-        match self.fixed().extensions.iter().find(|(listed, _)| *listed == opcode) {
-            Some((_, tables)) => tables.get(index).copied(),
-            None => (index == 0).then_some(Dc::LAYOUT),
-        }
+        let found = self.fixed_lists().find(|(listed, _)| *listed == opcode);
+        List::Fixed(found.map_or(Headers::Plain(&[Dc::LAYOUT]), |(_, headers)| headers))
     }
 
+    /// Every header that the opcode can have.
     pub(crate) fn extensions(
         self,
         opcode: Opcode,
     ) -> impl Iterator<Item = Extension<'d>> + Clone + use<'d> {
         let info = self.info(opcode);
+        let list = info.is_redefined().then(|| self.list(opcode));
         let mut offset = Slot::Bth.size();
         (0..Dialect::MAX_EXTENSIONS).map_while(move |index| {
             let standard = Slot::EXTENSIONS.iter().find(|slot| info.offset(**slot) == Some(offset));
-            let listed = if info.is_redefined() { self.listed(opcode, index) } else { None };
+            let listed = list.and_then(|list| list.table(index));
             let layout = listed.or(standard.map(|slot| slot.layout()))?;
             let slot = standard.copied().unwrap_or(Slot::Own);
-            let extension = Extension { slot, layout, offset, member: SlotSet::of(slot, index) };
+            let (part, member) = (Parts::header(index), SlotSet::of(slot, index));
+            let extension = Extension { slot, layout, offset, part, member };
             offset = offset.wrapping_add(layout.size());
             Some(extension)
         })
@@ -120,18 +260,21 @@ impl<'d> DialectRef<'d> {
     pub(crate) fn find(self, opcode: Opcode, table: &Layout<'_>) -> Option<Extension<'d>> {
         let is_it = |layout: &Layout<'_>| {
             let rows = layout.fields().iter().map(Field::offset);
-            layout.name() == table.name()
-                && layout.size() == table.size()
-                && rows.eq(table.fields().iter().map(Field::offset))
+            layout.size() == table.size()
+                && layout.name() == table.name()
+                && (core::ptr::eq(layout.fields(), table.fields())
+                    || rows.eq(table.fields().iter().map(Field::offset)))
         };
         self.extensions(opcode).find(|extension| is_it(extension.layout))
     }
 
     /// The tables that the dialect adds to any opcode, some of them more than once.
     pub(crate) fn own_tables(self) -> impl Iterator<Item = &'d Layout<'d>> + Clone + use<'d> {
-        let fixed = self.fixed();
-        let listed = fixed.extensions.iter().flat_map(|(_, tables)| tables.iter().copied());
-        let tables = listed.chain(fixed.is_dc.then_some(Dc::LAYOUT)).map(|it| -> &'d _ { it });
+        let listed = self
+            .fixed_lists()
+            .flat_map(|(_, headers)| (0..headers.len()).map_while(move |at| headers.table(at)));
+        let dc = self.fixed().is_dc.then_some(Dc::LAYOUT);
+        let tables = listed.chain(dc).map(|it| -> &'d _ { it });
         #[cfg(feature = "owned")]
         let tables = {
             let lists =
@@ -152,8 +295,8 @@ impl<'d> DialectRef<'d> {
     ) -> Error {
         match self.0 {
             Lender::Static(dialect, _) => {
-                let standard = Slot::named(table.name()).map(Slot::layout);
                 let dialect = DialectRef::of_static(dialect);
+                let standard = Slot::named(table.name()).map(|slot| dialect.layout(slot));
                 let mut tables =
                     standard.into_iter().chain(dialect.tables(opcode)).chain(dialect.own_tables());
                 let Some(table) = tables.find(|it| it.name() == table.name()) else { return error };
@@ -173,7 +316,7 @@ impl<'d> DialectRef<'d> {
 }
 
 impl Dialect {
-    /// The tables that follow the BTH for an opcode, in order.
+    /// The tables that can follow the BTH for an opcode, in order.
     pub fn tables(&'static self, opcode: Opcode) -> impl Iterator<Item = &'static Layout<'static>> {
         DialectRef::of_static(self).tables(opcode)
     }
@@ -186,15 +329,18 @@ impl From<&'static Dialect> for DialectRef<'_> {
     }
 }
 
-/// Dialects are equal if they have the same port and give every opcode the same headers.
+/// Dialects are equal if they have the same port and BTH, and give every opcode the same headers and rules.
 impl PartialEq for DialectRef<'_> {
     fn eq(&self, other: &Self) -> bool {
         let agree = |opcode| {
-            self.info(opcode).is_redefined() == other.info(opcode).is_redefined()
-                && self.tables(opcode).eq(other.tables(opcode))
+            let rules = |it: &OpcodeInfo| (it.is_redefined(), it.like(), it.payload(), it.leeway);
+            rules(self.info(opcode)) == rules(other.info(opcode))
+                && self.has_headers_of(*other, opcode)
         };
         core::ptr::eq(self.fixed(), other.fixed())
-            || (self.udp_port() == other.udp_port() && (0..=u8::MAX).map(Opcode).all(agree))
+            || (self.udp_port() == other.udp_port()
+                && self.bth() == other.bth()
+                && (0..=u8::MAX).map(Opcode).all(agree))
     }
 }
 

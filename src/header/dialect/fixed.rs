@@ -2,11 +2,13 @@
 
 use core::fmt;
 
-use crate::header::opcode_info::{OpcodeInfo, STANDARD_OPCODES};
+use super::definition::{Definition, Headers};
+use super::opcodes::Opcodes;
+use super::refusal::Refusal;
+use crate::Result;
 use crate::header::slot::{MAX_EXTENSION_BYTES, MAX_EXTENSIONS};
-use crate::header::{Dc, Opcode, Slot, Transport, Udp, part};
-use crate::table::{Layout, same};
-use crate::{Error, ErrorKind, Result};
+use crate::header::{Bth, Opcode, Udp};
+use crate::table::Layout;
 
 type Tables<'a> = &'a [&'a Layout<'a>];
 
@@ -39,31 +41,30 @@ type Tables<'a> = &'a [&'a Layout<'a>];
 /// # Ok::<(), ibpack::Error>(())
 /// ```
 ///
-/// Packets and builders remember their dialect, so this type is for a `static`. For a dialect that is
-/// made at run time, the feature `owned` has `OwnedDialect`.
+/// For headers that depend on a field, names for opcodes and names for reserved bits of the BTH, see
+/// [`dialect!`](crate::dialect). Packets and builders remember their dialect, so this type is for a
+/// `static`. For a dialect that is made at run time, the feature `owned` has `OwnedDialect`.
 #[derive(Clone)]
 pub struct Dialect {
     udp_port: u16,
     pub(super) is_dc: bool,
-    pub(super) extensions: &'static [(Opcode, Tables<'static>)],
-    /// What the three above come to, so that a packet needs one look-up in any dialect.
-    opcodes: [OpcodeInfo; 256],
+    extensions: &'static [(Opcode, Tables<'static>)],
+    definitions: &'static [Definition<'static>],
+    /// The dialect that the definitions were added to.
+    pub(super) base: Option<&'static Self>,
+    bth: &'static Layout<'static>,
+    /// What those come to.
+    pub(super) opcodes: Opcodes,
 }
 
 static STANDARD: Dialect = Dialect::plain(false);
 static DC: Dialect = Dialect::plain(true);
 
-/// Why an opcode cannot have a list of tables. The error lacks its name, which may be borrowed.
-pub(super) struct Refusal<'a> {
-    pub(super) error: Error,
-    pub(super) name: &'a &'a str,
-}
-
 impl Dialect {
     /// The protocol as it is specified.
     pub const STANDARD: &'static Self = &STANDARD;
 
-    /// Mellanox's DC transport. Each RD opcode has a [`Dc`] header, and then those of the same
+    /// Mellanox's DC transport. Each RD opcode has a [`Dc`](crate::header::Dc) header, and then those of the same
     /// operation in RC. Only WRITEs and ACKs were checked against real traffic.
     pub const DC: &'static Self = &DC;
 
@@ -73,23 +74,15 @@ impl Dialect {
     pub const MAX_EXTENSIONS: usize = MAX_EXTENSIONS;
 
     const fn plain(is_dc: bool) -> Self {
-        let (mut opcodes, mut code) = (STANDARD_OPCODES, 0);
-        while is_dc && code < opcodes.len() {
-            let opcode = Opcode(code as u8);
-            if opcode.transport().0 == Transport::RD.0 && !opcodes[code].is_reserved() {
-                let in_rc = &STANDARD_OPCODES[Transport::RC.opcode(opcode).0 as usize];
-                opcodes[code] = opcodes[code].redefined().followed_by(Slot::Own, Dc::SIZE, 0);
-                let mut slots = Slot::EXTENSIONS;
-                while let [slot, rest @ ..] = slots {
-                    if in_rc.offset(*slot).is_some() {
-                        opcodes[code] = opcodes[code].followed_by(*slot, slot.size(), 0);
-                    }
-                    slots = rest;
-                }
-            }
-            code += 1;
+        Self {
+            udp_port: Udp::ROCE_V2_PORT,
+            is_dc,
+            extensions: &[],
+            definitions: &[],
+            base: None,
+            bth: Bth::LAYOUT,
+            opcodes: if is_dc { Opcodes::dc() } else { Opcodes::standard() },
         }
-        Self { udp_port: Udp::ROCE_V2_PORT, is_dc, extensions: &[], opcodes }
     }
 
     /// The same dialect on another UDP port. Builders send to it, and parsing takes it as well as the
@@ -113,16 +106,45 @@ impl Dialect {
         &self,
         extensions: &'static [(Opcode, Tables<'static>)],
     ) -> Result<Self> {
-        let mut dialect = Self { udp_port: self.udp_port, extensions, ..Self::plain(self.is_dc) };
-        let mut is_listed = [false; 256];
+        let mut dialect = match self.base {
+            Some(base) => match base.__declare(self.bth, self.definitions) {
+                Ok(dialect) => dialect,
+                Err(refusal) => return Err(refusal.into_error()),
+            },
+            None => Self::plain(self.is_dc),
+        };
+        dialect.udp_port = self.udp_port;
+        dialect.extensions = extensions;
+        let mut listed = [false; 256];
         let mut left = extensions;
         while let [(opcode, tables), rest @ ..] = left {
-            if let Err(refusal) = dialect.list(*opcode, tables, &mut is_listed) {
-                return Err(refusal.error.in_header(refusal.name));
+            if let Err(refusal) = dialect.opcodes.list(*opcode, Headers::Plain(tables), &mut listed)
+            {
+                return Err(refusal.into_error());
             }
             left = rest;
         }
         Ok(dialect)
+    }
+
+    /// For the macro: the same dialect with this BTH and these opcodes.
+    #[doc(hidden)]
+    pub const fn __declare(
+        &'static self,
+        bth: &'static Layout<'static>,
+        definitions: &'static [Definition<'static>],
+    ) -> Result<Self, Refusal<'static>> {
+        let mut dialect = Self { extensions: &[], definitions, base: Some(self), bth, ..*self };
+        match dialect.opcodes.define(bth, definitions) {
+            Ok(()) => Ok(dialect),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    /// The table of the BTH, with the names that the dialect gives to opcodes and to reserved bits.
+    #[inline]
+    pub const fn bth(&self) -> &'static Layout<'static> {
+        self.bth
     }
 
     /// The port that builders send to.
@@ -131,79 +153,19 @@ impl Dialect {
         self.udp_port
     }
 
-    #[inline]
-    pub(crate) const fn info(&self, opcode: Opcode) -> &OpcodeInfo {
-        &self.opcodes[opcode.0 as usize]
+    /// The opcodes that the dialect itself gives headers to. Of two lists for one, the first counts.
+    pub(super) fn lists(&self) -> impl Iterator<Item = (Opcode, Headers<'static>)> + Clone + use<> {
+        let plain =
+            self.extensions.iter().map(|(opcode, tables)| (*opcode, Headers::Plain(tables)));
+        plain.chain(self.definitions.iter().map(|it| (it.opcode, Headers::Conditional(it.headers))))
     }
-
-    /// Gives an opcode these tables, unless `is_listed` says that it was given some already.
-    pub(super) const fn list<'a>(
-        &mut self,
-        opcode: Opcode,
-        tables: Tables<'a>,
-        is_listed: &mut [bool; 256],
-    ) -> Result<(), Refusal<'a>> {
-        let code = opcode.0 as usize;
-        if core::mem::replace(&mut is_listed[code], true) {
-            return refuse(ErrorKind::Repeated, &"opcode", code, 0);
-        }
-        if tables.len() > MAX_EXTENSIONS {
-            return refuse(ErrorKind::TooMany, &"extensions", tables.len(), MAX_EXTENSIONS);
-        }
-        let mut info = self.opcodes[code].redefined();
-        let mut len = 0_usize;
-        let mut index = 0;
-        while let (earlier, [table, ..]) = tables.split_at(index) {
-            len = len.saturating_add(table.size());
-            if len > MAX_EXTENSION_BYTES {
-                return refuse(ErrorKind::TooLong, table.name_ref(), len, MAX_EXTENSION_BYTES);
-            }
-            let Some(slot) = slot_for(table, earlier) else {
-                return refuse(ErrorKind::NameTaken, table.name_ref(), 0, 0);
-            };
-            info = info.followed_by(slot, table.size(), index);
-            index += 1;
-        }
-        if !len.is_multiple_of(4) {
-            return refuse(ErrorKind::PartialWord, &"extensions", len, 4);
-        }
-        self.opcodes[code] = info;
-        Ok(())
-    }
-}
-
-const fn refuse<'a>(
-    kind: ErrorKind,
-    name: &'a &'a str,
-    found: usize,
-    expected: usize,
-) -> Result<(), Refusal<'a>> {
-    Err(Refusal { error: Error::new(kind, &"").lengths(found, expected), name })
-}
-
-/// The slot that a table fills, unless its name is taken.
-const fn slot_for(table: &Layout<'_>, mut earlier: Tables<'_>) -> Option<Slot> {
-    let (name, mut slots) = (table.name(), Slot::ALL);
-    while let [other, rest @ ..] = earlier {
-        if same(other.name(), name) {
-            return None;
-        }
-        earlier = rest;
-    }
-    while let [slot, rest @ ..] = slots {
-        if same(slot.name(), name) {
-            let is_it = slot.extension_index().is_some() && slot.size() == table.size();
-            return if is_it { Some(*slot) } else { None };
-        }
-        slots = rest;
-    }
-    if part::is_part(name) || table.size() == 0 { None } else { Some(Slot::Own) }
 }
 
 impl PartialEq for Dialect {
     fn eq(&self, other: &Self) -> bool {
-        (self.udp_port, self.is_dc, self.extensions)
-            == (other.udp_port, other.is_dc, other.extensions)
+        let parts =
+            |it: &Self| (it.udp_port, it.is_dc, it.extensions, it.definitions, it.base, it.bth);
+        parts(self) == parts(other)
     }
 }
 

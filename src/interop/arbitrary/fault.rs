@@ -2,9 +2,9 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
-use super::generator::{Draft, Frame, Generator, built};
+use super::generator::{Draft, Frame, Generator, GeneratorIn, built};
 use crate::header::{Bth, Framing, Grh, Lrh, Opcode, PacketHeader, PayloadRule, Slot, Udp};
-use crate::packet::{Builder, Packet, Verdict};
+use crate::packet::{BuilderIn, Leeway, Packet, Verdict};
 use crate::table::{Accessor, named_enum};
 
 named_enum! {
@@ -50,7 +50,7 @@ pub struct FaultyFrame {
     pub frame: Frame,
 }
 
-impl Generator<'_> {
+impl GeneratorIn<'_, '_> {
     /// A packet with one fault, of any sort that its framing can have.
     ///
     /// # Errors
@@ -78,12 +78,15 @@ impl Generator<'_> {
         let opcode = self.opcode(u).or_else(fallback)?;
         let mut draft = self.draft(framing, opcode, u)?;
         let mut good = draft.pack()?;
-        let packet = built(Packet::parse(good.link, &good.bytes))?;
+        let packet = built(self.dialect.parse(good.link, &good.bytes))?;
         let [high, low] = amount.to_be_bytes();
         draft.builder = built(match fault {
             Fault::ReservedOpcode => {
-                let reserved =
-                    Vec::from_iter((0..=u8::MAX).map(Opcode).filter(|it| it.is_reserved()));
+                let is_reserved = |it: &Opcode| self.dialect.info(*it).is_reserved();
+                let reserved = Vec::from_iter((0..=u8::MAX).map(Opcode).filter(is_reserved));
+                if reserved.is_empty() {
+                    return Err(arbitrary::Error::EmptyChoose);
+                }
                 draft.builder.set(Bth::opcode, reserved[usize::from(amount) % reserved.len()])
             }
             Fault::Cut => {
@@ -91,7 +94,8 @@ impl Generator<'_> {
                 good.bytes.truncate(bth + usize::from(amount) % (good.bytes.len() - bth));
                 // A fuzzer can put an ICRC just before the cut, which makes it look like a wrong length.
                 let looks_whole = |bytes: &[u8]| {
-                    Packet::parse(good.link, bytes)
+                    self.dialect
+                        .parse(good.link, bytes)
                         .is_ok_and(|it| it.verify().verdict() == Verdict::Bad)
                 };
                 while good.bytes.len() > bth && looks_whole(&good.bytes) {
@@ -101,7 +105,7 @@ impl Generator<'_> {
             }
             Fault::LyingLength => lie(&draft, &packet, amount),
             Fault::BadPad => {
-                if opcode.payload() == PayloadRule::Any {
+                if self.dialect.info(opcode).payload() == PayloadRule::Any {
                     draft.payload.clear();
                 }
                 draft.builder.set(Bth::pad_count, low % 3 + 1)
@@ -119,13 +123,13 @@ impl Generator<'_> {
     }
 }
 
-fn lie(draft: &Draft, packet: &Packet<'_>, amount: u16) -> crate::Result<Builder> {
-    fn change<H: PacketHeader>(
-        draft: &Draft,
+fn lie<'d>(draft: &Draft<'d>, packet: &Packet<'_>, amount: u16) -> crate::Result<BuilderIn<'d>> {
+    fn change<'d, H: PacketHeader>(
+        draft: &Draft<'d>,
         packet: &Packet<'_>,
         field: Accessor<H, u16>,
         wrong: impl Fn(u16) -> u16,
-    ) -> crate::Result<Builder> {
+    ) -> crate::Result<BuilderIn<'d>> {
         let at = packet.offset_of(H::SLOT).unwrap_or(0);
         draft.builder.set(field, wrong(field.get(&packet.as_bytes()[at..])?))
     }
@@ -135,7 +139,13 @@ fn lie(draft: &Draft, packet: &Packet<'_>, amount: u16) -> crate::Result<Builder
         Framing::RoceV1 => change(draft, packet, Grh::pay_len, |len| len.wrapping_add(4 * words)),
         Framing::IbGlobal => change(draft, packet, Grh::pay_len, |len| len ^ amount),
         Framing::RoceV2Ipv4 | Framing::RoceV2Ipv6 => {
-            change(draft, packet, Udp::length, |len| len ^ amount)
+            // Where the dialect allows a length to claim more, only one that claims less is a fault.
+            let info = packet.dialect().info(packet.opcode());
+            let may_be_long =
+                info.may_have(Leeway::Trimming) || info.may_have(Leeway::LongUdpLength);
+            change(draft, packet, Udp::length, |len| {
+                if may_be_long { amount % len.max(1) } else { len ^ amount }
+            })
         }
     }
 }

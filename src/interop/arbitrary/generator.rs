@@ -6,8 +6,9 @@ use std::panic::RefUnwindSafe;
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::table;
-use crate::header::{Bth, Framing, Ipv4, Ipv4Flags, Opcode, PayloadRule, Reth, Udp};
-use crate::packet::{Builder, Envelope, Link, UdHeader, Vlans};
+use crate::header::{Bth, Framing, Ipv4, Ipv4Flags, Opcode, PayloadRule, Reth, Slot, Udp};
+use crate::packet::{BuilderIn, DialectRef, Envelope, Link, UdHeader, Vlans};
+use crate::table::Value;
 
 /// A frame, and what it starts with. As an `Arbitrary` value, it is any valid packet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,25 +21,30 @@ pub struct Frame {
 }
 
 /// Makes packets from the framings and opcodes that you choose.
+pub type Generator<'a> = GeneratorIn<'a, 'static>;
+
+/// A [`Generator`] that borrows its dialect.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Generator<'a> {
+pub struct GeneratorIn<'a, 'd> {
+    pub(super) dialect: DialectRef<'d>,
     framings: &'a [Framing],
     opcodes: Option<&'a [Opcode]>,
     max_payload: usize,
-    adjust: Adjust<'a>,
+    adjust: Adjust<'a, 'd>,
 }
 
 /// The bounds keep a generator `Send`, `Sync` and safe across a panic.
-type Closure<'a> = &'a (dyn Fn(Builder) -> crate::Result<Builder> + Sync + RefUnwindSafe);
+type Closure<'a, 'd> =
+    &'a (dyn Fn(BuilderIn<'d>) -> crate::Result<BuilderIn<'d>> + Sync + RefUnwindSafe);
 
 #[derive(Clone, Copy)]
-enum Adjust<'a> {
-    Function(fn(Builder) -> crate::Result<Builder>),
-    Closure(Closure<'a>),
+enum Adjust<'a, 'd> {
+    Function(fn(BuilderIn<'d>) -> crate::Result<BuilderIn<'d>>),
+    Closure(Closure<'a, 'd>),
 }
 
-impl fmt::Debug for Adjust<'_> {
+impl fmt::Debug for Adjust<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }
@@ -51,16 +57,27 @@ impl Default for Generator<'_> {
 }
 
 /// A packet that is yet to be packed.
-pub(super) struct Draft {
+pub(super) struct Draft<'d> {
     pub(super) framing: Framing,
-    pub(super) builder: Builder,
+    pub(super) builder: BuilderIn<'d>,
     pub(super) payload: Vec<u8>,
 }
 
-impl<'a> Generator<'a> {
+impl<'a, 'd> GeneratorIn<'a, 'd> {
     /// Every framing and every defined opcode, with up to 4096 bytes of payload.
     pub const fn new() -> Self {
+        Self::of(DialectRef::STANDARD)
+    }
+
+    /// The same in a dialect, whose opcodes are among those to choose from. A header with a condition
+    /// is there in some packets and absent in others.
+    pub fn new_in(dialect: impl Into<DialectRef<'d>>) -> Self {
+        Self::of(dialect.into())
+    }
+
+    const fn of(dialect: DialectRef<'d>) -> Self {
         Self {
+            dialect,
             framings: Framing::ALL,
             opcodes: None,
             max_payload: 4096,
@@ -85,13 +102,13 @@ impl<'a> Generator<'a> {
 
     /// Edits each packet's headers before they are packed, and before any fault is put in. Use it
     /// to get past your receiver's own checks: `adjust(|packet| packet.set(Bth::dest_qp, 0x11))`.
-    pub const fn adjust(self, adjust: fn(Builder) -> crate::Result<Builder>) -> Self {
+    pub const fn adjust(self, adjust: fn(BuilderIn<'d>) -> crate::Result<BuilderIn<'d>>) -> Self {
         Self { adjust: Adjust::Function(adjust), ..self }
     }
 
     /// Like [`adjust`](Self::adjust), which it replaces, for a closure that captures something:
     /// `adjust_with(&|packet| packet.set(Bth::psn, expected))`.
-    pub const fn adjust_with(self, adjust: Closure<'a>) -> Self {
+    pub const fn adjust_with(self, adjust: Closure<'a, 'd>) -> Self {
         Self { adjust: Adjust::Closure(adjust), ..self }
     }
 
@@ -107,7 +124,7 @@ impl<'a> Generator<'a> {
     }
 
     /// UD headers that pack, with derived fields that are right for some payload. The list of
-    /// opcodes plays no part.
+    /// opcodes plays no part, and nor does the dialect.
     ///
     /// # Errors
     ///
@@ -139,7 +156,7 @@ impl<'a> Generator<'a> {
     pub(super) fn opcode(&self, u: &mut Unstructured<'_>) -> Result<Opcode> {
         match self.opcodes {
             Some(opcodes) => u.choose(opcodes).copied(),
-            None => u.choose(&Opcode::defined().collect::<Vec<_>>()).copied(),
+            None => u.choose(&self.dialect.opcodes().collect::<Vec<_>>()).copied(),
         }
     }
 
@@ -148,13 +165,15 @@ impl<'a> Generator<'a> {
         framing: Framing,
         opcode: Opcode,
         u: &mut Unstructured<'_>,
-    ) -> Result<Draft> {
+    ) -> Result<Draft<'d>> {
         // The transport's fields come first, so that short inputs spend their bytes on those.
         let bth = Bth { opcode, ..table(u)? };
-        let extensions = u.bytes(u.len().min(opcode.info().header_len() - Bth::SIZE))?;
-        let mut builder =
-            built(Builder::new(&envelope(framing, u)?, bth))?.with_extension_bytes(extensions);
-        let len = match opcode.payload() {
+        let info = self.dialect.info(opcode);
+        let extensions = u.bytes(u.len().min(info.header_len() - Bth::SIZE))?;
+        let builder = built(self.dialect.builder(&envelope(framing, u)?, bth))?;
+        let mut builder = builder.with_extension_bytes(extensions);
+        self.steer(&mut builder, u)?;
+        let len = match info.payload() {
             PayloadRule::Exactly(len) => len.into(),
             // The payload is usually as long as the input can fill, and sometimes longer.
             PayloadRule::Any if u.ratio(7, 8)? => {
@@ -162,10 +181,10 @@ impl<'a> Generator<'a> {
             }
             PayloadRule::Any => u.int_in_range(0..=self.max_payload.min(u16::MAX.into()))?,
         };
-        let carries_a_whole_write = opcode.starts_message()
-            && opcode.ends_message()
-            && opcode.payload() != PayloadRule::Exactly(0);
-        if carries_a_whole_write && opcode.has::<Reth>() && u.ratio(7, 8)? {
+        let carries_a_whole_write = info.like().starts_message()
+            && info.like().ends_message()
+            && info.payload() != PayloadRule::Exactly(0);
+        if carries_a_whole_write && info.offset(Slot::Reth).is_some() && u.ratio(7, 8)? {
             builder = built(builder.set(Reth::dma_length, len as u32))?;
         }
         let builder = built(match self.adjust {
@@ -174,11 +193,32 @@ impl<'a> Generator<'a> {
         })?;
         let mut payload = vec![0; len];
         u.fill_buffer(&mut payload)?;
-        Ok(Draft { framing, builder, payload })
+        Ok(Draft { framing, builder: builder.allow_absent(), payload })
+    }
+
+    /// Makes some conditions hold and others fail, which arbitrary bits in a wide field seldom would.
+    fn steer(&self, builder: &mut BuilderIn<'d>, u: &mut Unstructured<'_>) -> Result<()> {
+        let opcode = builder.opcode();
+        let headers = self.dialect.extensions(opcode);
+        for it in headers.flat_map(|header| self.dialect.conditions(opcode, header.part)) {
+            let slot = Slot::named(it.table.name()).unwrap_or(Slot::Own);
+            let offset = it.table.fields()[it.row].offset();
+            let derived = [Bth::opcode.field(), Bth::pad_count.field(), Bth::tver.field()];
+            let value = match u.int_in_range(0..=3)? {
+                _ if slot == Slot::Bth && derived.iter().any(|it| it.offset() == offset) => {
+                    continue;
+                }
+                1 => it.value.unwrap_or(1),
+                2 => it.value.map_or(0, |value| value ^ 1),
+                _ => continue,
+            };
+            built(builder.set_row(slot, it.table, Some(it.row), Value::Int(value)))?;
+        }
+        Ok(())
     }
 }
 
-impl Draft {
+impl Draft<'_> {
     pub(super) fn pack(&self) -> Result<Frame> {
         Ok(Frame { link: self.framing.into(), bytes: built(self.builder.to_vec(&self.payload))? })
     }

@@ -22,6 +22,6 @@ mod mutate;
 mod tables;
 
 pub use fault::{Fault, FaultyFrame};
-pub use generator::{Frame, Generator};
-pub use mutate::mutate;
+pub use generator::{Frame, Generator, GeneratorIn};
+pub use mutate::{mutate, mutate_in};
 pub use tables::table;

@@ -2,9 +2,9 @@
 
 use arbitrary::Unstructured;
 
-use super::Generator;
+use super::GeneratorIn;
 use crate::header::{Bth, EtherType, Framing, Slot};
-use crate::packet::{DialectRef, Link, Packet, PacketMut, WORD};
+use crate::packet::{DialectRef, Link, PacketMut, WORD};
 
 /// Mutates a frame with `mutate_bytes`, and then repairs its lengths, checksums and CRCs.
 ///
@@ -31,19 +31,32 @@ pub fn mutate(
     max_size: usize,
     mutate_bytes: impl FnOnce(&mut [u8], usize, usize) -> usize,
 ) -> usize {
+    mutate_in(DialectRef::STANDARD, link, data, size, max_size, mutate_bytes)
+}
+
+/// The same as [`mutate`] in a dialect.
+pub fn mutate_in<'d>(
+    dialect: impl Into<DialectRef<'d>>,
+    link: Link,
+    data: &mut [u8],
+    size: usize,
+    max_size: usize,
+    mutate_bytes: impl FnOnce(&mut [u8], usize, usize) -> usize,
+) -> usize {
+    let dialect = dialect.into();
     let room = max_size.min(data.len());
     let size = mutate_bytes(data, size, max_size).min(room);
     let data = &mut data[..room];
-    repair(link, data, size).or_else(|| replace(link, data, size)).unwrap_or(size)
+    repair(dialect, link, data, size).or_else(|| replace(dialect, link, data, size)).unwrap_or(size)
 }
 
-fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
-    let packet = Packet::parse(link, &data[..size]).ok()?;
+fn repair(dialect: DialectRef<'_>, link: Link, data: &mut [u8], size: usize) -> Option<usize> {
+    let packet = dialect.parse(link, &data[..size]).ok()?;
     let has_bth = packet.offset_of(Slot::Bth).is_some();
     let (headers, crcs) = (packet.headers_end(), packet.crcs_len());
     let words = size.checked_sub(headers + crcs)? / WORD;
     let size = headers + words * WORD + crcs;
-    let mut packet = PacketMut::spanning(DialectRef::STANDARD, link, &mut data[..size]).ok()?;
+    let mut packet = PacketMut::spanning(dialect, link, &mut data[..size]).ok()?;
     if words == 0 && has_bth {
         packet.set(Bth::pad_count, 0).ok()?;
     }
@@ -51,7 +64,7 @@ fn repair(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     (link == Link::Bth || packet.repair().is_ok()).then_some(size)
 }
 
-fn replace(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
+fn replace(dialect: DialectRef<'_>, link: Link, data: &mut [u8], size: usize) -> Option<usize> {
     use Framing::*;
     let (framings, skipped): (&[_], _) = match link {
         Link::InfiniBand => (&[IbLocal, IbGlobal], None),
@@ -63,9 +76,9 @@ fn replace(link: Link, data: &mut [u8], size: usize) -> Option<usize> {
         Link::Bth => (&[RoceV2Ipv4], Some([Slot::Bth; 2])),
         Link::After(_) => return None,
     };
-    let generator = Generator::new().framings(framings).max_payload(size / 2);
+    let generator = GeneratorIn::new_in(dialect).framings(framings).max_payload(size / 2);
     let frame = generator.frame(&mut Unstructured::new(&data[..size])).ok()?;
-    let packet = Packet::parse(frame.link, &frame.bytes).ok()?;
+    let packet = dialect.parse(frame.link, &frame.bytes).ok()?;
     let start = skipped.into_iter().flatten().find_map(|slot| packet.offset_of(slot));
     let bytes = &frame.bytes[start.unwrap_or(0)..];
     data.get_mut(..bytes.len())?.copy_from_slice(bytes);

@@ -1,6 +1,7 @@
 //! The checks that every packet gets.
 
 use crate::checksum::{self, ICRC_SIZE, Sum};
+use crate::header::dialect::Leeway;
 use crate::header::{Bth, Ipv4, OpcodeInfo, PayloadRule, Slot, Udp};
 use crate::packet::const_offsets::Offsets;
 use crate::packet::fill::{
@@ -8,6 +9,7 @@ use crate::packet::fill::{
 };
 use crate::packet::offsets::{PacketKind, WORD};
 use crate::packet::problem::{Problem, ProblemKind as Kind};
+use crate::packet::read::bounds::PacketBounds;
 use crate::packet::read::parse::Packet;
 use crate::packet::rules::{Length, Rules, claimed_end, for_each_ruled_header};
 use crate::packet::slices::from;
@@ -24,6 +26,7 @@ pub(super) const MOST_PROBLEMS: usize = {
 pub(super) struct Checker<'a, O, F> {
     offsets: O,
     bytes: &'a [u8],
+    bounds: &'a PacketBounds<'a>,
     opcode: &'a OpcodeInfo,
     /// The byte after the ICRC, if the first length leaves room for one.
     end: Option<usize>,
@@ -32,9 +35,9 @@ pub(super) struct Checker<'a, O, F> {
 
 impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
-    pub(super) fn new(offsets: O, packet: &Packet<'a>, report: F) -> Self {
-        let Packet { bytes, bounds } = *packet;
-        Self { offsets, bytes, opcode: bounds.info(), end: bounds.end(), report }
+    pub(super) fn new(offsets: O, packet: &'a Packet<'a>, report: F) -> Self {
+        let Packet { bytes, bounds } = packet;
+        Self { offsets, bytes, bounds, opcode: bounds.info(), end: bounds.end(), report }
     }
 
     /// `right_icrc` is that of a bare packet, if it is known.
@@ -80,7 +83,9 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             let end = self.end.or_else(|| claimed_end(self.offsets, self.bytes));
             end.filter(|&end| end != claimed).map(|end| (Kind::LengthMismatch, end))
         };
-        if let Some((kind, right_end)) = wrong {
+        if let Some((kind, right_end)) = wrong
+            && !is_excused(self.bounds, H::SLOT, claimed > right_end)
+        {
             let found = length.field.load(from(self.bytes, at));
             self.blame(kind, length.field, found, length.value(at, right_end) as u64);
         }
@@ -98,7 +103,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
     fn judge_end(&self, end: usize) -> Option<(Kind, usize)> {
         let least = match self.bytes.get(self.offsets.bth()) {
-            Some(_opcode) => self.offsets.headers_end(self.opcode) + self.offsets.icrc_size(),
+            Some(_opcode) => self.headers_end().wrapping_add(self.offsets.icrc_size()),
             None => self.offsets.least_end(),
         };
         let missing = self.offsets.bth().wrapping_sub(end) % WORD;
@@ -106,6 +111,11 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             return Some((Kind::LengthTooShort, least));
         }
         (missing != 0).then_some((Kind::LengthUnaligned, end.wrapping_add(missing)))
+    }
+
+    #[inline(always)]
+    fn headers_end(&self) -> usize {
+        self.offsets.headers_end(self.opcode).wrapping_sub(self.bounds.choice.absent_len.into())
     }
 
     #[inline(always)]
@@ -119,14 +129,16 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         if self.opcode.is_reserved() {
             self.blame(Kind::ReservedOpcode, Bth::opcode, bth.opcode, 0);
         }
-        let overhead = self.offsets.headers_end(self.opcode) + ICRC_SIZE;
+        let overhead = self.headers_end().wrapping_add(ICRC_SIZE);
         let Some(room) = self.end.and_then(|end| end.checked_sub(overhead)) else { return };
-        if usize::from(bth.pad_count) > room {
+        if usize::from(bth.pad_count) > room && !self.bounds.is_trimmed {
             self.blame(Kind::Pad, Bth::pad_count, bth.pad_count, room as u64);
         }
         let found = room.saturating_sub(bth.pad_count.into()) as u64;
         if let PayloadRule::Exactly(size) = self.opcode.payload()
             && found != u64::from(size)
+            && !self.bounds.is_trimmed
+            && !self.bounds.choice.is_guess
         {
             (self.report)(Problem::in_part(Kind::PayloadSize, "payload", found, size.into()));
         }
@@ -146,7 +158,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
     fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         let offsets = self.offsets;
-        if offsets.has_ipv6_extensions() {
+        if offsets.has_ipv6_extensions() || self.bounds.is_trimmed {
             return;
         }
         let Some(covered) = self.end.and_then(|end| self.bytes.get(..end)) else { return };
@@ -193,4 +205,13 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     ) {
         (self.report)(Problem::in_field(kind, field, found, expected));
     }
+}
+
+/// Whether the dialect lets a header's length be wrong in this way.
+#[cold]
+fn is_excused(bounds: &PacketBounds<'_>, slot: Slot, claims_more: bool) -> bool {
+    // A packet that is cut before the field that decides may have the leeway.
+    let may_be_long = bounds.has(Leeway::LongUdpLength)
+        || (bounds.choice.is_guess && bounds.info().may_have(Leeway::LongUdpLength));
+    bounds.is_trimmed || (slot == Slot::Udp && claims_more && may_be_long)
 }

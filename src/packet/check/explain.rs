@@ -14,7 +14,7 @@ impl Packet<'_> {
     /// its lengths as they stand or as they should be.
     pub(super) fn overlong(&self) -> Option<Problem> {
         let (offsets, len) = (&self.bounds.offsets, self.bytes.len());
-        self.bounds.end().filter(|&claimed| claimed > len)?;
+        self.bounds.end().filter(|&claimed| claimed > len && !self.is_trimmed())?;
         // A VCRC, an FCS or a little padding can follow the ICRC.
         let last = len.checked_sub(len.wrapping_sub(offsets.bth()) % WORD)?;
         let mut ends =

@@ -21,6 +21,8 @@ named_enum! {
         /// Whole and with no problem, but parsed from its BTH on, so that its ICRC could not be
         /// checked. [`Packet::verify_in`] settles it.
         Unchecked = "unchecked",
+        /// Cut short by a switch, as its dialect allows. It has no ICRC to check.
+        Trimmed = "trimmed",
     }
     fn name;
 }
@@ -75,6 +77,7 @@ impl Report<'_> {
             _ if self.kinds != 0 => Verdict::Bad,
             Some(len) if len > self.packet.bytes.len() => Verdict::Cut,
             None => Verdict::Cut,
+            Some(_) if self.packet.bounds.is_trimmed => Verdict::Trimmed,
             Some(_) if self.lacks_envelope() => Verdict::Unchecked,
             Some(_) => Verdict::Good,
         }

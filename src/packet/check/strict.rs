@@ -13,12 +13,17 @@ impl Packet<'_> {
     /// At most one problem each for the queue pair, the size of the payload and the RETH.
     pub(super) fn strict_problems(&self) -> [Option<Problem>; 3] {
         let Ok(bth) = self.header::<Bth>() else { return [None; 3] };
+        let bth = Bth { opcode: self.standard_opcode(), ..bth };
         let is_roce = !self.bounds.offsets.has_lrh();
         // These are nearly always Mellanox's DC, whose headers are not those of RD.
         let is_known = bth.opcode.operation().is_some()
             && (!(is_roce && bth.opcode.transport() == Transport::RD)
                 || self.bounds.info().is_redefined());
-        let len = self.bounds.end().filter(|_| is_known).map(|_| self.payload_range().len());
+        let len = self
+            .bounds
+            .end()
+            .filter(|_| is_known && !self.is_trimmed())
+            .map(|_| self.payload_range().len());
         [
             wrong_queue_pair(&bth, is_roce),
             len.and_then(|len| wrong_size(&bth, len)),

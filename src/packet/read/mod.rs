@@ -2,6 +2,7 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod address;
+pub(super) mod bounds;
 pub(super) mod classify;
 pub(super) mod grh_area;
 pub(super) mod parse;

@@ -2,79 +2,16 @@
 
 use core::ops::Range;
 
+use super::bounds::PacketBounds;
 use super::classify::classify;
 use super::place::Place;
 use crate::checksum::{ICRC_SIZE, VCRC_SIZE};
 use crate::header::dialect::{Dialect, DialectRef};
-use crate::header::{Bth, Extension, Framing, Opcode, OpcodeInfo, PacketHeader, Slot};
+use crate::header::{Bth, Extension, Framing, Opcode, PacketHeader, Slot};
 use crate::packet::envelope::Envelope;
 use crate::packet::link::Link;
-use crate::packet::offsets::HeaderOffsets;
 use crate::packet::slices::from;
-use crate::{Error, ErrorKind, Result};
-
-/// Where everything is in one packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::packet) struct PacketBounds<'d> {
-    pub(in crate::packet) offsets: HeaderOffsets,
-    pub(in crate::packet) opcode: Opcode,
-    /// The byte after the ICRC, or 0 if the length field is cut off or leaves no room for the BTH
-    /// and the ICRC. It may lie past the bytes.
-    end: u32,
-    pub(in crate::packet) dialect: DialectRef<'d>,
-}
-
-impl<'d> PacketBounds<'d> {
-    #[inline(always)]
-    pub(in crate::packet) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
-        let place = match Place::of_usual(link, bytes) {
-            Some(place) => place,
-            None => Place::of_any(link, bytes, dialect.udp_port())?,
-        };
-        Ok(Self::at(place, dialect))
-    }
-
-    #[inline(always)]
-    pub(in crate::packet) const fn at(place: Place, dialect: DialectRef<'d>) -> Self {
-        let Place { offsets, opcode, end } = place;
-        Self { offsets, opcode, end, dialect }
-    }
-
-    #[inline]
-    pub(in crate::packet) fn end(&self) -> Option<usize> {
-        (self.end != 0).then_some(self.end as usize)
-    }
-
-    /// Where the ICRC starts.
-    #[inline]
-    pub(in crate::packet) fn body_end(&self) -> Option<usize> {
-        Some(self.end()?.wrapping_sub(self.offsets.icrc_size()))
-    }
-
-    /// Where the opcode's last header ends.
-    #[inline]
-    pub(in crate::packet) fn headers_end(&self) -> usize {
-        self.offsets.headers_end(self.info())
-    }
-
-    #[inline]
-    pub(in crate::packet) fn info(&self) -> &'d OpcodeInfo {
-        self.dialect.info(self.opcode)
-    }
-
-    /// Where a header starts, if the framing or the opcode has it.
-    #[inline]
-    pub(in crate::packet) fn require<H: PacketHeader>(&self) -> Result<usize> {
-        let at = match H::SLOT {
-            Slot::Own if self.offsets.has_bth() => {
-                let found = self.dialect.find(self.opcode, H::LAYOUT);
-                found.map(|extension| self.offsets.bth().wrapping_add(extension.offset))
-            }
-            slot => self.offsets.locate(slot, self.info()),
-        };
-        at.ok_or(Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref()))
-    }
-}
+use crate::{Error, Result};
 
 /// A view of an RDMA packet: a slice and a few offsets. Headers are unpacked when asked for.
 ///
@@ -97,7 +34,7 @@ impl<'a> Packet<'a> {
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
     #[inline(always)]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
-        DialectRef::STANDARD.parse(link, bytes)
+        Ok(Self { bytes, bounds: PacketBounds::standard(link, bytes)? })
     }
 
     /// A frame that is RoCEv2 but for `len` bytes of extension headers after its IPv6 header.
@@ -108,7 +45,10 @@ impl<'a> Packet<'a> {
         len: usize,
     ) -> Option<Self> {
         let offsets = classify(link, bytes).ok()?.with_ipv6_extensions(len)?;
-        Some(Self { bytes, bounds: PacketBounds::at(Place::claimed(offsets, bytes), dialect) })
+        Some(Self {
+            bytes,
+            bounds: PacketBounds::at(Place::claimed(offsets, bytes), dialect, bytes),
+        })
     }
 
     /// The dialect that the packet was parsed in.
@@ -124,11 +64,29 @@ impl<'a> Packet<'a> {
         self.bounds.offsets.framing()
     }
 
+    /// Whether a switch has cut the packet short, as its dialect [allows](crate::packet::Leeway::Trimming).
+    /// It then ends with its IP datagram, and has neither pad nor ICRC.
+    #[inline]
+    pub const fn is_trimmed(&self) -> bool {
+        self.bounds.is_trimmed
+    }
+
+    #[inline]
+    pub(crate) const fn opcode(&self) -> Opcode {
+        self.bounds.opcode
+    }
+
+    /// The standard opcode that the packet's own acts as.
+    #[inline]
+    pub(crate) fn standard_opcode(&self) -> Opcode {
+        self.bounds.info().like()
+    }
+
     /// One header, such as `packet.header::<Reth>()`.
     ///
     /// # Errors
     ///
-    /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the framing and opcode have none, and
+    /// [`NoSuchHeader`](crate::ErrorKind::NoSuchHeader) if the packet has none, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the packet ends before the header does.
     #[inline]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
@@ -177,7 +135,7 @@ impl<'a> Packet<'a> {
         self.clip(self.payload_range().end..self.bounds.body_end().unwrap_or(0))
     }
 
-    /// The ICRC as it lies on the wire, right or wrong, unless the packet is raw or cut.
+    /// The ICRC as it lies on the wire, right or wrong, unless the packet is raw, cut or trimmed.
     #[inline]
     pub fn icrc(&self) -> Option<[u8; ICRC_SIZE]> {
         self.bytes.get(self.bounds.body_end()?..self.bounds.end()?)?.try_into().ok()
@@ -219,7 +177,8 @@ impl<'a> Packet<'a> {
     #[inline]
     pub(in crate::packet) fn pad_count(&self) -> usize {
         let bth = self.bounds.offsets.of(Slot::Bth).map(|at| from(self.bytes, at));
-        bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from)
+        let count = bth.and_then(|bth| Bth::pad_count.get(bth).ok()).map_or(0, usize::from);
+        if self.bounds.is_trimmed { 0 } else { count }
     }
 
     /// Where the opcode's last header would end, whether or not the bytes reach that far.
@@ -240,7 +199,7 @@ impl<'a> Packet<'a> {
     /// Where a header starts, if the packet holds the whole of it.
     #[inline]
     pub(crate) fn offset_of(&self, slot: Slot) -> Option<usize> {
-        let at = self.bounds.offsets.locate(slot, self.bounds.info())?;
+        let at = self.bounds.locate(slot)?;
         (at.wrapping_add(slot.size()) <= self.reach(slot).len()).then_some(at)
     }
 
@@ -250,10 +209,8 @@ impl<'a> Packet<'a> {
     ) -> impl Iterator<Item = (Extension<'a>, usize)> + Clone + use<'a> {
         let (bounds, reach) = (self.bounds, self.reach(Slot::Own).len());
         let all = bounds.dialect.extensions(bounds.opcode);
-        all.map(move |extension| (extension, bounds.offsets.bth().wrapping_add(extension.offset)))
-            .take_while(move |(extension, at)| {
-                bounds.offsets.has_bth() && at.saturating_add(extension.layout.size()) <= reach
-            })
+        all.filter_map(move |extension| Some((extension, bounds.after_bth(extension.offset)?)))
+            .take_while(move |(extension, at)| at.saturating_add(extension.layout.size()) <= reach)
     }
 
     /// Where the UDP header starts, or would if the bytes reached it.

@@ -1,7 +1,7 @@
 //! Finds where a packet lies in a frame.
 
 use super::classify::{check_roce_v2, classify, with_usual_offsets};
-use crate::header::{Bth, Opcode, Udp};
+use crate::header::{Bth, Opcode};
 use crate::packet::const_offsets::Offsets;
 use crate::packet::link::Link;
 use crate::packet::offsets::HeaderOffsets;
@@ -25,17 +25,26 @@ pub(in crate::packet) struct Place {
 const _: () = assert!(size_of::<Option<Place>>() == size_of::<u64>());
 
 impl Place {
-    /// The place of a packet that has usual offsets and the standard port, and is not cut in its BTH.
+    /// The place of any packet, which may also be sent to `port`.
+    #[inline(always)]
+    pub(super) fn of(link: Link, bytes: &[u8], port: u16) -> Result<Self> {
+        match Self::of_usual(link, bytes, port) {
+            Some(place) => Ok(place),
+            None => Self::of_any(link, bytes, port),
+        }
+    }
+
+    /// The place of a packet that has usual offsets, and is not cut in its BTH.
     #[inline(never)]
-    pub(super) fn of_usual(link: Link, bytes: &[u8]) -> Option<Self> {
-        with_usual_offsets!(link, bytes, |offsets| return Self::at(offsets, bytes));
+    fn of_usual(link: Link, bytes: &[u8], port: u16) -> Option<Self> {
+        with_usual_offsets!(link, bytes, |offsets| return Self::at(offsets, bytes, port));
         None
     }
 
     #[inline(always)]
-    fn at(offsets: impl Offsets, bytes: &[u8]) -> Option<Self> {
+    fn at(offsets: impl Offsets, bytes: &[u8], port: u16) -> Option<Self> {
         if bytes.len() >= offsets.bth() + Bth::SIZE
-            && let Ok(checked) = check_roce_v2(*offsets, bytes, Udp::ROCE_V2_PORT)
+            && let Ok(checked) = check_roce_v2(*offsets, bytes, port)
             && checked.bth() == offsets.bth()
         {
             return Some(Self::claimed(*offsets, bytes));
@@ -43,9 +52,8 @@ impl Place {
         None
     }
 
-    /// The place of any packet, which may also be sent to `port`.
     #[inline(never)]
-    pub(super) fn of_any(link: Link, bytes: &[u8], port: u16) -> Result<Self> {
+    fn of_any(link: Link, bytes: &[u8], port: u16) -> Result<Self> {
         if link == Link::Bth && bytes.len() > LONGEST_BARE {
             let error = Error::new(ErrorKind::TooLong, &"packet");
             return Err(error.lengths(bytes.len(), LONGEST_BARE));

@@ -52,6 +52,7 @@ pub type Builder = BuilderIn<'static>;
 pub struct BuilderIn<'d> {
     /// Unlike `repr(align)`, this still lets users put a builder in a packed struct.
     alignment: [u128; 0],
+    /// Every header that the opcode can have has its room here, even one that will be left out.
     pub(super) extensions: [u8; MAX_EXTENSIONS],
     pub(super) offsets: HeaderOffsets,
     /// The extension headers that are yet to be given.
@@ -68,6 +69,8 @@ pub struct BuilderIn<'d> {
     pub(super) overrides: Overrides,
     pub(super) envelope: PackedEnvelope,
     pub(super) dialect: DialectRef<'d>,
+    /// The headers that were given or set by hand. No condition may leave them out.
+    pub(super) given: SlotSet,
 }
 
 const _: () = assert!(core::mem::offset_of!(Builder, envelope) % BLOCK == 0);
@@ -134,6 +137,7 @@ impl<'d> BuilderIn<'d> {
             opcode: bth.opcode,
             missing: bth.opcode.info().extensions,
             blank: bth.opcode.info().extensions,
+            given: SlotSet::EMPTY,
             starts_at_bth: false,
             has_default_reth: false,
             overrides: Overrides::NONE,
@@ -141,13 +145,17 @@ impl<'d> BuilderIn<'d> {
         })
     }
 
-    /// Adds an extension header, such as a [`Reth`], or replaces it.
+    /// Adds an extension header, such as a [`Reth`], or replaces it. If the header has a condition,
+    /// packing requires that it holds.
     ///
     /// # Errors
     ///
     /// If the opcode has no such extension header, or a value is too wide for its field.
     #[inline(always)]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
+        if const { matches!(H::SLOT, Slot::Bth) && H::LAYOUT.fields()[0].name().is_none() } {
+            return self.with_bth_fields(header);
+        }
         let Some((_, member)) = self.extension(H::SLOT, H::LAYOUT) else {
             return Err(Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref()));
         };
@@ -165,8 +173,21 @@ impl<'d> BuilderIn<'d> {
         Ok(self)
     }
 
+    /// Copies the named rows of a table that lies over the BTH.
+    fn with_bth_fields<H: PacketHeader>(mut self, overlay: H) -> Result<Self> {
+        let mut packed = [0; Bth::SIZE];
+        overlay.pack(&mut packed)?;
+        for (row, (field, value)) in H::LAYOUT.values(&packed)?.enumerate() {
+            if field.name().is_some() {
+                H::LAYOUT.set(row, &mut self.bth, value)?;
+            }
+        }
+        Ok(self)
+    }
+
     /// Adds every extension header that is still missing, with its table's defaults and any fields that
     /// have been [`set`](Self::set). The `dma_length` of such a RETH is the length of each payload.
+    /// A header with a condition is there if that holds when the packet is packed.
     pub fn with_defaults(mut self) -> Self {
         self.fill_blanks();
         self.missing = self.blank;
@@ -228,7 +249,8 @@ impl<'d> BuilderIn<'d> {
     }
 
     /// Sets one field. A field that would be derived is written as given, even if that is wrong.
-    /// Setting the opcode or `ihl` changes that field and not which headers follow.
+    /// Setting the opcode or `ihl` changes that field and not which headers follow. Setting a field
+    /// that a dialect's header depends on does change them.
     ///
     /// # Errors
     ///
@@ -267,7 +289,7 @@ impl<'d> BuilderIn<'d> {
             tables.find(|table| table.name() == header)
         };
         let (slot, layout) = match Slot::named(header) {
-            Some(slot) => (slot, slot.layout()),
+            Some(slot) => (slot, self.dialect.layout(slot)),
             None => (Slot::Own, own().ok_or(Error::new(ErrorKind::NoSuchHeader, &"packet"))?),
         };
         self.set_row(slot, layout, layout.row(field), value).map(|()| self)
@@ -357,7 +379,7 @@ impl<'d> BuilderIn<'d> {
         change: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let (offsets, skipped) = (self.offsets, self.skipped());
-        let (at, changed) = if let Some((at, _)) = self.extension(slot, layout) {
+        let (at, changed) = if let Some((at, member)) = self.extension(slot, layout) {
             // The compiler keeps the builder out of memory if only a copy is indexed at run time.
             let changed = if at == Bth::SIZE {
                 change(&mut self.extensions)
@@ -368,6 +390,9 @@ impl<'d> BuilderIn<'d> {
                 self.extensions = extensions;
                 changed
             };
+            if changed.is_ok() {
+                self.given = self.given.with(member);
+            }
             (offsets.bth().wrapping_add(at), changed)
         } else {
             let at = offsets.of(slot).ok_or(Error::new(ErrorKind::NoSuchHeader, name))?;
@@ -376,6 +401,12 @@ impl<'d> BuilderIn<'d> {
             (at, change(bytes))
         };
         changed.map_err(|error| error.at(at.saturating_sub(skipped)))
+    }
+
+    /// Lets conditions leave out headers that were given, for one who fills in every header in case.
+    #[cfg(any(feature = "arbitrary", feature = "conversation"))]
+    pub(crate) const fn allow_absent(self) -> Self {
+        Self { given: SlotSet::EMPTY, ..self }
     }
 
     /// Gives a new builder all its extension headers: these bytes, and then zeros.

@@ -2,14 +2,19 @@
 
 use super::build::{BLOCK, BuilderIn, Overrides};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
-use crate::header::{Aeth, Bth, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet};
+use crate::header::dialect::{Dialect, Leeway};
+use crate::header::{
+    Aeth, Bth, Choice, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet,
+};
 use crate::packet::const_offsets::{Offsets, with_const_offsets};
 use crate::packet::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
 use crate::packet::offsets::{end_after, pad_len};
 use crate::packet::rules::check_lengths;
 use crate::packet::slices::{from, from_mut, put, require_room};
-use crate::table::{Layout, Table, rarely};
+use crate::table::{Table, rarely};
 use crate::{Error, ErrorKind, Result};
+
+const MAX_TRANSPORT: usize = Bth::SIZE + Dialect::MAX_EXTENSION_BYTES;
 
 /// How one packet differs from the builder that it is packed from.
 #[derive(Clone, Copy, Debug)]
@@ -26,20 +31,20 @@ impl BuilderIn<'_> {
     /// The bytes that come before the payload.
     #[inline]
     pub fn headers_len(&self) -> usize {
-        self.offsets.headers_end(self.info()).wrapping_sub(self.skipped())
+        self.headers_end(self.with_psn(self.psn()), 0).wrapping_sub(self.skipped())
     }
 
     /// The bytes that a packet with this much payload takes, through its last CRC.
     #[inline]
     pub fn packet_len(&self, payload_len: usize) -> usize {
-        self.segment_len(self.opcode(), payload_len)
+        self.segment_len(self.with_psn(self.psn()), payload_len)
     }
 
     /// Writes the whole packet to the start of `buf` and returns its length.
     ///
     /// # Errors
     ///
-    /// If an extension header is missing, the opcode does not allow this payload, a length does
+    /// If an extension header is missing or given against its condition, the opcode does not allow this payload, a length does
     /// not fit its field, or `buf` is short. Nothing is written then.
     #[inline]
     pub fn pack(&self, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
@@ -90,22 +95,35 @@ impl BuilderIn<'_> {
     }
 
     #[inline]
-    pub(super) fn segment_len(&self, opcode: Opcode, payload_len: usize) -> usize {
+    fn headers_end(&self, segment: SegmentInfo, payload_len: usize) -> usize {
+        let end = self.offsets.headers_end(self.dialect.info(segment.opcode));
+        if !self.dialect.has_conditions() {
+            return end;
+        }
+        end.wrapping_sub(self.choice(segment, payload_len).absent_len.into())
+    }
+
+    #[inline]
+    pub(super) fn segment_len(&self, segment: SegmentInfo, payload_len: usize) -> usize {
         let vcrc_size = if self.starts_at_bth { 0 } else { self.offsets.vcrc_size() };
-        let end = self.offsets.end(self.dialect.info(opcode), payload_len);
+        let end = end_after(self.headers_end(segment, payload_len), payload_len);
         end.saturating_add(vcrc_size).wrapping_sub(self.skipped())
     }
 
     /// Requires that a packet can be made with this much payload.
     pub(crate) fn check(&self, payload_len: usize) -> Result<()> {
+        self.check_segment(self.with_psn(self.psn()), payload_len)
+    }
+
+    pub(super) fn check_segment(&self, segment: SegmentInfo, payload_len: usize) -> Result<()> {
+        self.check_extensions(segment, payload_len)?;
         self.check_payload(payload_len)?;
-        let end = self.offsets.end(self.info(), payload_len);
+        let end = end_after(self.headers_end(segment, payload_len), payload_len);
         check_lengths(&self.offsets, end, self.overrides.pinned)
     }
 
     #[inline(always)]
     fn check_payload(&self, payload_len: usize) -> Result<()> {
-        self.check_extensions()?;
         let wrong = |part, found, right: u8| {
             Err(Error::new(ErrorKind::WrongLength, part).lengths(found, right.into()))
         };
@@ -123,21 +141,61 @@ impl BuilderIn<'_> {
     }
 
     #[inline]
-    pub(super) fn check_extensions(&self) -> Result<()> {
-        if self.missing == SlotSet::EMPTY { Ok(()) } else { Err(self.diagnose_missing()) }
+    pub(super) fn check_extensions(&self, segment: SegmentInfo, payload_len: usize) -> Result<()> {
+        if self.is_plain() { Ok(()) } else { self.check_each_extension(segment, payload_len) }
     }
 
+    /// Whether it has every header, and none of them can be left out.
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        self.missing == SlotSet::EMPTY && !self.dialect.has_conditions()
+    }
+
+    /// Requires every header that a packet has. In the builder's own packet, it also requires that
+    /// none of those that were given is left out.
     #[cold]
-    fn diagnose_missing(&self) -> Error {
-        let mut extensions = self.dialect.extensions(self.opcode());
-        let missing = extensions.find(|it| self.missing.without(it.member) != self.missing);
-        let table = missing.map_or(Bth::LAYOUT, |it| it.layout);
-        self.missing_header(self.opcode(), table)
+    pub(super) fn check_each_extension(
+        &self,
+        segment: SegmentInfo,
+        payload_len: usize,
+    ) -> Result<()> {
+        let (opcode, lacking) = (segment.opcode, self.choice(segment, payload_len).lacking);
+        let blame = |kind, table, row| {
+            self.dialect.blame(Error::new(kind, &"").values(opcode.0.into(), 0), opcode, table, row)
+        };
+        for header in self.dialect.extensions(opcode) {
+            let own = self.dialect.find(self.opcode(), header.layout);
+            if !lacking.has_any(header.part) {
+                if own.is_none_or(|own| self.missing.has_any(own.member)) {
+                    return Err(blame(ErrorKind::MissingHeader, header.layout, None));
+                }
+            } else if opcode == self.opcode()
+                && self.given.has_any(header.member)
+                && let Some(condition) = self.dialect.conditions(opcode, header.part).next()
+            {
+                let kind = ErrorKind::AgainstCondition;
+                let field = blame(kind, condition.table, Some(condition.row)).field_ref();
+                return Err(blame(kind, header.layout, None).in_field(field));
+            }
+        }
+        Ok(())
     }
 
-    pub(super) fn missing_header(&self, opcode: Opcode, table: &Layout<'_>) -> Error {
-        let error = Error::new(ErrorKind::MissingHeader, &"").values(opcode.0.into(), 0);
-        self.dialect.blame(error, opcode, table, None)
+    /// What the conditions come to for one packet. They can be on fields that packing derives.
+    #[inline(never)]
+    fn choice(&self, segment: SegmentInfo, payload_len: usize) -> Choice {
+        self.spaced(segment, payload_len, &mut [0; MAX_TRANSPORT])
+    }
+
+    /// Writes the headers from the BTH on, with room for those that will be left out.
+    #[inline(never)]
+    fn spaced(&self, segment: SegmentInfo, payload_len: usize, buf: &mut [u8]) -> Choice {
+        let len = self.dialect.info(segment.opcode).header_len();
+        let transport = buf.get_mut(..len).unwrap_or_default();
+        if let Some((bth, extensions)) = transport.split_at_mut_checked(Bth::SIZE) {
+            self.write_transport(&self.overrides, segment, payload_len, bth, extensions);
+        }
+        self.dialect.choose_spaced(segment.opcode, transport)
     }
 
     pub(super) fn pack_segment(
@@ -146,7 +204,7 @@ impl BuilderIn<'_> {
         payload: &[u8],
         buf: &mut [u8],
     ) -> Result<usize> {
-        if self.starts_at_bth {
+        if self.starts_at_bth || !self.is_plain() {
             return self.pack_pieces(segment, &[payload], buf);
         }
         self.check_payload(payload.len())?;
@@ -182,11 +240,10 @@ impl BuilderIn<'_> {
         payload: &[&[u8]],
         buf: &mut [u8],
     ) -> Result<usize> {
-        let (opcode, payload_len) = (segment.opcode, total_len(payload));
-        self.check(payload_len)?;
-        let frame = require_room(buf, self.segment_len(opcode, payload_len), &"packet")?;
-        let headers_len =
-            self.offsets.headers_end(self.dialect.info(opcode)).wrapping_sub(self.skipped());
+        let payload_len = total_len(payload);
+        self.check_segment(segment, payload_len)?;
+        let frame = require_room(buf, self.segment_len(segment, payload_len), &"packet")?;
+        let headers_len = self.headers_end(segment, payload_len).wrapping_sub(self.skipped());
         let trailer_at = payload.iter().fold(headers_len, |at, piece| put(frame, at, piece));
         if let Some((headers, trailer)) = frame.split_at_mut_checked(trailer_at) {
             self.pack_segment_apart(segment, payload, headers, trailer)?;
@@ -201,7 +258,8 @@ impl BuilderIn<'_> {
         headers: &mut [u8],
         trailer: &mut [u8],
     ) -> Result<(usize, usize)> {
-        let (opcode, payload_len) = (segment.opcode, total_len(payload));
+        let payload_len = total_len(payload);
+        self.check_extensions(segment, payload_len)?;
         self.check_payload(payload_len)?;
         // The CRCs need the envelope even where the output leaves it out.
         let mut front = [0; BuilderIn::MAX_HEADERS];
@@ -209,7 +267,7 @@ impl BuilderIn<'_> {
         let front = front.get_mut(..len).unwrap_or_default();
         let headers = require_room(headers, len.wrapping_sub(self.skipped()), &"headers")?;
         let before_trailer = headers.len().wrapping_add(payload_len);
-        let trailer_len = self.segment_len(opcode, payload_len).wrapping_sub(before_trailer);
+        let trailer_len = self.segment_len(segment, payload_len).wrapping_sub(before_trailer);
         let trailer = require_room(trailer, trailer_len, &"trailer")?;
 
         let pad = self.overrides.pad.get(..pad_len(payload_len)).unwrap_or_default();
@@ -227,7 +285,37 @@ impl BuilderIn<'_> {
         payload_len: usize,
         buf: &mut [u8],
     ) -> Result<usize> {
+        if self.dialect.has_conditions() {
+            return self.pack_chosen_headers(segment, payload_len, buf);
+        }
         with_const_offsets!(self.offsets, |at| self.pack_headers_at(at, segment, payload_len, buf))
+    }
+
+    /// The same in a dialect in which headers can be left out.
+    fn pack_chosen_headers(
+        &self,
+        segment: SegmentInfo,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let (offsets, mut spaced) = (&self.offsets, [0; MAX_TRANSPORT]);
+        let choice = self.spaced(segment, payload_len, &mut spaced);
+        let all = offsets.headers_end(self.dialect.info(segment.opcode));
+        let headers_end = all.wrapping_sub(choice.absent_len.into());
+        let end = end_after(headers_end, payload_len);
+        check_lengths(offsets, end, self.overrides.pinned)?;
+        let buf = require_room(buf, headers_end, &"headers")?;
+
+        let front = buf.get_mut(..offsets.bth() + Bth::SIZE).unwrap_or_default();
+        self.write_envelope(offsets, &self.overrides, end, front);
+        let mut at = put(front, offsets.bth(), spaced.get(..Bth::SIZE).unwrap_or_default());
+        for header in self.dialect.extensions(segment.opcode) {
+            if !choice.lacking.has_any(header.part) {
+                let bytes = from(&spaced, header.offset).get(..header.layout.size());
+                at = put(buf, at, bytes.unwrap_or_default());
+            }
+        }
+        Ok(buf.len())
     }
 
     #[inline]
@@ -259,6 +347,20 @@ impl BuilderIn<'_> {
         let Some((front, extensions)) = buf.split_at_mut_checked(offsets.bth() + Bth::SIZE) else {
             return;
         };
+        self.write_envelope(offsets, overrides, end, front);
+        let bth = from_mut(front, offsets.bth());
+        self.write_transport(overrides, segment, payload_len, bth, extensions);
+    }
+
+    /// `front` reaches through the BTH, and the packet's ICRC ends at `end`.
+    #[inline(always)]
+    fn write_envelope(
+        &self,
+        offsets: impl Offsets,
+        overrides: &Overrides,
+        end: usize,
+        front: &mut [u8],
+    ) {
         // The BTH overwrites whatever of the last block is not envelope.
         let blocks = offsets.bth().div_ceil(BLOCK).wrapping_mul(BLOCK).min(front.len());
         put(front, 0, self.envelope.get(..blocks).unwrap_or_default());
@@ -272,9 +374,18 @@ impl BuilderIn<'_> {
             Ipv4::total_length.store(&mut ip, Ipv4::total_length.load(packed));
             Ipv4::checksum.store(packed, checksum::ipv4_header(&ip));
         }
+    }
 
-        put(front, offsets.bth(), &self.bth);
-        let bth = from_mut(front, offsets.bth());
+    #[inline(always)]
+    fn write_transport(
+        &self,
+        overrides: &Overrides,
+        segment: SegmentInfo,
+        payload_len: usize,
+        bth: &mut [u8],
+        extensions: &mut [u8],
+    ) {
+        put(bth, 0, &self.bth);
         Bth::psn.store(bth, segment.psn);
         if !overrides.pinned.contains(Slot::Bth) {
             Bth::pad_count.store(bth, pad_len(payload_len) as u8);
@@ -312,7 +423,7 @@ impl BuilderIn<'_> {
             |opcode, slot| Some(self.dialect.info(opcode).offset(slot)?.wrapping_sub(Bth::SIZE));
         if opcode != self.opcode() {
             Bth::opcode.store(bth, opcode);
-            if !opcode.ends_message() {
+            if !info.like().ends_message() {
                 Bth::se.store(bth, false);
                 Bth::ack_req.store(bth, false);
             } else if let Some((old, new)) =
@@ -325,6 +436,7 @@ impl BuilderIn<'_> {
             true => self.write_dialect_segment(segment, extensions),
             false => 0,
         };
+        let sent = if info.may_have(Leeway::WholeDmaLength) { 0 } else { sent };
         self.write_dma_length(opcode, message_len.wrapping_sub(sent), extensions);
     }
 

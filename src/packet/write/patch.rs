@@ -6,19 +6,20 @@ use crate::header::dialect::{Dialect, DialectRef};
 use crate::packet::fill::{Forced, fill_crcs_in_place, fill_ipv4_checksum, fill_lengths};
 use crate::packet::link::Link;
 use crate::packet::offsets::PacketKind;
-use crate::packet::read::parse::{Packet, PacketBounds};
+use crate::packet::read::bounds::PacketBounds;
+use crate::packet::read::parse::Packet;
 use crate::packet::read::place::Place;
 use crate::packet::rules::{check_lengths, claimed_end};
 use crate::packet::slices::from_mut;
 use crate::packet::walk::no_envelope;
 use crate::table::{Accessor, FieldType};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// A packet to change in place: [`update`](Self::update) a field, or else [`set`](Self::set) fields
 /// and then [`repair`](Self::repair).
 ///
-/// Its parts stay where parsing found them, so setting a length or the opcode changes that field
-/// and moves nothing.
+/// Its parts stay where parsing found them, so setting a length, the opcode or a field that a header
+/// depends on changes that field and moves nothing.
 ///
 /// ```
 /// # use ibpack::header::{Bth, Framing};
@@ -46,7 +47,7 @@ impl<'a> PacketMut<'a> {
     /// As for [`Packet::parse`].
     #[inline]
     pub fn parse(link: Link, bytes: &'a mut [u8]) -> Result<Self> {
-        DialectRef::STANDARD.parse_mut(link, bytes)
+        Ok(Self { bounds: PacketBounds::standard(link, bytes)?, link, bytes })
     }
 
     /// Takes all of `bytes` for the packet, and rewrites its length fields to say so.
@@ -60,7 +61,7 @@ impl<'a> PacketMut<'a> {
         check_lengths(&offsets, end, pinned)?;
         fill_lengths(&offsets, bytes, end, pinned);
         Ok(Self {
-            bounds: PacketBounds::at(Place::ending_at(offsets, bytes, end), dialect),
+            bounds: PacketBounds::at(Place::ending_at(offsets, bytes, end), dialect, bytes),
             link,
             bytes,
         })
@@ -118,7 +119,7 @@ impl<'a> PacketMut<'a> {
     ///
     /// # Errors
     ///
-    /// If the packet is cut, its length leaves no place for an ICRC, or it starts at its BTH.
+    /// If the packet is cut or trimmed, its length leaves no place for an ICRC, or it starts at its BTH.
     /// Nothing changes then.
     pub fn repair(&mut self) -> Result<()> {
         self.repair_with_icrc(None)
@@ -139,6 +140,9 @@ impl<'a> PacketMut<'a> {
     #[inline]
     pub(super) fn require_whole(&self) -> Result<usize> {
         let (offsets, len) = (self.bounds.offsets, self.bytes.len());
+        if self.bounds.is_trimmed {
+            return Err(Error::new(ErrorKind::Trimmed, &"packet"));
+        }
         let Some(end) = self.bounds.end() else {
             let claimed = claimed_end(&offsets, self.bytes).unwrap_or(len);
             return Err(Error::short(&"packet", claimed, offsets.least_end()));

@@ -49,11 +49,16 @@ impl<'d> BuilderIn<'d> {
     /// If an extension header is missing.
     pub fn prepare(self) -> Result<PreparedIn<'d>> {
         let (plain_below, transport_len) = (self.plain_below(), self.info().header_len() as u8);
-        self.check_extensions().map(|()| PreparedIn { builder: self, plain_below, transport_len })
+        self.check_extensions(self.with_psn(self.psn()), 0)?;
+        Ok(PreparedIn { builder: self, plain_below, transport_len })
     }
 
     fn plain_below(&self) -> u16 {
-        if self.overrides != Overrides::NONE || self.starts_at_bth || self.wants_udp_checksum() {
+        if self.overrides != Overrides::NONE
+            || self.starts_at_bth
+            || self.wants_udp_checksum()
+            || !self.is_plain()
+        {
             return 0;
         }
         let room = max_end(self.offsets).saturating_sub(self.offsets.end(self.info(), 0));
@@ -88,7 +93,7 @@ impl PreparedIn<'_> {
             return Err(field.invalid(ErrorKind::Derived, value));
         }
         self.builder.set_in_place(field, value)?;
-        // No field of an extension header bears on the checks.
+        // No field of an extension header bears on the checks of a plain builder.
         if H::SLOT.extension_index().is_none() {
             self.plain_below = self.builder.plain_below();
         }
@@ -172,15 +177,15 @@ impl PreparedIn<'_> {
     #[cold]
     fn pack_unusual_headers(&self, psn: u32, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
         let (builder, segment) = (&self.builder, self.segment(psn)?);
-        builder.check(payload_len)?;
+        builder.check_segment(segment, payload_len)?;
         if builder.wants_udp_checksum() && !builder.starts_at_bth {
             return Err(Udp::checksum
                 .invalid(ErrorKind::NeedsPayload, 0)
                 .at(builder.offsets.udp()));
         }
-        let headers = require_room(buf, builder.headers_len(), &"headers")?;
         let mut front = [0; Builder::MAX_HEADERS];
         let len = builder.pack_all_headers(segment, payload_len, &mut front)?;
+        let headers = require_room(buf, len.wrapping_sub(builder.skipped()), &"headers")?;
         Ok(put(headers, 0, front.get(builder.skipped()..len).unwrap_or_default()))
     }
 

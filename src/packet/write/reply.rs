@@ -90,9 +90,9 @@ impl Packet<'_> {
         let opcode = self.acknowledgement_opcode()?;
         let lasting = self.dialect().as_static().or_else(|| {
             let is_alike = |it: &&'static Dialect| {
-                self.dialect().tables(opcode).eq(DialectRef::from(*it).tables(opcode))
+                self.dialect().has_headers_of(DialectRef::from(*it), opcode)
             };
-            [Dialect::STANDARD, Dialect::DC].into_iter().find(is_alike)
+            [Dialect::STANDARD, Dialect::DC, Dialect::MRC].into_iter().find(is_alike)
         });
         let dialect = lasting.ok_or(Bth::opcode.invalid(ErrorKind::OwnedDialect, opcode))?;
         let mut answer =
@@ -103,12 +103,15 @@ impl Packet<'_> {
 
     fn acknowledgement_opcode(&self) -> Result<Opcode> {
         let request = self.header::<Bth>()?.opcode;
-        let opcode = request.transport().opcode(Opcode::RC_ACKNOWLEDGE);
-        if !opcode.has::<Aeth>() || request.is_response() {
-            let error = Bth::opcode.invalid(ErrorKind::Unsupported, request);
-            return Err(error.at(self.bounds.offsets.bth()));
+        let like = self.standard_opcode();
+        let standard = like.transport().opcode(Opcode::RC_ACKNOWLEDGE);
+        match self.dialect().sibling(request, standard) {
+            Some(opcode) if standard.has::<Aeth>() && !like.is_response() => Ok(opcode),
+            _ => {
+                let error = Bth::opcode.invalid(ErrorKind::Unsupported, request);
+                Err(error.at(self.bounds.offsets.bth()))
+            }
         }
-        Ok(opcode)
     }
 }
 

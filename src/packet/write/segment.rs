@@ -63,7 +63,7 @@ impl<'a> Segment<'a> {
     /// The bytes that the packet takes, through its last CRC.
     #[inline]
     pub fn packet_len(&self) -> usize {
-        self.headers.segment_len(self.info.opcode, self.payload.len())
+        self.headers.segment_len(self.info, self.payload.len())
     }
 
     /// Writes the whole packet to the start of `buf` and returns its length.
@@ -102,7 +102,9 @@ impl BuilderIn<'_> {
     ///
     /// Each extension header goes on the packets where it belongs, `se` and `ack_req` go on the
     /// last, PSNs count up from the BTH's, and `reth.dma_length` becomes the message's length.
-    /// Where a dialect puts a RETH on a later packet too, it describes what is left of the message.
+    /// Where a dialect puts a RETH on a later packet too, it has that packet's address, and the length
+    /// that is left unless the dialect [says otherwise](crate::packet::Leeway::WholeDmaLength). A header
+    /// with a condition goes on the packets for which that holds.
     ///
     /// ```
     /// use ibpack::header::{Bth, Framing, Mtu, Opcode};
@@ -126,10 +128,11 @@ impl BuilderIn<'_> {
     /// [`set`](Self::set) has changed the opcode and the message takes several packets.
     pub fn segments<'a>(&'a self, message: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
         let (mtu, opcode) = (mtu.bytes()?, self.opcode());
-        let split = opcode.split();
+        let like = self.info().like();
+        let split = self.dialect.split(opcode);
         let (kind, longest) = match split {
             Some(_) => (ErrorKind::TooLong, MAX_MESSAGE),
-            None if opcode.transport() == Transport::UD && !opcode.is_reserved() => {
+            None if like.transport() == Transport::UD && !like.is_reserved() => {
                 (ErrorKind::ExceedsMtu, mtu)
             }
             None => return Err(Bth::opcode.invalid(ErrorKind::Unsupported, opcode)),
@@ -145,32 +148,26 @@ impl BuilderIn<'_> {
             return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
         }
         let opcodes = split.filter(|_| count > 1).unwrap_or([opcode; 3]);
+        let segments = Segments { headers: self, message, mtu, opcodes, left: 0..count };
         if opcodes.iter().chain([&opcode]).any(|opcode| self.dialect.info(*opcode).is_redefined()) {
-            self.check_dialect_segments(opcodes, count)?;
+            segments.check_headers()?;
         }
-        Ok(Segments { headers: self, message, mtu, opcodes, left: 0..count })
-    }
-
-    /// Requires that the builder has every header that one of `count` segments needs.
-    #[cold]
-    fn check_dialect_segments(
-        &self,
-        [first, middle, last]: [Opcode; 3],
-        count: usize,
-    ) -> Result<()> {
-        for opcode in [first, if count > 2 { middle } else { last }, last] {
-            let mut needed = self.dialect.extensions(opcode).map(|header| header.layout);
-            if let Some(table) =
-                needed.find(|table| self.dialect.find(self.opcode(), table).is_none())
-            {
-                return Err(self.missing_header(opcode, table));
-            }
-        }
-        Ok(())
+        Ok(segments)
     }
 }
 
 impl<'a> Segments<'a> {
+    /// Requires that the builder has every header that a FIRST, a MIDDLE or a LAST needs.
+    #[cold]
+    fn check_headers(&self) -> Result<()> {
+        let last = self.left.end.saturating_sub(1);
+        for number in [0, last.min(1), last] {
+            let Segment { info, payload, .. } = self.segment(number);
+            self.headers.check_each_extension(info, payload.len())?;
+        }
+        Ok(())
+    }
+
     #[inline]
     fn segment(&self, number: usize) -> Segment<'a> {
         let offset = number.wrapping_mul(self.mtu);

@@ -4,6 +4,7 @@
 pub mod captures;
 pub mod conversations;
 pub mod descriptors;
+pub mod dialects;
 pub mod differential;
 pub mod logs;
 pub mod lso;

@@ -32,7 +32,7 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
     {
         return super::unpack::write_all(out, layout, &mut input, args.report.json);
     }
-    let mut mentioned_dc = read.dialect.dialect.is_some();
+    let mut mentioned_dc = false;
     let mut mirror = MirrorNote::default();
     let mut reassembly = Reassembly::default();
     let mut origin = None;
@@ -74,4 +74,5 @@ pub fn run(args: &Decode, out: &mut Stdout) -> Result<()> {
 fn is_rd_on_roce(packet: &Packet<'_>) -> bool {
     packet.framing().is_some_and(|framing| !framing.is_native())
         && packet.header::<Bth>().is_ok_and(|bth| bth.opcode.transport() == Transport::RD)
+        && !packet.dialect().info(packet.opcode()).is_redefined()
 }

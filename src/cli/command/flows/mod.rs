@@ -25,7 +25,7 @@ use crate::survey::plural;
 pub fn run(args: &args::Flows, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.report.read.dialect)?;
     let options = args.report.read.packet_options(&tables)?;
-    let inputs = args.report.read.dialect.files.tables.iter().chain([&args.report.input]);
+    let inputs = args.report.read.dialect.paths().chain([&args.report.input]);
     ensure!(args.svg.is_none() || args.svg != args.output, "--svg and -o name the same file");
     let cut =
         args.output.as_ref().map(|path| Cut::new(&args.report.input, path, inputs.clone(), out));

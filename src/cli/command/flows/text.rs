@@ -5,7 +5,6 @@ use std::io::{Result, Write};
 use std::time::Duration;
 
 use crate::cli::flow_words::{self as words, name};
-use crate::flow::record::transport_name;
 use crate::flow::{Cause, Flow, Gaps, Incident, IncidentKind, NoteKind, Pauses, Terms};
 use crate::survey::plural;
 
@@ -31,11 +30,12 @@ pub fn write(out: &mut impl Write, flows: &[&Flow], pauses: &[Pauses], all: bool
     let limits = if all { &ALL } else { &SHORT };
     let mut ranked = flows.to_vec();
     ranked.sort_by_key(|flow| Reverse(words::trouble(flow)));
-    let mut sections: [Vec<u8>; 4] = Default::default();
+    let mut sections: [Vec<u8>; 5] = Default::default();
     write_findings(&mut sections[0], &ranked, limits)?;
     write_connections(&mut sections[1], flows, limits)?;
     write_pauses(&mut sections[2], pauses, limits)?;
-    write_flows(&mut sections[3], &ranked, limits)?;
+    write_multipath(&mut sections[3], &ranked, limits)?;
+    write_flows(&mut sections[4], &ranked, limits)?;
     let written = Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty()));
     out.write_all(&written.join(&b'\n'))
 }
@@ -86,12 +86,15 @@ fn write_findings(out: &mut impl Write, flows: &[&Flow], limits: &Limits) -> Res
 /// The counts that are not zero, the time lost and a bad end.
 fn headline(flow: &Flow) -> String {
     let Gaps { capture, network, reordered, unknown, .. } = flow.gaps;
+    let multipath = flow.multipath.as_deref();
+    let nacks = multipath.iter().flat_map(|it| &it.nacks);
     let counts = [
         (flow.violation_count, "violation", ""),
         (flow.timeouts, "timeout", ""),
         (network, "gap", " from the network"),
         (flow.lost_past_capture, "request", " lost past the capture point"),
-        (flow.naks, "NAK", ""),
+        (multipath.map_or(0, |it| it.trimmed), "trimmed packet", ""),
+        (flow.naks - nacks.clone().map(|(_, count)| count).sum::<u64>(), "NAK", ""),
         (flow.rnr_naks, "RNR NAK", ""),
         (flow.resent, "resend", ""),
         (reordered, "gap", " from reordering"),
@@ -105,7 +108,9 @@ fn headline(flow: &Flow) -> String {
         (flow.mirror_copies, "mirrored duplicate", ""),
     ];
     let counts = counts.iter().filter(|(count, ..)| *count > 0);
-    let counts = Vec::from_iter(counts.map(|(count, noun, rest)| plural(*count, noun) + rest));
+    let counts = counts.map(|(count, noun, rest)| plural(*count, noun) + rest);
+    let nacks = nacks.map(|(reason, count)| format!("{} ({reason})", plural(*count, "NACK")));
+    let counts = Vec::from_iter(counts.chain(nacks));
     let mut parts = vec![counts.join(", ")];
     parts.extend(flow.lost.map(|lost| format!("{} lost", words::time(lost))));
     if words::ends_badly(flow) {
@@ -213,6 +218,19 @@ fn write_pauses(out: &mut impl Write, pauses: &[Pauses], limits: &Limits) -> Res
     write_rest(out, "", pauses.len(), limits.rows, "more row")
 }
 
+fn write_multipath(out: &mut impl Write, flows: &[&Flow], limits: &Limits) -> Result<()> {
+    let heading = ["multipath flow", "paths", "resent", "trimmed", "SACKs", "NACKs", "probes"];
+    let flows =
+        Vec::from_iter(flows.iter().filter_map(|flow| Some((flow, flow.multipath.as_ref()?))));
+    let rows = flows.iter().take(limits.rows).map(|(flow, it)| {
+        let counts =
+            [it.paths, flow.resent, it.trimmed, it.sacks, it.nacks.values().sum(), it.probes];
+        std::array::from_fn(|at| if at == 0 { name(flow) } else { counts[at - 1].to_string() })
+    });
+    write_table(out, heading, rows.collect())?;
+    write_rest(out, "", flows.len(), limits.rows, "more flow")
+}
+
 fn write_flows(out: &mut impl Write, flows: &[&Flow], limits: &Limits) -> Result<()> {
     let heading = [
         "flow", "type", "peer", "mtu", "packets", "messages", "bytes", "Mb/s", "ack µs", "outcome",
@@ -228,7 +246,7 @@ fn row(flow: &Flow) -> [String; 10] {
     let estimated = if flow.missed_bytes > 0 { "~" } else { "" };
     [
         name(flow),
-        transport_name(flow.transport),
+        flow.transport_name.clone(),
         or_dash(flow.peer_qp.map(|qp| format!("{qp:#x}"))),
         or_dash(flow.mtu.map(|mtu| mtu.to_string())),
         flow.packets.to_string(),

@@ -17,7 +17,7 @@ use crate::cli::tables::Tables;
 use crate::cli::unknown::Unknowns;
 use crate::frame::Frame;
 use crate::packet::{Packet, Report, Verdict};
-use crate::survey::{Content, cut_at, plural};
+use crate::survey::{Content, cut_at, has_unread_mrc_opcode, plural};
 
 #[derive(Default, Serialize)]
 struct Summary {
@@ -54,7 +54,9 @@ pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
     let (is_strict, mut sifted) = (args.strict, 0);
     let mut visit = |frame: &Frame<'_>, found: Found<'_, '_>| Ok(judge.frame(frame, found)?);
     let read = if input.is_file && input.reader.is_capture() {
-        let is_good = move |packet: &Packet<'_>| report(packet, is_strict).is_good();
+        let is_good = move |packet: &Packet<'_>| {
+            report(packet, is_strict).is_good() && !has_unread_mrc_opcode(packet)
+        };
         sift::sift(&mut input, tables.dialect.dialect(), is_good, &mut sifted, visit)
     } else {
         loop {
@@ -69,7 +71,8 @@ pub fn run(args: &Verify, out: &mut Stdout) -> Result<()> {
     summary.packets += sifted;
     summary.good += sifted;
     let counts = &input.tally.counts;
-    let lacks_dialect = counts.packets == 0 && counts.other_port().is_some();
+    let lacks_dialect =
+        counts.packets == 0 && (counts.other_port().is_some() || counts.first_multipath.is_some());
     if summary.packets == 0 || lacks_dialect {
         return read.and_then(|()| input.tally.require_packets());
     }
@@ -134,6 +137,7 @@ impl Judge<'_> {
                 self.summary.bad += 1;
                 report.problems().try_for_each(|problem| self.fail(number, problem))?;
             }
+            Verdict::Trimmed => self.unknown(number, "trimmed, so it has no ICRC to check")?,
             _ => {
                 let unchecked = "its ICRC cannot be checked without the headers before the BTH";
                 self.unknown(number, cut_at(packet).as_deref().unwrap_or(unchecked))?;
