@@ -15,6 +15,7 @@
 //! ```
 
 mod describe;
+pub(crate) mod dialect;
 mod error;
 mod export;
 mod import;
@@ -22,6 +23,7 @@ mod loaded;
 mod members;
 mod model;
 
+pub use dialect::built_in_dialect;
 pub use error::{Error, ErrorKind};
 pub use export::{c, json, rust, systemverilog, wireshark};
 pub use loaded::Schema;

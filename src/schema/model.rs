@@ -172,7 +172,8 @@ impl FromStr for Order {
 
 /// Whether a name is that of a built-in table, or of a part of a packet.
 pub(super) fn is_built_in(name: &str) -> bool {
-    inspect::layout(name).is_some()
+    // Files that are older than MRC's tables may have their own, which then take the names.
+    (inspect::layout(name).is_some() && !inspect::is_mrc_layout(name))
         || Slot::named(name).is_some()
         || part::is_part(name)
         || name.starts_with("outer.")

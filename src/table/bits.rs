@@ -58,7 +58,7 @@ impl Order {
 
     /// Reads any integer row, as two words at most.
     #[inline(never)]
-    pub(super) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
+    pub(crate) fn load(self, bytes: &[u8], offset: u32, width: u32) -> u64 {
         let (pair, shift) = self.word_pair(bytes, offset, width);
         pair.wrapping_shr(shift) as u64 & max_value(width)
     }
