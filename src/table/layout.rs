@@ -109,6 +109,16 @@ impl<'a> Layout<'a> {
         self
     }
 
+    /// The same table with the docs that a table of the macro has for rows of the same names.
+    #[cfg_attr(not(feature = "schema"), allow(unused_variables))]
+    pub(crate) const fn documented_as(self, original: &Layout<'a>) -> Self {
+        Self {
+            #[cfg(feature = "schema")]
+            origin: original.origin,
+            ..self
+        }
+    }
+
     /// The table's name, such as `bth`.
     pub const fn name(&self) -> &'a str {
         self.name

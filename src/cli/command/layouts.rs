@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::cli::args::Layouts;
 use crate::cli::output::Stdout;
@@ -13,13 +13,23 @@ use crate::{inspect, schema};
 pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
     let tables = Tables::with_dialect(&args.dialect)?;
     let dialect = tables.dialect.dialect();
-    let built_in = inspect::layouts().map(|layout| layout.name());
+    let imported = tables.schema.names();
+    ensure!(
+        !args.imported || imported.clone().count() > 0,
+        "--imported needs --tables, or a --dialect that has tables"
+    );
+    // A table of the user's may have taken the name of a built-in one.
+    let built_in = inspect::layouts()
+        .map(|layout| layout.name())
+        .filter(|name| imported.clone().all(|it| it != *name));
     let names: Vec<&str> = match &args.layout {
         Some(name) => vec![name],
-        None if args.imported => tables.schema.names().collect(),
-        None => built_in.chain(tables.schema.names()).collect(),
+        None if args.imported => imported.clone().collect(),
+        None => built_in.chain(imported.clone()).collect(),
     };
-    let layouts = names.into_iter().map(|name| tables.layout(name)).collect::<Result<Vec<_>>>()?;
+    let bth = dialect.bth();
+    let layout = |name| if name == bth.name() { Ok(bth) } else { tables.layout(name) };
+    let layouts = names.into_iter().map(layout).collect::<Result<Vec<_>>>()?;
     let source = if args.c {
         schema::c(layouts, dialect)
     } else if args.wireshark {

@@ -155,6 +155,7 @@ impl<'a> BthRows<'a> {
     pub const fn layout(&self) -> Layout<'_> {
         Layout::compiled(BTH, Bth::SIZE, Order::Network, self.rows.split_at(self.len).0)
             .with_defaults(true, |buf| Bth::DEFAULT.pack(buf))
+            .documented_as(Bth::LAYOUT)
     }
 }
 

@@ -64,7 +64,11 @@ impl From<DialectRef<'_>> for Opcodes {
     }
 }
 
-fn row<'d>(dialect: DialectRef<'d>, opcode: Opcode, layouts: &mut Vec<&'d Layout<'d>>) -> OpcodeRow {
+fn row<'d>(
+    dialect: DialectRef<'d>,
+    opcode: Opcode,
+    layouts: &mut Vec<&'d Layout<'d>>,
+) -> OpcodeRow {
     let mut headers = Vec::new();
     for extension in dialect.extensions(opcode) {
         let condition = conditions(dialect, opcode, extension.part, layouts).pop();
@@ -77,7 +81,8 @@ fn row<'d>(dialect: DialectRef<'d>, opcode: Opcode, layouts: &mut Vec<&'d Layout
         name: dialect.opcode_name(opcode).map(String::from),
         headers,
         payload: if let PayloadRule::Exactly(len) = info.payload() { Some(len) } else { None },
-        trimming: may_be_trimmed.then(|| conditions(dialect, opcode, Parts::leeway(Leeway::Trimming), layouts)),
+        trimming: may_be_trimmed
+            .then(|| conditions(dialect, opcode, Parts::leeway(Leeway::Trimming), layouts)),
         is_standard: !info.is_redefined(),
     }
 }
@@ -102,12 +107,15 @@ fn conditions<'d>(
         let field = &layout.fields()[condition.row];
         let packed = |bits| {
             let mut bytes = vec![0; layout.size()];
-            layout.set(condition.row, &mut bytes, Value::Int(bits)).expect("the dialect has checked it");
+            layout
+                .set(condition.row, &mut bytes, Value::Int(bits))
+                .expect("the dialect has checked it");
             bytes
         };
         let masks = packed(field.max());
         let values = packed(condition.value.unwrap_or(0));
-        let bytes = (0..layout.size()).map(|at| MaskedByte { at, mask: masks[at], value: values[at] });
+        let bytes =
+            (0..layout.size()).map(|at| MaskedByte { at, mask: masks[at], value: values[at] });
         let value = match condition.value {
             Some(bits) if field.format() == Format::Signed => format!("={}", field.signed(bits)),
             Some(bits) => format!("={bits}"),

@@ -275,7 +275,8 @@ fn assert_locates(options: &str, dialect: DialectRef<'_>, members: &str) {
         let cut = usize::from(random.bytes(1)[0]) % (end - 1) + 1;
         statements += &with_bytes(&bytes[..end], "show(bytes, sizeof bytes);");
         statements += &with_bytes(&bytes[..cut], "show(bytes, sizeof bytes);");
-        expected.extend(members.iter().map(|name| format!("{} ", offsets.get(*name).unwrap_or(&0))));
+        expected
+            .extend(members.iter().map(|name| format!("{} ", offsets.get(*name).unwrap_or(&0))));
         expected += "\nshort\n";
     }
     let prints = members.iter().map(|name| format!("printf(\"%d \", (int)at.{name});"));
@@ -314,5 +315,6 @@ fn the_command_line_exports_the_dialects_bth_and_opcodes() {
     assert!(ibpack("layouts bth --systemverilog --dialect mrc", "").ok().contains("logic rtx;"));
     let own = ibpack(&format!("layouts --imported --c --dialect {ACME}"), "").ok();
     assert!(own.contains("struct ibpack_acme_path {") && !own.contains("struct ibpack_bth {"));
+    ibpack("layouts --imported --c", "").fails_with("--imported needs --tables");
     ibpack("layouts bth --wireshark", "").fails_with("cannot be used with");
 }

@@ -17,7 +17,13 @@ pub fn opcodes(dialect: DialectRef<'_>) -> Vec<Opcode> {
 }
 
 /// A frame with right lengths whose bytes are random from the opcode on. `len` of them follow the BTH.
-pub fn frame(framing: Framing, port: u16, opcode: Opcode, len: usize, random: &mut Random) -> Vec<u8> {
+pub fn frame(
+    framing: Framing,
+    port: u16,
+    opcode: Opcode,
+    len: usize,
+    random: &mut Random,
+) -> Vec<u8> {
     let builder = Builder::new(&envelope(framing), Bth::new(Opcode::RC_SEND_ONLY, 0, 0)).unwrap();
     let mut frame = pack(&builder, &vec![0; len]);
     let crcs = if framing.is_native() { 6 } else { 4 };

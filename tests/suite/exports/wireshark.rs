@@ -18,7 +18,11 @@ type Fields = BTreeMap<String, String>;
 
 fn dissected(scratch: &Scratch, capture: &str) -> Vec<Fields> {
     let pdml = scratch.run(&format!("tshark -n -X lua_script:ibpack.lua -r {capture} -T pdml"));
-    assert!(!pdml.contains("Lua Error"), "{}", pdml.lines().find(|it| it.contains("Lua Error")).unwrap());
+    assert!(
+        !pdml.contains("Lua Error"),
+        "{}",
+        pdml.lines().find(|it| it.contains("Lua Error")).unwrap()
+    );
     let field = |line: &str| {
         let name = line.trim().strip_prefix("<field name=\"ibpack.")?.split('"').next()?;
         let shown = line.split_once(" show=\"")?.1.split('"').next()?;
@@ -33,7 +37,10 @@ fn is_same(layout: &Layout<'_>, row: &str, theirs: &str, ours: &serde_json::Valu
     let ours = ours.as_str().map_or(ours.to_string(), String::from);
     match field.format() {
         Format::Signed | Format::Mac | Format::Ipv4 => theirs == ours,
-        Format::Ipv6 => theirs.parse::<std::net::Ipv6Addr>().unwrap() == ours.parse::<std::net::Ipv6Addr>().unwrap(),
+        Format::Ipv6 => {
+            theirs.parse::<std::net::Ipv6Addr>().unwrap()
+                == ours.parse::<std::net::Ipv6Addr>().unwrap()
+        }
         _ if field.is_bytes() => unhex(&theirs.replace(':', "")) == unhex(&ours),
         _ => Value::Int(number(theirs)) == Value::Int(number(&ours)),
     }
@@ -49,18 +56,25 @@ fn compare(options: &str, dialect: DialectRef<'_>, capture: &Path) -> BTreeSet<S
     assert_eq!([all.len(), decoded.len()], [frames.len(); 2]);
 
     let tables = dialect.opcodes().flat_map(|opcode| dialect.tables(opcode));
-    let network = ["lrh", "grh"].map(|name| -> &Layout<'_> { ibpack::inspect::layout(name).unwrap() });
-    let tables: BTreeMap<_, _> = tables.chain([dialect.bth()]).chain(network).map(|it| (it.name(), it)).collect();
+    let network =
+        ["lrh", "grh"].map(|name| -> &Layout<'_> { ibpack::inspect::layout(name).unwrap() });
+    let tables: BTreeMap<_, _> =
+        tables.chain([dialect.bth()]).chain(network).map(|it| (it.name(), it)).collect();
     let mut compared = BTreeSet::new();
     for ((mut theirs, ours), (link, bytes)) in all.into_iter().zip(decoded).zip(frames) {
         let place = format!("frame {}: {}", ours["frame"], hex(&bytes));
         compared.extend(theirs.keys().cloned());
         theirs.retain(|name, _| !tables.contains_key(name.as_str()));
         for (name, value) in ours["fields"].as_object().unwrap() {
-            let own = tables.values().find_map(|it| Some((it, name.strip_prefix(it.name())?.strip_prefix('.')?)));
+            let own = tables
+                .values()
+                .find_map(|it| Some((it, name.strip_prefix(it.name())?.strip_prefix('.')?)));
             let Some((layout, row)) = own else { continue };
             let shown = theirs.remove(&name.replace('[', "_").replace(']', ""));
-            assert!(shown.as_ref().is_some_and(|it| is_same(layout, row, it, value)), "{name} is {value}, not {shown:?}, in {place}");
+            assert!(
+                shown.as_ref().is_some_and(|it| is_same(layout, row, it, value)),
+                "{name} is {value}, not {shown:?}, in {place}"
+            );
         }
         let packet = dialect.parse(link, &bytes).unwrap();
         let mut bytes_of = |name| theirs.remove(name).unwrap_or_default().replace(':', "");
@@ -76,7 +90,12 @@ fn compare(options: &str, dialect: DialectRef<'_>, capture: &Path) -> BTreeSet<S
 }
 
 /// Whole packets, short ones, cut ones and some whose UDP length claims too much.
-fn compare_random(options: &str, dialect: DialectRef<'_>, link: Link, rounds: usize) -> BTreeSet<String> {
+fn compare_random(
+    options: &str,
+    dialect: DialectRef<'_>,
+    link: Link,
+    rounds: usize,
+) -> BTreeSet<String> {
     let mut random = Random(4971);
     let mut frames = Vec::new();
     let framings = Framing::ALL.iter().filter(|it| it.is_native() == (link == Link::InfiniBand));
@@ -108,7 +127,10 @@ fn assert_has(compared: &BTreeSet<String>, names: &str) {
 #[ignore = "needs tshark"]
 fn mrc_agrees() {
     let compared = compare_random("--dialect mrc", Dialect::MRC.into(), Link::Ethernet, 12);
-    assert_has(&compared, "bth.rtx bth.ts meth tseth seth cc_state neth peth erth eeth reth grh trimmed cut");
+    assert_has(
+        &compared,
+        "bth.rtx bth.ts meth tseth seth cc_state neth peth erth eeth reth grh trimmed cut",
+    );
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub fn wireshark<'d>(dialect: impl Into<DialectRef<'d>>) -> String {
     tables.extend([Lrh::LAYOUT, Grh::LAYOUT].map(Table::from));
     let mut filters = Scope::barring(&|name| OWN_FILTERS.contains(&name));
     let prefixes = filters.add_all(tables.iter().map(|it| it.name.as_str()), fields::filter);
-    let declared = tables.iter().zip(&prefixes).map(|(it, prefix)| fields::table(it, prefix, &mut filters));
+    let declared =
+        tables.iter().zip(&prefixes).map(|(it, prefix)| fields::table(it, prefix, &mut filters));
     let ports = udp_ports.iter().map(|port| format!("[{port}] = true"));
     let byte = |field: &Field<'_>| field.offset() as usize / 8;
     fill(
