@@ -9,9 +9,10 @@ HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent / "src"
 MODULES = ["error.rs", "lso.rs", "table", "header", "checksum", "packet", "tunnel", "mad", "nic", "inspect"]
 NEEDS_STD = ["mad/transfer", "packet/read/address", "table/owned", "header/dialect/owned"]
+SERVES_DIALECTS = ["header/dialect/bth", "header/dialect/refusal"]
 SERVES_MACROS = ["array", "bits", "codes", "complaint", "declaration", "layout_macro", "reserved", "writer"]
 MACRO_HELPERS = {("Misfit", "in_table"), ("", "write_code"), ("", "write_flags")}
-OUTSIDE = {SOURCE / f"{name}.rs" for name in NEEDS_STD + [f"table/{name}" for name in SERVES_MACROS]}
+OUTSIDE = {SOURCE / f"{name}.rs" for name in NEEDS_STD + SERVES_DIALECTS + [f"table/{name}" for name in SERVES_MACROS]}
 ITEM = re.compile(r"^impl(?:<.*?>)? (\w+)|^(\}|macro_rules)|((?: *#\[.*\n)*) *pub (?:const )?fn (\w+)", re.MULTILINE)
 
 

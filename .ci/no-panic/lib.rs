@@ -69,7 +69,7 @@ fn plain_functions() {
         (packet::Envelope) new roce_v2 with_gids framing with_vlans reply;
         (packet::GrhArea) parse gids;
         (packet::Link) from_name;
-        (packet::Packet) parse dialect framing envelope payload payload_len pad icrc vcrc trailer
+        (packet::Packet) parse dialect is_trimmed framing envelope payload payload_len pad icrc vcrc trailer
             wire_len as_bytes has_met_congestion has_ecn_mark acknowledge verify verify_in;
         (packet::PacketMut) parse to_packet payload_mut as_bytes_mut repair;
         (packet::PreparedIn) headers_len packet_len pack pack_apart pack_headers;
@@ -78,8 +78,12 @@ fn plain_functions() {
             problems;
         (packet::Segment) opcode psn offset payload packet_len pack pack_apart;
         (packet::UdHeader) new size pack pack_packet pack_verbatim unpack builder;
-        (packet::Dialect) with_udp_port with_extensions udp_port tables parse parse_mut builder;
-        (packet::DialectRef) udp_port tables parse parse_mut builder acknowledge;
+        (packet::Dialect) with_udp_port with_extensions udp_port bth tables parse parse_mut builder;
+        (packet::DialectRef) udp_port bth opcode_name opcodes tables parse parse_mut builder
+            acknowledge;
+        (packet::Definition) new named like payload allows;
+        (packet::Leeway) name;
+        (header::mrc::Seth) ranges;
         (tunnel::Skipped) may_hide_rdma;
         (tunnel::Tunnel) name;
         (tunnel::Inner) packet link offset tunnels repair_outer;
@@ -209,6 +213,8 @@ fn iterators() {
     exhaust(any::<Report<'_>>().problems());
     exhaust(any::<&Dialect>().tables(any()));
     exhaust(any::<tunnel::Inner<'_>>().tunnels());
+    exhaust(any::<DialectRef<'_>>().opcodes());
+    exhaust(any::<&header::mrc::Seth>().ranges());
     exhaust(inspect::layouts());
     exhaust(inspect::fields(any()));
     exhaust(FieldName::all());

@@ -3,10 +3,12 @@
 use std::hint::black_box;
 
 use etherparse::{SlicedPacket, TransportSlice};
-use ibpack::header::{Bth, Framing, Mtu, Opcode, Reth};
-use ibpack::packet::{Builder, Envelope, Link, Packet};
+use ibpack::checksum::ICRC_SIZE;
+use ibpack::header::mrc::{Bits, MRC_RDMA_WRITE_ONLY, Meth, Tseth};
+use ibpack::header::{Bth, Eth, Framing, Ipv4, Mtu, Opcode, Reth, Udp};
+use ibpack::packet::{Builder, Dialect, Envelope, Link, Packet};
 
-use super::{Aligned, PACKETS, Random, Work, ud_frames};
+use super::{Aligned, Frames, PACKETS, Random, Work, ud_frames};
 
 const MESSAGE: usize = 1 << 20;
 const MTU: usize = 4096;
@@ -52,6 +54,46 @@ fn verify() -> Work {
         .compare("InfiniBand", "RoCEv2", cfg!(feature = "fast-vcrc").then_some(2.5), Some(2.0))
 }
 
+/// WRITEs of multipath RoCE, every other one with a timestamp, beside RC's of the same length.
+fn multipath(size: &str, payload_len: usize) -> Work {
+    let envelope = Envelope::new(Framing::RoceV2Ipv4);
+    let data = &*Random(1).bytes(payload_len + Meth::SIZE + Tseth::SIZE).leak();
+    let headers =
+        Eth::SIZE + Ipv4::SIZE + Udp::SIZE + Bth::SIZE + Meth::SIZE + Tseth::SIZE + Reth::SIZE;
+    let frame_len = headers + payload_len + ICRC_SIZE;
+    let builders =
+        [(Dialect::STANDARD, Opcode::RC_RDMA_WRITE_ONLY), (Dialect::MRC, MRC_RDMA_WRITE_ONLY)];
+    let [roce, mrc] = builders.map(|(dialect, opcode)| {
+        let write = dialect.builder(&envelope, Bth::new(opcode, 0x11, 0)).unwrap().with_defaults();
+        let writes = (0..PACKETS).map(|psn| {
+            let write = write.set(Bth::psn, psn as u32).unwrap();
+            let write = write.set(Bits::ts, psn % 2 == 0 && dialect == Dialect::MRC).unwrap();
+            (write, &data[..frame_len - write.packet_len(0)])
+        });
+        &*Vec::from_iter(writes).leak()
+    });
+    let frames = |writes: &[(Builder, &[u8])]| -> Frames {
+        Vec::from_iter(writes.iter().map(|(write, data)| &*write.to_vec(data).unwrap().leak()))
+            .leak()
+    };
+    let is_good = |packet: ibpack::Result<Packet<'_>>| assert!(packet.unwrap().verify().is_good());
+    let pack = |writes: &'static [(Builder, &[u8])]| {
+        let mut buf = vec![0; 2 * MTU];
+        move || writes.iter().for_each(|(write, data)| _ = black_box(write.pack(data, &mut buf)))
+    };
+    Work::new(format!("WRITEs of {size} in multipath RoCE"))
+        .reading("verify RoCEv2", frames(roce), move |it| {
+            is_good(Packet::parse(Link::Ethernet, it))
+        })
+        .reading("verify MRC", frames(mrc), move |it| {
+            is_good(Dialect::MRC.parse(Link::Ethernet, it))
+        })
+        .with("pack RoCEv2", pack(roce))
+        .with("pack MRC", pack(mrc))
+        .compare("verify MRC", "verify RoCEv2", Some(1.3), None)
+        .compare("pack MRC", "pack RoCEv2", None, None)
+}
+
 fn segment() -> Work {
     let messages: &[u8] = Random(1).bytes(PACKETS * MTU).leak();
     let bth = Bth { opcode: Opcode::RC_RDMA_WRITE_ONLY, ..Default::default() };
@@ -86,5 +128,5 @@ fn segment() -> Work {
 }
 
 pub fn work() -> Vec<Work> {
-    vec![parse(), verify(), segment()]
+    vec![parse(), verify(), multipath("64 B", 64), multipath("4 KiB", MTU), segment()]
 }

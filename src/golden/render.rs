@@ -26,7 +26,10 @@ impl fmt::Display for Records<'_> {
             if let Some(packet) = self.subject.find(self.link, bytes).map(|inner| inner.packet())
                 && let (Some(framing), Ok(bth)) = (packet.framing(), packet.header::<Bth>())
             {
-                write!(f, ": {framing} {}, {}", bth.opcode, packet.verify())?;
+                match packet.dialect().opcode_name(bth.opcode) {
+                    Some(name) => write!(f, ": {framing} {name}, {}", packet.verify())?,
+                    None => write!(f, ": {framing} {}, {}", bth.opcode, packet.verify())?,
+                }
             }
             writeln!(f)?;
             self.subject

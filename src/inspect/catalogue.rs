@@ -69,7 +69,8 @@ pub(crate) fn mad_layouts() -> impl Iterator<Item = &'static Layout<'static>> + 
 
 #[cfg(feature = "schema")]
 pub(crate) fn is_mrc_layout(name: &str) -> bool {
-    group("header::mrc").any(|layout| layout.name() == name)
+    let mrc = GROUPS.iter().filter(|(module, _)| module.ends_with("mrc"));
+    mrc.flat_map(|(_, layouts)| *layouts).any(|layout| layout.name() == name)
 }
 
 const CARRIERS: [&Layout<'_>; 5] =

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use super::error::{Error, Result, error};
+use crate::header::Slot;
 use crate::inspect::{self, FieldName, FieldNameIn, Ignore};
 use crate::packet::{Dialect, DialectRef, Link};
 #[cfg(feature = "schema")]
@@ -72,7 +73,8 @@ pub fn find_field<'d>(dialect: DialectRef<'d>, name: &str) -> Option<FieldNameIn
         let names = FieldName::all().filter(|name| name.slot().is_some());
         names.map(|name| (name.to_string(), name)).collect()
     });
-    USUAL.get(name).copied().or_else(|| FieldNameIn::parse_in(dialect, name))
+    let is_usual = |it: &&FieldName| it.slot() != Some(Slot::Bth) || !dialect.has_own_bth();
+    USUAL.get(name).filter(is_usual).copied().or_else(|| FieldNameIn::parse_in(dialect, name))
 }
 
 /// A field of a packet. `others` are the other names that the caller takes, for the suggestion.

@@ -312,8 +312,9 @@ fn the_generator_takes_each_branch_and_its_faults_stay_faults() {
 
         let generator = GeneratorIn::new_in(Dialect::MRC).framings(&[Framing::RoceV2Ipv6]);
         let generator = generator.opcodes(&[Opcode(0xca), Opcode(0xdd)]);
-        let generator =
-            generator.adjust(|it| Ok(it.set_by_name("neth", "reason", 1_u64.into()).unwrap_or(it)));
+        let generator = generator.adjust(|it| {
+            Ok(it.set_by_name("neth", "reason", ibpack::table::Value::Int(1)).unwrap_or(it))
+        });
         let frame =
             generator.frame_with(Fault::LyingLength, &mut Unstructured::new(&bytes)).unwrap();
         assert_eq!(
@@ -383,10 +384,10 @@ fn a_golden_test_and_a_diff_name_the_field_and_the_header_that_it_brings() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("chain.golden");
     let golden = Golden::packets(Link::Ethernet).dialect(&ACME);
-    golden.bless(&path, [&old]).unwrap();
+    golden.clone().bless(true).check(&path, &old).unwrap();
     assert!(std::fs::read_to_string(&path).unwrap().contains("CHAIN"));
-    golden.check(&path, [&old]).unwrap();
-    let failure = golden.check(&path, [&new]).unwrap_err().to_string();
+    golden.check(&path, &old).unwrap();
+    let failure = golden.check(&path, &new).unwrap_err().to_string();
     assert!(failure.contains("bth.more: 0 -> 1") && failure.contains("b.next: "), "{failure}");
     assert!(!failure.contains("c.value"), "{failure}");
 }

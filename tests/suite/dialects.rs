@@ -145,10 +145,10 @@ fn a_wrong_dialect_says_why() {
     type Tables = &'static [&'static Layout<'static>];
     let with = |tables: Tables| Dialect::STANDARD.with_extensions(vec![(PROBE, tables)].leak());
     assert_error(with(&[Route::LAYOUT]), "extensions: 2 bytes are not whole words of 4");
-    assert_error(with(&[Ieth::LAYOUT; 9]), "extensions: there are 9, but the limit is 8");
+    assert_error(with(&[Ieth::LAYOUT; 13]), "extensions: there are 13, but the limit is 12");
     assert_error(
         with(&[ibpack::mad::CmReq::LAYOUT]),
-        "cm_req: needs 232 bytes, but at most 64 fit",
+        "cm_req: needs 232 bytes, but at most 128 fit",
     );
     for tables in [&[Reth::LAYOUT; 2][..], &[Udp::LAYOUT], &[Misnamed::LAYOUT]] {
         let error = with(tables.to_vec().leak()).unwrap_err().to_string();

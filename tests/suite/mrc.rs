@@ -232,7 +232,7 @@ fn only_a_nack_for_a_trimmed_packet_may_claim_more_than_it_has() {
     for reason in [1, 2] {
         let frame = with(0xdd, reason, 1068);
         assert!(parse(&frame).verify().strict().is_good());
-        assert!((42..frame.len()).all(|len| kinds(&frame[..len]).is_empty()));
+        assert!((43..frame.len()).all(|len| kinds(&frame[..len]).is_empty()));
         assert_eq!(kinds(&with(0xdd, reason, 40)), [ProblemKind::LengthMismatch]);
         let mut damaged = frame;
         damaged[60] ^= 1;

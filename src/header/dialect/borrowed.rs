@@ -119,6 +119,13 @@ impl<'d> DialectRef<'d> {
         self.fixed().bth()
     }
 
+    /// Whether that table may differ from the standard one.
+    #[cfg(feature = "named")]
+    #[inline]
+    pub(crate) fn has_own_bth(self) -> bool {
+        self.as_static().is_none_or(|dialect| dialect.base.is_some())
+    }
+
     /// The name of an opcode, which is the standard's unless the dialect gives it one.
     pub fn opcode_name(self, opcode: Opcode) -> Option<&'d str> {
         let mut codes = self.bth().fields().first()?.codes();

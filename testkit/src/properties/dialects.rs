@@ -71,7 +71,7 @@ fn check(u: &mut Unstructured<'_>) -> Result<()> {
         );
     }
 
-    let mut message = Vec::new();
+    let mut message: Vec<u8> = Vec::new();
     for segment in builder.with_defaults().segments(packet.payload(), Mtu::MTU_256).unwrap() {
         let bytes = segment.to_vec().unwrap();
         let part = dialect.parse(frame.link, &bytes).unwrap();
