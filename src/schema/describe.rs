@@ -97,9 +97,20 @@ fn named_docs(docs: &str) -> impl Iterator<Item = (&str, &str)> {
     std::iter::from_fn(move || Some((pieces.next()?.trim_start_matches("r#"), pieces.next()?)))
 }
 
+/// The text in the source of an attribute, if that was a doc comment: `doc = r#"text"#`.
+fn doc_comment(attribute: &str) -> Option<&str> {
+    let literal = attribute.strip_prefix("doc")?.trim_start().strip_prefix('=')?.trim();
+    literal.strip_prefix('r')?.trim_matches('#').strip_prefix('"')?.strip_suffix('"')
+}
+
 /// A Rust doc up to its first example, on one line. A link becomes its text, since it leads nowhere in
 /// another language.
-fn summary(doc: &str) -> String {
+fn summary(noted: &str) -> String {
+    let mut doc = String::new();
+    for (index, piece) in noted.split('\u{1}').enumerate() {
+        doc += if index % 2 == 0 { piece } else { doc_comment(piece).unwrap_or_default() };
+        doc.push('\n');
+    }
     let prose = doc.split("```").next().unwrap_or_default();
     let line = Vec::from_iter(prose.split_whitespace()).join(" ");
     let mut text = String::new();

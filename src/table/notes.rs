@@ -50,6 +50,9 @@ impl<Layout> core::fmt::Debug for Origin<'_, Layout> {
 }
 
 /// The line of text that an attribute adds to an item's doc.
+///
+/// An attribute that another macro has matched as `meta` cannot be taken apart. So any but a plain doc is
+/// kept as its source, between two U+0001.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __doc_line {
@@ -57,6 +60,6 @@ macro_rules! __doc_line {
         concat!($text, "\n")
     };
     ($($other:tt)*) => {
-        ""
+        concat!("\u{1}", stringify!($($other)*), "\u{1}")
     };
 }

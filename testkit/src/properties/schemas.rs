@@ -37,6 +37,10 @@ fn any_file(data: &[u8]) {
 
 /// Any text can be the name of a table or of a row, in Rust, and a doc, in JSON.
 fn any_words(u: &mut Unstructured<'_>) -> Result<()> {
+    // Writing the exports takes far longer than the other properties do.
+    if !u.ratio(1, 4)? {
+        return Ok(());
+    }
     let pieces =
         ["a", "b", ".", "[0]", "[1]", "[", "]", "*/", "/*", "??", "\\", "\"", "\n", "`", "é", "{"];
     let mut words = || -> Result<String> {

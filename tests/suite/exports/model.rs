@@ -47,6 +47,24 @@ fn a_macro_gives_its_docs_and_its_nested_tables() {
 }
 
 #[test]
+fn docs_survive_a_macro_around_ours() {
+    macro_rules! wrapped {
+        ($(#[$meta:meta])*) => {
+            ibpack::layout! {
+                $(#[$meta])*
+                #[doc = concat!("And ", "more.")]
+                struct Wrapped: 1 bytes, Network { a: u8 = 0, 8; }
+            }
+        };
+    }
+    wrapped! {
+        /// Says "so" #1.
+        #[doc(alias = "other")]
+    }
+    assert_eq!(json_of(Wrapped::LAYOUT)["doc"], r#"Says "so" #1. And more."#);
+}
+
+#[test]
 fn json_keeps_all_that_the_exports_show() {
     for original in ibpack::inspect::layouts().chain([Ring::LAYOUT]) {
         let mut expected = json_of(original);
