@@ -190,7 +190,6 @@ def test_honest_mistakes_are_named():
     for mistake, message in [
         (lambda: ibpack.build("rocev2-ipv4", eth__dmac="0200000001"), "takes exactly 6 bytes"),
         (lambda: ibpack.build("rocev2-ipv4", bth__psn=1 << 200), "does not fit in 24 bits"),
-        (lambda: ibpack.random_packets("rocev1", seed=1, dialect="dc"), "only in the standard dialect"),
         (lambda: "bht" in packet, "did you mean `bth`"),
         (lambda: setattr(packet.bth, "psn", 1), r"replace\(bth__psn="),
         (lambda: ibpack.conversation("rocev2-ipv4", seed=1, mesages=3), "did you mean `messages`"),

@@ -95,7 +95,7 @@ pub struct Flow {
     #[serde(rename = "ack_latency_ns")]
     pub ack_latency: Option<Latency>,
     /// What only multipath RoCE has. Such a flow has no gaps, timeouts, violations or events.
-    #[serde(rename = "mrc", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "mrc")]
     pub multipath: Option<Box<Multipath>>,
     /// The first [`MAX_VIOLATIONS`](Self::MAX_VIOLATIONS) violations.
     pub violations: Vec<Violation>,

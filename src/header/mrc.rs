@@ -260,7 +260,6 @@ impl Dialect {
 
 impl DialectRef<'_> {
     /// Whether the dialect gives MRC's WRITEs their METH, as one that is declared on MRC or like it does.
-    #[allow(dead_code, reason = "only the tools ask")]
     pub(crate) fn is_multipath(self) -> bool {
         self.find(MRC_RDMA_WRITE_ONLY, Meth::LAYOUT).is_some()
     }

@@ -95,6 +95,9 @@ fn struct_equals_run_time_values<H: Table>() {
             Value::Int(int) if field.codes().next().is_none() && field.width() == 1 => {
                 format!(": {}", int == 1)
             }
+            Value::Int(int) if field.format() == ibpack::table::Format::Signed => {
+                format!(": {}", field.signed(int))
+            }
             Value::Int(int) if field.codes().next().is_none() => format!(": {int}"),
             Value::Bytes(bytes)
                 if matches!(

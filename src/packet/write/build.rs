@@ -404,7 +404,6 @@ impl<'d> BuilderIn<'d> {
     }
 
     /// Lets conditions leave out headers that were given, for one who fills in every header in case.
-    #[cfg(any(feature = "arbitrary", feature = "conversation"))]
     pub(crate) const fn allow_absent(self) -> Self {
         Self { given: SlotSet::EMPTY, ..self }
     }

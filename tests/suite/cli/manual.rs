@@ -14,7 +14,7 @@ fn page(name: &str) -> String {
 
 #[test]
 fn each_console_block_is_real() {
-    for page in ["README.md", "docs/logs.md"].map(page) {
+    for page in ["README.md", "docs/logs.md", "docs/tunnels-and-dialects.md"].map(page) {
         let block = page.split("```console\n$ ").nth(1).unwrap().split("```").next().unwrap();
         let (pipeline, shown) = block.split_once('\n').unwrap();
         let run = |input: String, command: &str| match command.strip_prefix("ibpack ") {
@@ -23,6 +23,14 @@ fn each_console_block_is_real() {
         };
         assert_eq!(pipeline.split(" | ").fold(String::new(), run).trim_end(), shown.trim_end());
     }
+}
+
+#[test]
+fn the_dialect_file_loads() {
+    let page = page("docs/tunnels-and-dialects.md");
+    let json = page.split("```json\n").nth(1).unwrap().split("```").next().unwrap();
+    let acme = ibpack::schema::Schema::default().load_dialect("acme.json", json.as_bytes()).unwrap();
+    assert_eq!(acme.dialect().opcode_name(ibpack::header::Opcode(0xd0)), Some("ACME_PING"));
 }
 
 #[test]
