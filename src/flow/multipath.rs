@@ -98,6 +98,8 @@ pub(super) fn is_multipath(packet: &Packet<'_>) -> bool {
 struct State {
     counts: Multipath,
     paths: HashSet<u64>,
+    /// By the number of the reason.
+    nacks: BTreeMap<u8, u64>,
     /// The first and the last PSN of the WRITEs, trimmed ones included.
     extent: Option<(Psn, Psn)>,
     /// The ends of the runs of PSNs that have been seen whole, by their starts.
@@ -128,6 +130,15 @@ impl State {
         }
         self.whole += 1;
         true
+    }
+
+    fn report(&self) -> Multipath {
+        let reasons = (0..=u8::MAX).map(NackReason);
+        let nacks = reasons.filter_map(|reason| match (reason.name(), self.nacks.get(&reason.0)) {
+            (Some(name), count) => Some((name.to_lowercase(), count.copied().unwrap_or(0))),
+            (None, count) => Some((format!("reason_{}", reason.0), *count?)),
+        });
+        Multipath { paths: self.paths.len() as u64, nacks: nacks.collect(), ..self.counts }
     }
 
     fn position(&self, psn: u32) -> Psn {
@@ -222,7 +233,7 @@ impl MultipathFlows {
                 flow.naks += 1;
                 if let Some((qps, reason)) = said {
                     state.learn_qp(qps, flow);
-                    *state.counts.nacks.entry(reason.to_string().to_lowercase()).or_default() += 1;
+                    *state.nacks.entry(reason.0).or_default() += 1;
                 }
                 Sort::Nak
             }
@@ -290,8 +301,7 @@ impl MultipathFlows {
                     _ => Outcome::Open,
                 });
             }
-            let paths = state.paths.len() as u64;
-            flow.multipath = Some(Box::new(Multipath { paths, ..state.counts.clone() }));
+            flow.multipath = Some(Box::new(state.report()));
             flow.transport_name = "mrc".into();
         }
     }

@@ -293,7 +293,8 @@ pub struct Multipath {
     pub trimmed: u64,
     /// The SACKs that it sent.
     pub sacks: u64,
-    /// The NACKs that it sent, by their reason, such as `trimmed` or `no_bitmap`.
+    /// The NACKs that it sent, by their reason, such as `trimmed` or `no_bitmap`. A reason without a name
+    /// is there only if it was given, as `reason_3` and the like.
     pub nacks: BTreeMap<String, u64>,
     /// The probes that it sent.
     pub probes: u64,

@@ -48,6 +48,12 @@ impl Parts {
         Self::header(MAX_EXTENSIONS + leeway as usize)
     }
 
+    /// The place of its first header.
+    #[inline]
+    pub(crate) const fn index(self) -> usize {
+        self.0.trailing_zeros() as usize
+    }
+
     #[inline]
     pub(crate) const fn with(self, other: Self) -> Self {
         Self(self.0 | other.0)

@@ -431,11 +431,16 @@ fn flows_counts_what_multipath_does_and_finds_no_fault_in_disorder() {
         "mrc",
     ];
     let row = |flow: &serde_json::Value| json!(keys.map(|key| &flow[key]));
+    let nacks = |count| {
+        json!({
+            "trimmed": count, "trimmed_at_last_hop": 0, "no_bitmap": 0, "no_packet_buffer": count,
+            "no_resource": 0, "psn_outside_window": 0, "unexpected_event": 0,
+        })
+    };
     let [asker, answerer] = &flows(&sprayed(3))[..] else { panic!() };
-    let counts = json!({"paths": 3, "trimmed": 1, "sacks": 0, "nacks": {}, "probes": 1});
+    let counts = json!({"paths": 3, "trimmed": 1, "sacks": 0, "nacks": nacks(0), "probes": 1});
     assert_eq!(row(asker), json!(["mrc", 0x12, "complete", 8, 3, 1536, 0, 0, 0, counts]));
-    let nacks = json!({"trimmed": 1, "no_packet_buffer": 1});
-    let counts = json!({"paths": 0, "trimmed": 0, "sacks": 1, "nacks": nacks, "probes": 0});
+    let counts = json!({"paths": 0, "trimmed": 0, "sacks": 1, "nacks": nacks(1), "probes": 0});
     assert_eq!(row(answerer), json!(["mrc", 0x11, null, 0, 0, 0, 0, 2, 1, counts]));
     assert_eq!(
         [&asker["messages"]["write"], &asker["mtu"], &asker["violation_count"]],

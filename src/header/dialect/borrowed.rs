@@ -3,7 +3,7 @@
 use core::fmt;
 use core::marker::PhantomData;
 
-use super::condition::{Choice, Test};
+use super::condition::{Choice, Gap, Test};
 use super::definition::Headers;
 use super::fixed::Dialect;
 use crate::Error;
@@ -173,6 +173,15 @@ impl<'d> DialectRef<'d> {
     /// The same for bytes in which every header has its room, whether it is there or not.
     pub(crate) fn choose_spaced(self, opcode: Opcode, transport: &[u8]) -> Choice {
         Choice::of::<true>(self.tests(opcode), transport)
+    }
+
+    #[inline]
+    pub(crate) fn gaps(
+        self,
+        opcode: Opcode,
+        choice: Choice,
+    ) -> impl Iterator<Item = Gap> + use<'d> {
+        choice.gaps(self.tests(opcode))
     }
 
     /// Where the header is that would be at `offset` if all were there, unless it is absent.

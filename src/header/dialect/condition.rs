@@ -1,9 +1,11 @@
 //! Conditions on earlier fields: reading their text, and testing them on a packet.
 
+use core::ops::Range;
+
 use super::definition::Headers;
 use crate::ErrorKind;
-use crate::header::{Bth, Parts};
-use crate::table::{Field, Format, Layout, Order, rarely, same};
+use crate::header::{Bth, Parts, Slot, SlotSet};
+use crate::table::{Field, Format, Layout, Order, same};
 
 /// A condition with its names looked up. Offsets count from the BTH, as if every header were there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +15,7 @@ pub(super) struct Test {
     pub(super) target_at: u8,
     /// It is 0 for a leeway.
     pub(super) target_size: u8,
+    pub(super) target_slot: Slot,
     /// The header that has the field, or none for the BTH.
     pub(super) source: Parts,
     pub(super) source_at: u8,
@@ -23,6 +26,8 @@ pub(super) struct Test {
     last_byte: u8,
     /// If the field lies in that byte, its bits there. Otherwise it is 0.
     mask: u8,
+    /// The `value` in those bits.
+    masked: u8,
     /// Whether the field must have `value`, or must differ from it.
     pub(super) is_equality: bool,
     pub(super) value: u64,
@@ -33,6 +38,7 @@ impl Test {
         target: Parts::NONE,
         target_at: 0,
         target_size: 0,
+        target_slot: Slot::Own,
         source: Parts::NONE,
         source_at: 0,
         order: Order::Network,
@@ -40,6 +46,7 @@ impl Test {
         width: 0,
         last_byte: 0,
         mask: 0,
+        masked: 0,
         is_equality: false,
         value: 0,
     };
@@ -103,20 +110,22 @@ impl Test {
             width: width as u8,
             last_byte: last_byte as u8,
             mask,
+            masked: (bits as u8).wrapping_shl(mask.trailing_zeros()),
             is_equality: value.is_some(),
             value: bits,
             ..Self::UNUSED
         })
     }
 
-    pub(super) const fn of(self, target: Parts, at: usize, size: usize) -> Self {
-        Self { target, target_at: at as u8, target_size: size as u8, ..self }
+    pub(super) const fn of(self, target: Parts, slot: Slot, at: usize, size: usize) -> Self {
+        Self { target, target_slot: slot, target_at: at as u8, target_size: size as u8, ..self }
     }
 
     pub(super) const fn is_same(&self, other: &Self) -> bool {
         self.target.is(other.target)
             && self.target_at == other.target_at
             && self.target_size == other.target_size
+            && self.target_slot as u8 == other.target_slot as u8
             && self.source.is(other.source)
             && self.source_at == other.source_at
             && self.order as u8 == other.order as u8
@@ -130,14 +139,19 @@ impl Test {
     #[inline(always)]
     fn passes(&self, source: &[u8]) -> Option<bool> {
         let byte = source.get(usize::from(self.last_byte))?;
-        let found = if self.mask == 0 {
-            rarely();
-            self.order.load(source, self.offset.into(), self.width.into())
-        } else {
-            (byte & self.mask).wrapping_shr(self.mask.trailing_zeros()).into()
+        let is_equal = match self.mask {
+            0 => self.order.load(source, self.offset.into(), self.width.into()) == self.value,
+            mask => byte & mask == self.masked,
         };
-        Some((found == self.value) == self.is_equality)
+        Some(is_equal == self.is_equality)
     }
+}
+
+/// A header that is absent.
+pub(crate) struct Gap {
+    /// Where it would be if all were there, counted from the BTH.
+    pub(crate) bytes: Range<usize>,
+    pub(crate) member: SlotSet,
 }
 
 /// What the conditions of an opcode come to for one packet.
@@ -157,6 +171,21 @@ impl Choice {
     /// Tests the bytes from a BTH on. If they are `SPACED`, they have room for the absent headers too.
     #[inline(always)]
     pub(super) fn of<const SPACED: bool>(tests: &[Test], transport: &[u8]) -> Self {
+        // One flag is the usual case, and takes a fraction of the steps of the loop.
+        if let [test] = tests
+            && test.mask != 0
+            && let Some(byte) =
+                transport.get(usize::from(test.source_at) + usize::from(test.last_byte))
+        {
+            let failed = Self { lacking: test.target, absent_len: test.target_size, ..Self::ALL };
+            let passes = (byte & test.mask == test.masked) == test.is_equality;
+            return core::hint::select_unpredictable(passes, Self::ALL, failed);
+        }
+        Self::of_any::<SPACED>(tests, transport)
+    }
+
+    #[inline(never)]
+    fn of_any<const SPACED: bool>(tests: &[Test], transport: &[u8]) -> Self {
         let mut choice = Self::ALL;
         let mut granted = Parts::NONE;
         for test in tests {
@@ -180,16 +209,28 @@ impl Choice {
         Self { lacking: choice.lacking.without(granted), ..choice }
     }
 
+    /// The headers that are absent, in order.
+    #[inline]
+    pub(super) fn gaps(self, tests: &[Test]) -> impl Iterator<Item = Gap> {
+        let absent =
+            tests.iter().filter(move |it| it.target_size != 0 && self.lacking.has_any(it.target));
+        absent.map(|test| Gap {
+            bytes: test.target_at.into()
+                ..usize::from(test.target_at) + usize::from(test.target_size),
+            member: SlotSet::of(test.target_slot, test.target.index()),
+        })
+    }
+
     /// Where the header is that would be at `offset` if all were there, unless it is absent.
     #[inline]
     pub(super) fn moved(self, tests: &[Test], offset: usize) -> Option<usize> {
         let mut at = offset;
-        for test in tests.iter().filter(|it| it.target_size != 0 && self.lacking.has_any(it.target))
-        {
-            match usize::from(test.target_at) {
-                absent if absent == offset => return None,
-                absent if absent < offset => at = at.wrapping_sub(test.target_size.into()),
-                _ => {}
+        for Gap { bytes, .. } in self.gaps(tests) {
+            if bytes.start == offset {
+                return None;
+            }
+            if bytes.start < offset {
+                at = at.wrapping_sub(bytes.len());
             }
         }
         Some(at)

@@ -155,9 +155,11 @@ impl Opcodes {
         while let Some(table) = headers.table(index)
             && count < MAX_CONDITIONS
         {
-            if let Some(text) = headers.condition(index) {
+            if let Some(text) = headers.condition(index)
+                && let Some(slot) = slot_for(table, headers, index)
+            {
                 tests[count] = match Test::parse(text, bth, headers, index) {
-                    Ok(test) => test.of(Parts::header(index), at, table.size()),
+                    Ok(test) => test.of(Parts::header(index), slot, at, table.size()),
                     Err(kind) => return Err(Refusal::new(kind, table.name_ref()).in_field(text)),
                 };
                 count += 1;
@@ -182,7 +184,7 @@ impl Opcodes {
                     Err(kind) => return Err(Refusal::new(kind, leeway.name_ref()).in_field(text)),
                 };
                 if !is_unconditional(*leeway, definition.leeway) {
-                    tests[count] = test.of(Parts::leeway(*leeway), 0, 0);
+                    tests[count] = test.of(Parts::leeway(*leeway), Slot::Own, 0, 0);
                     count += 1;
                 }
             }

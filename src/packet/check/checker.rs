@@ -28,6 +28,7 @@ pub(super) struct Checker<'a, O, F> {
     bytes: &'a [u8],
     bounds: &'a PacketBounds<'a>,
     opcode: &'a OpcodeInfo,
+    headers_end: usize,
     /// The byte after the ICRC, if the first length leaves room for one.
     end: Option<usize>,
     report: F,
@@ -37,7 +38,9 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
     pub(super) fn new(offsets: O, packet: &'a Packet<'a>, report: F) -> Self {
         let Packet { bytes, bounds } = packet;
-        Self { offsets, bytes, bounds, opcode: bounds.info(), end: bounds.end(), report }
+        let opcode = bounds.info();
+        let headers_end = offsets.headers_end(opcode).wrapping_sub(bounds.choice.absent_len.into());
+        Self { offsets, bytes, bounds, opcode, headers_end, end: bounds.end(), report }
     }
 
     /// `right_icrc` is that of a bare packet, if it is known.
@@ -103,7 +106,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
     fn judge_end(&self, end: usize) -> Option<(Kind, usize)> {
         let least = match self.bytes.get(self.offsets.bth()) {
-            Some(_opcode) => self.headers_end().wrapping_add(self.offsets.icrc_size()),
+            Some(_opcode) => self.headers_end.wrapping_add(self.offsets.icrc_size()),
             None => self.offsets.least_end(),
         };
         let missing = self.offsets.bth().wrapping_sub(end) % WORD;
@@ -111,11 +114,6 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             return Some((Kind::LengthTooShort, least));
         }
         (missing != 0).then_some((Kind::LengthUnaligned, end.wrapping_add(missing)))
-    }
-
-    #[inline(always)]
-    fn headers_end(&self) -> usize {
-        self.offsets.headers_end(self.opcode).wrapping_sub(self.bounds.choice.absent_len.into())
     }
 
     #[inline(always)]
@@ -129,15 +127,15 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         if self.opcode.is_reserved() {
             self.blame(Kind::ReservedOpcode, Bth::opcode, bth.opcode, 0);
         }
-        let overhead = self.headers_end().wrapping_add(ICRC_SIZE);
+        let overhead = self.headers_end.wrapping_add(ICRC_SIZE);
         let Some(room) = self.end.and_then(|end| end.checked_sub(overhead)) else { return };
-        if usize::from(bth.pad_count) > room && !self.bounds.is_trimmed {
+        if usize::from(bth.pad_count) > room && is_judged(self.bounds) {
             self.blame(Kind::Pad, Bth::pad_count, bth.pad_count, room as u64);
         }
         let found = room.saturating_sub(bth.pad_count.into()) as u64;
         if let PayloadRule::Exactly(size) = self.opcode.payload()
             && found != u64::from(size)
-            && !self.bounds.is_trimmed
+            && is_judged(self.bounds)
             && !self.bounds.choice.is_guess
         {
             (self.report)(Problem::in_part(Kind::PayloadSize, "payload", found, size.into()));
@@ -158,7 +156,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     #[inline(always)]
     fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         let offsets = self.offsets;
-        if offsets.has_ipv6_extensions() || self.bounds.is_trimmed {
+        if offsets.has_ipv6_extensions() {
             return;
         }
         let Some(covered) = self.end.and_then(|end| self.bytes.get(..end)) else { return };
@@ -169,7 +167,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         if let Some(icrc) = icrc {
             let found = Udp::checksum.load(from(front, offsets.udp()));
             match compute_udp_checksum(offsets, front, no_pieces(), icrc) {
-                Some(right) if right != found => {
+                Some(right) if right != found && is_judged(self.bounds) => {
                     self.blame(Kind::UdpChecksum, Udp::checksum, found, right.into());
                 }
                 _ => {}
@@ -180,6 +178,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
             };
             if let Some(right) = right_icrc
                 && right != icrc
+                && is_judged(self.bounds)
             {
                 let [found, right] = [icrc, right].map(|crc| u32::from_be_bytes(crc).into());
                 (self.report)(Problem::in_part(Kind::Icrc, "icrc", found, right));
@@ -207,8 +206,16 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     }
 }
 
+/// Whether what follows the headers counts. As a call, this costs a good packet nothing.
+#[cold]
+#[inline(never)]
+fn is_judged(bounds: &PacketBounds<'_>) -> bool {
+    !bounds.is_trimmed
+}
+
 /// Whether the dialect lets a header's length be wrong in this way.
 #[cold]
+#[inline(never)]
 fn is_excused(bounds: &PacketBounds<'_>, slot: Slot, claims_more: bool) -> bool {
     // A packet that is cut before the field that decides may have the leeway.
     let may_be_long = bounds.has(Leeway::LongUdpLength)

@@ -19,6 +19,15 @@ use crate::{Error, ErrorKind, Result};
 pub(super) const BLOCK: usize = 16;
 type PackedEnvelope = [u8; MAX_ENVELOPE.next_multiple_of(BLOCK)];
 const MAX_EXTENSIONS: usize = Dialect::MAX_EXTENSION_BYTES;
+const MAX_STANDARD_EXTENSIONS: usize = {
+    let (mut most, mut code) = (0, 0);
+    while code <= u8::MAX as usize {
+        let len = Opcode(code as u8).info().header_len() - Bth::SIZE;
+        most = if len > most { len } else { most };
+        code += 1;
+    }
+    most
+};
 
 /// The headers of a packet, ready to be packed with any number of payloads.
 ///
@@ -66,6 +75,8 @@ pub struct BuilderIn<'d> {
     pub(super) starts_at_bth: bool,
     /// Whether the RETH was left to its defaults, so that its length follows the payload.
     pub(super) has_default_reth: bool,
+    /// Whether it was started in a dialect. Unlike what a dialect holds, the compiler can see this.
+    pub(super) has_dialect: bool,
     pub(super) overrides: Overrides,
     pub(super) envelope: PackedEnvelope,
     pub(super) dialect: DialectRef<'d>,
@@ -140,6 +151,7 @@ impl<'d> BuilderIn<'d> {
             given: SlotSet::EMPTY,
             starts_at_bth: false,
             has_default_reth: false,
+            has_dialect: false,
             overrides: Overrides::NONE,
             envelope: packed,
         })
@@ -383,12 +395,10 @@ impl<'d> BuilderIn<'d> {
             // The compiler keeps the builder out of memory if only a copy is indexed at run time.
             let changed = if at == Bth::SIZE {
                 change(&mut self.extensions)
+            } else if self.has_dialect {
+                change_copy::<MAX_EXTENSIONS>(&mut self.extensions, at, change)
             } else {
-                rarely();
-                let mut extensions = self.extensions;
-                let changed = change(from_mut(&mut extensions, at.wrapping_sub(Bth::SIZE)));
-                self.extensions = extensions;
-                changed
+                change_copy::<MAX_STANDARD_EXTENSIONS>(&mut self.extensions, at, change)
             };
             if changed.is_ok() {
                 self.given = self.given.with(member);
@@ -441,6 +451,21 @@ impl<'d> BuilderIn<'d> {
     }
 }
 
+/// Changes the header that is `at` bytes from the BTH, and lies within the first `N` of the `extensions`.
+#[inline(always)]
+fn change_copy<const N: usize>(
+    extensions: &mut [u8; MAX_EXTENSIONS],
+    at: usize,
+    change: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<()> {
+    rarely();
+    let Some(first) = extensions.first_chunk_mut::<N>() else { return Ok(()) };
+    let mut copy = *first;
+    let changed = change(from_mut(&mut copy, at.wrapping_sub(Bth::SIZE)));
+    *first = copy;
+    changed
+}
+
 /// Packs the headers with all that does not depend on the payload filled in.
 #[inline(never)]
 fn pack_template(envelope: &Envelope, packed: &mut PackedEnvelope) -> Result<HeaderOffsets> {
@@ -475,7 +500,13 @@ impl<'d> DialectRef<'d> {
     pub fn builder(self, envelope: &Envelope, bth: Bth) -> Result<BuilderIn<'d>> {
         let missing = self.info(bth.opcode).extensions;
         let standard = BuilderIn::new(envelope, bth)?;
-        let mut builder = BuilderIn { dialect: self, missing, blank: missing, ..standard };
+        let mut builder = BuilderIn {
+            dialect: self,
+            has_dialect: self.as_static().is_none_or(|it| !core::ptr::eq(it, Dialect::STANDARD)),
+            missing,
+            blank: missing,
+            ..standard
+        };
         fill_udp_port(&builder.offsets, &mut builder.envelope, self.udp_port());
         Ok(builder)
     }

@@ -1,6 +1,7 @@
 //! Builds packets, and changes finished ones.
 
 pub(super) mod build;
+mod choice;
 pub(super) mod pack;
 pub(super) mod patch;
 pub(super) mod prepared;

@@ -3,9 +3,7 @@
 use super::build::{BLOCK, BuilderIn, Overrides};
 use crate::checksum::{self, ICRC_SIZE, VCRC_SIZE};
 use crate::header::dialect::{Dialect, Leeway};
-use crate::header::{
-    Aeth, Bth, Choice, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot, SlotSet,
-};
+use crate::header::{Aeth, Bth, Choice, Deth, ImmDt, Ipv4, Opcode, PayloadRule, Reth, Slot};
 use crate::packet::const_offsets::{Offsets, with_const_offsets};
 use crate::packet::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, ipv4_header};
 use crate::packet::offsets::{end_after, pad_len};
@@ -23,6 +21,8 @@ pub(crate) struct SegmentInfo {
     pub(crate) psn: u32,
     /// The payload of each segment before this one.
     pub(crate) mtu: u16,
+    /// Whether a dialect puts any of its headers elsewhere than in the builder's own packet.
+    pub(crate) is_rearranged: bool,
     /// The length of the whole message, if the packet is a segment of one.
     pub(crate) message_len: Option<u32>,
 }
@@ -96,11 +96,9 @@ impl BuilderIn<'_> {
 
     #[inline]
     fn headers_end(&self, segment: SegmentInfo, payload_len: usize) -> usize {
-        let end = self.offsets.headers_end(self.dialect.info(segment.opcode));
-        if !self.dialect.has_conditions() {
-            return end;
-        }
-        end.wrapping_sub(self.choice(segment, payload_len).absent_len.into())
+        let has_conditions = self.dialect.has_conditions();
+        let choice = if has_conditions { self.choice(segment, payload_len) } else { Choice::ALL };
+        self.chosen_end(segment.opcode, choice)
     }
 
     #[inline]
@@ -140,72 +138,17 @@ impl BuilderIn<'_> {
         }
     }
 
-    #[inline]
-    pub(super) fn check_extensions(&self, segment: SegmentInfo, payload_len: usize) -> Result<()> {
-        if self.is_plain() { Ok(()) } else { self.check_each_extension(segment, payload_len) }
-    }
-
-    /// Whether it has every header, and none of them can be left out.
-    #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.missing == SlotSet::EMPTY && !self.dialect.has_conditions()
-    }
-
-    /// Requires every header that a packet has. In the builder's own packet, it also requires that
-    /// none of those that were given is left out.
-    #[cold]
-    pub(super) fn check_each_extension(
-        &self,
-        segment: SegmentInfo,
-        payload_len: usize,
-    ) -> Result<()> {
-        let (opcode, lacking) = (segment.opcode, self.choice(segment, payload_len).lacking);
-        let blame = |kind, table, row| {
-            self.dialect.blame(Error::new(kind, &"").values(opcode.0.into(), 0), opcode, table, row)
-        };
-        for header in self.dialect.extensions(opcode) {
-            let own = self.dialect.find(self.opcode(), header.layout);
-            if !lacking.has_any(header.part) {
-                if own.is_none_or(|own| self.missing.has_any(own.member)) {
-                    return Err(blame(ErrorKind::MissingHeader, header.layout, None));
-                }
-            } else if opcode == self.opcode()
-                && self.given.has_any(header.member)
-                && let Some(condition) = self.dialect.conditions(opcode, header.part).next()
-            {
-                let kind = ErrorKind::AgainstCondition;
-                let field = blame(kind, condition.table, Some(condition.row)).field_ref();
-                return Err(blame(kind, header.layout, None).in_field(field));
-            }
-        }
-        Ok(())
-    }
-
-    /// What the conditions come to for one packet. They can be on fields that packing derives.
-    #[inline(never)]
-    fn choice(&self, segment: SegmentInfo, payload_len: usize) -> Choice {
-        self.spaced(segment, payload_len, &mut [0; MAX_TRANSPORT])
-    }
-
-    /// Writes the headers from the BTH on, with room for those that will be left out.
-    #[inline(never)]
-    fn spaced(&self, segment: SegmentInfo, payload_len: usize, buf: &mut [u8]) -> Choice {
-        let len = self.dialect.info(segment.opcode).header_len();
-        let transport = buf.get_mut(..len).unwrap_or_default();
-        if let Some((bth, extensions)) = transport.split_at_mut_checked(Bth::SIZE) {
-            self.write_transport(&self.overrides, segment, payload_len, bth, extensions);
-        }
-        self.dialect.choose_spaced(segment.opcode, transport)
-    }
-
     pub(super) fn pack_segment(
         &self,
         segment: SegmentInfo,
         payload: &[u8],
         buf: &mut [u8],
     ) -> Result<usize> {
-        if self.starts_at_bth || !self.is_plain() {
+        if self.starts_at_bth {
             return self.pack_pieces(segment, &[payload], buf);
+        }
+        if !self.is_plain() {
+            return self.pack_chosen(segment, payload, buf);
         }
         self.check_payload(payload.len())?;
         with_const_offsets!(self.offsets, |offsets| self.pack_at(offsets, segment, payload, buf))
@@ -226,11 +169,87 @@ impl BuilderIn<'_> {
         // The headers are written first, so that their stores are done when the CRC reads them.
         let headers = require_room(frame, headers_end, &"packet")?;
         self.write_headers(offsets, &self.overrides, segment, payload.len(), headers);
+        self.write_rest(offsets, headers_end, payload, frame);
+        Ok(frame.len())
+    }
+
+    /// Writes all that follows the headers, in a frame of just the packet's size.
+    #[inline(always)]
+    fn write_rest(
+        &self,
+        offsets: impl Offsets,
+        headers_end: usize,
+        payload: &[u8],
+        frame: &mut [u8],
+    ) {
         let at = put(frame, headers_end, payload);
         // The ICRC overwrites whatever of the three bytes is not pad.
         put(frame, at, &self.overrides.pad);
+        let end = end_after(headers_end, payload.len());
         fill_crcs_in_place(offsets, frame, end, &self.overrides.forced);
+    }
+
+    /// Writes a whole packet in a dialect in which headers can be left out.
+    #[inline(never)]
+    fn pack_chosen(&self, segment: SegmentInfo, payload: &[u8], buf: &mut [u8]) -> Result<usize> {
+        let mut transport = [0; MAX_TRANSPORT];
+        let choice = self.write_spaced(segment, payload.len(), &mut transport);
+        self.check_choice(segment.opcode, choice)?;
+        self.check_payload(payload.len())?;
+        let (offsets, headers_end) = (&self.offsets, self.chosen_end(segment.opcode, choice));
+        let end = end_after(headers_end, payload.len());
+        check_lengths(offsets, end, self.overrides.pinned)?;
+        let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
+        let front = frame.get_mut(..offsets.bth() + Bth::SIZE).unwrap_or_default();
+        self.write_envelope(offsets, &self.overrides, end, front);
+        self.close_gaps(segment.opcode, choice, &transport, from_mut(frame, offsets.bth()));
+        self.write_rest(offsets, headers_end, payload, frame);
         Ok(frame.len())
+    }
+
+    /// The same for the headers alone.
+    fn pack_chosen_headers(
+        &self,
+        segment: SegmentInfo,
+        payload_len: usize,
+        buf: &mut [u8],
+    ) -> Result<usize> {
+        let mut transport = [0; MAX_TRANSPORT];
+        let choice = self.write_spaced(segment, payload_len, &mut transport);
+        let (offsets, headers_end) = (&self.offsets, self.chosen_end(segment.opcode, choice));
+        let end = end_after(headers_end, payload_len);
+        check_lengths(offsets, end, self.overrides.pinned)?;
+        let buf = require_room(buf, headers_end, &"headers")?;
+        let front = buf.get_mut(..offsets.bth() + Bth::SIZE).unwrap_or_default();
+        self.write_envelope(offsets, &self.overrides, end, front);
+        self.close_gaps(segment.opcode, choice, &transport, from_mut(buf, offsets.bth()));
+        Ok(buf.len())
+    }
+
+    /// Requires every header that a packet has, and that none which was given is left out.
+    #[inline]
+    pub(super) fn check_extensions(&self, segment: SegmentInfo, payload_len: usize) -> Result<()> {
+        if self.is_plain() {
+            return Ok(());
+        }
+        self.check_choice(segment.opcode, self.choice(segment, payload_len))
+    }
+
+    /// What the conditions come to for one packet. They can be on fields that packing derives.
+    #[inline(never)]
+    fn choice(&self, segment: SegmentInfo, payload_len: usize) -> Choice {
+        self.write_spaced(segment, payload_len, &mut [0; MAX_TRANSPORT])
+    }
+
+    /// Writes the headers from the BTH on, with room for those that will be left out.
+    #[inline(never)]
+    fn write_spaced(&self, segment: SegmentInfo, payload_len: usize, buf: &mut [u8]) -> Choice {
+        let len = self.dialect.info(segment.opcode).header_len();
+        let transport = buf.get_mut(..len).unwrap_or_default();
+        if let Some((bth, extensions)) = transport.split_at_mut_checked(Bth::SIZE) {
+            self.write_transport(&self.overrides, segment, payload_len, bth, extensions);
+        }
+        self.dialect.choose_spaced(segment.opcode, transport)
     }
 
     /// Writes a whole packet whose payload lies in pieces.
@@ -289,33 +308,6 @@ impl BuilderIn<'_> {
             return self.pack_chosen_headers(segment, payload_len, buf);
         }
         with_const_offsets!(self.offsets, |at| self.pack_headers_at(at, segment, payload_len, buf))
-    }
-
-    /// The same in a dialect in which headers can be left out.
-    fn pack_chosen_headers(
-        &self,
-        segment: SegmentInfo,
-        payload_len: usize,
-        buf: &mut [u8],
-    ) -> Result<usize> {
-        let (offsets, mut spaced) = (&self.offsets, [0; MAX_TRANSPORT]);
-        let choice = self.spaced(segment, payload_len, &mut spaced);
-        let all = offsets.headers_end(self.dialect.info(segment.opcode));
-        let headers_end = all.wrapping_sub(choice.absent_len.into());
-        let end = end_after(headers_end, payload_len);
-        check_lengths(offsets, end, self.overrides.pinned)?;
-        let buf = require_room(buf, headers_end, &"headers")?;
-
-        let front = buf.get_mut(..offsets.bth() + Bth::SIZE).unwrap_or_default();
-        self.write_envelope(offsets, &self.overrides, end, front);
-        let mut at = put(front, offsets.bth(), spaced.get(..Bth::SIZE).unwrap_or_default());
-        for header in self.dialect.extensions(segment.opcode) {
-            if !choice.lacking.has_any(header.part) {
-                let bytes = from(&spaced, header.offset).get(..header.layout.size());
-                at = put(buf, at, bytes.unwrap_or_default());
-            }
-        }
-        Ok(buf.len())
     }
 
     #[inline]
@@ -442,26 +434,34 @@ impl BuilderIn<'_> {
 
     /// Copies each of a segment's headers from its place in the whole message's, and moves a RETH on
     /// past the bytes that have been sent. It returns their number.
-    #[cold]
+    #[inline(never)]
     fn write_dialect_segment(&self, segment: SegmentInfo, extensions: &mut [u8]) -> u32 {
         let earlier = segment.psn.wrapping_sub(self.psn()) & Bth::psn.max() as u32;
         let sent = earlier.wrapping_mul(segment.mtu.into());
-        for header in self.dialect.extensions(segment.opcode) {
+        if segment.is_rearranged {
+            self.rearrange(segment.opcode, extensions);
+        }
+        if let Some(at) = self.dialect.info(segment.opcode).offset(Slot::Reth) {
+            let reth = from_mut(extensions, at.wrapping_sub(Bth::SIZE));
+            Reth::va.store(reth, Reth::va.load(reth).wrapping_add(sent.into()));
+        }
+        sent
+    }
+
+    #[cold]
+    fn rearrange(&self, opcode: Opcode, extensions: &mut [u8]) {
+        for header in self.dialect.extensions(opcode) {
             let Some(whole) = self.dialect.find(self.opcode(), header.layout) else { continue };
             let source = from(&self.extensions, whole.offset.wrapping_sub(Bth::SIZE));
             let target = from_mut(extensions, header.offset.wrapping_sub(Bth::SIZE));
             put(target, 0, source.get(..header.layout.size()).unwrap_or_default());
-            if header.slot == Slot::Reth {
-                Reth::va.store(target, Reth::va.load(source).wrapping_add(sent.into()));
-            }
         }
-        sent
     }
 
     /// The builder's own packet, with this PSN.
     #[inline]
     pub(crate) const fn with_psn(&self, psn: u32) -> SegmentInfo {
-        SegmentInfo { opcode: self.opcode(), psn, mtu: 0, message_len: None }
+        SegmentInfo { opcode: self.opcode(), psn, mtu: 0, is_rearranged: false, message_len: None }
     }
 }
 

@@ -20,6 +20,7 @@ pub struct Segments<'a> {
     mtu: usize,
     /// The FIRST, MIDDLE and LAST opcodes, or the ONLY opcode three times.
     opcodes: [Opcode; 3],
+    is_rearranged: bool,
     /// The numbers of the packets that are left.
     left: Range<usize>,
 }
@@ -148,24 +149,32 @@ impl BuilderIn<'_> {
             return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
         }
         let opcodes = split.filter(|_| count > 1).unwrap_or([opcode; 3]);
-        let segments = Segments { headers: self, message, mtu, opcodes, left: 0..count };
+        let mut segments =
+            Segments { headers: self, message, mtu, opcodes, is_rearranged: false, left: 0..count };
         if opcodes.iter().chain([&opcode]).any(|opcode| self.dialect.info(*opcode).is_redefined()) {
-            segments.check_headers()?;
+            segments.is_rearranged = segments.check_headers()?;
         }
         Ok(segments)
     }
 }
 
 impl<'a> Segments<'a> {
-    /// Requires that the builder has every header that a FIRST, a MIDDLE or a LAST needs.
+    /// Requires that the builder has every header that a FIRST, a MIDDLE or a LAST needs, and says
+    /// whether any of those has another place there.
     #[cold]
-    fn check_headers(&self) -> Result<()> {
-        let last = self.left.end.saturating_sub(1);
+    fn check_headers(&self) -> Result<bool> {
+        let (builder, last) = (self.headers, self.left.end.saturating_sub(1));
+        let mut is_rearranged = false;
         for number in [0, last.min(1), last] {
             let Segment { info, payload, .. } = self.segment(number);
-            self.headers.check_each_extension(info, payload.len())?;
+            for header in builder.dialect.extensions(info.opcode) {
+                let own = builder.dialect.find(builder.opcode(), header.layout);
+                let own = own.ok_or_else(|| builder.missing_header(info.opcode, header.layout))?;
+                is_rearranged |= own.offset != header.offset;
+            }
+            builder.check_extensions(SegmentInfo { is_rearranged, ..info }, payload.len())?;
         }
-        Ok(())
+        Ok(is_rearranged)
     }
 
     #[inline]
@@ -182,6 +191,7 @@ impl<'a> Segments<'a> {
             opcode,
             psn,
             mtu: self.mtu as u16,
+            is_rearranged: self.is_rearranged,
             message_len: Some(self.message.len() as u32),
         };
         Segment { headers: self.headers, info, offset, payload }

@@ -29,7 +29,8 @@ fn each_console_block_is_real() {
 fn the_dialect_file_loads() {
     let page = page("docs/tunnels-and-dialects.md");
     let json = page.split("```json\n").nth(1).unwrap().split("```").next().unwrap();
-    let acme = ibpack::schema::Schema::default().load_dialect("acme.json", json.as_bytes()).unwrap();
+    let acme =
+        ibpack::schema::Schema::default().load_dialect("acme.json", json.as_bytes()).unwrap();
     assert_eq!(acme.dialect().opcode_name(ibpack::header::Opcode(0xd0)), Some("ACME_PING"));
 }
 

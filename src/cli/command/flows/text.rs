@@ -87,7 +87,7 @@ fn write_findings(out: &mut impl Write, flows: &[&Flow], limits: &Limits) -> Res
 fn headline(flow: &Flow) -> String {
     let Gaps { capture, network, reordered, unknown, .. } = flow.gaps;
     let multipath = flow.multipath.as_deref();
-    let nacks = multipath.iter().flat_map(|it| &it.nacks);
+    let nacks = multipath.iter().flat_map(|it| &it.nacks).filter(|(_, count)| **count > 0);
     let counts = [
         (flow.violation_count, "violation", ""),
         (flow.timeouts, "timeout", ""),
