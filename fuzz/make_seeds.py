@@ -63,7 +63,7 @@ def main() -> None:
         write("hex", name, (TESTDATA / "hex" / f"{name}.txt").read_bytes())
     for case in records("tunnels.jsonl"):
         write("tunnel", case["name"].replace(" ", "-"), bytes.fromhex(case["psn_7"]))
-    for name in ["acme.h", "acme.jsonl"]:
+    for name in ["acme.h", "acme.jsonl", "nested.jsonl"]:
         write("schema", name, (TESTDATA / "tables" / name).read_bytes())
     for capture in (TESTDATA / "hex").glob("packet.pcap*"):
         write("capture", capture.name, capture.read_bytes())
