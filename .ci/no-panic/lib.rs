@@ -214,7 +214,7 @@ fn iterators() {
     exhaust(any::<&Dialect>().tables(any()));
     exhaust(any::<tunnel::Inner<'_>>().tunnels());
     exhaust(any::<DialectRef<'_>>().opcodes());
-    exhaust(any::<&header::mrc::Seth>().ranges());
+    exhaust(any::<&ibpack::header::mrc::Seth>().ranges());
     exhaust(inspect::layouts());
     exhaust(inspect::fields(any()));
     exhaust(FieldName::all());

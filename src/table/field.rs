@@ -3,7 +3,7 @@
 use core::fmt;
 
 use super::bits::{max_value, sign_extend};
-use super::interpreter::Steps;
+use super::steps::Steps;
 
 /// What a row holds, which decides how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -42,6 +42,7 @@ mod named_enum;
 #[cfg(feature = "owned")]
 mod owned;
 mod reserved;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod value;

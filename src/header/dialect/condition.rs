@@ -64,7 +64,7 @@ impl Test {
             return Self::on(bth, field, value);
         }
         let mut at = Bth::SIZE;
-        let mut index = 0;
+        let mut index = 0_usize;
         while let Some(table) = headers.table(index) {
             match field_of(table, name) {
                 Some(_) if index >= earlier => return Err(ErrorKind::LaterField),
@@ -79,7 +79,7 @@ impl Test {
                 None => {}
             }
             at = at.wrapping_add(table.size());
-            index += 1;
+            index = index.wrapping_add(1);
         }
         Err(ErrorKind::UnknownField)
     }
