@@ -43,6 +43,7 @@ mod notes;
 #[cfg(feature = "owned")]
 mod owned;
 mod reserved;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod value;
