@@ -100,6 +100,17 @@ pub(crate) const fn same(a: &str, b: &str) -> bool {
     at == 0
 }
 
+/// The same for the names of codes, which may be typed in either case.
+pub(crate) const fn same_in_any_case(a: &str, b: &str) -> bool {
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    while let ([one, a_rest @ ..], [other, b_rest @ ..]) = (a, b)
+        && one.eq_ignore_ascii_case(other)
+    {
+        (a, b) = (a_rest, b_rest);
+    }
+    a.is_empty() && b.is_empty()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

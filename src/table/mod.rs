@@ -60,7 +60,7 @@ pub use owned::OwnedLayout;
 pub use value::Value;
 
 pub(crate) use bits::rarely;
-pub(crate) use check::{check_places, is_free, same};
+pub(crate) use check::{check_places, is_free, same, same_in_any_case};
 pub(crate) use complaint::Complaint;
 pub(crate) use field_type::byte_string_type;
 pub(crate) use named_enum::named_enum;

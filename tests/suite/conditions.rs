@@ -340,7 +340,10 @@ fn a_conversation_in_a_dialect_has_its_headers_and_the_same_course() {
     let standard = connection.seeded(3).unwrap();
 
     let mut sent = Vec::new();
-    let keep = |packet: ibpack::conversation::Sent| Ok::<_, ibpack::Error>(sent.push(packet.bytes));
+    let keep = |packet: ibpack::conversation::Sent| {
+        sent.push(packet.bytes);
+        Ok::<_, ibpack::Error>(())
+    };
     connection.stream_in(&owned, 3, |it| Ok(it.set(A::kind, 9).unwrap_or(it)), keep).unwrap();
     assert_eq!(sent.len(), standard.packets.len());
     // With a RETH on each, the packets can be placed in the order of their PSNs with nothing else.

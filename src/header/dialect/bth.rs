@@ -4,7 +4,7 @@ use super::definition::Definition;
 use super::refusal::Refusal;
 use crate::ErrorKind;
 use crate::header::Bth;
-use crate::table::{Field, Layout, Order, Table, is_free, same};
+use crate::table::{Field, Layout, Order, Table, is_free, same, same_in_any_case};
 
 const BTH: &&str = Bth::LAYOUT.name_ref();
 
@@ -52,7 +52,7 @@ impl<'a> OpcodeNames<'a> {
 
 const fn is_among(name: &str, mut names: &[Option<&str>]) -> bool {
     while let [other, rest @ ..] = names {
-        if matches!(other, Some(other) if other.eq_ignore_ascii_case(name)) {
+        if matches!(other, Some(other) if same_in_any_case(other, name)) {
             return true;
         }
         names = rest;

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::definition::Headers;
 use crate::ErrorKind;
 use crate::header::{Bth, Parts, Slot, SlotSet};
-use crate::table::{Field, Format, Layout, Order, same};
+use crate::table::{Field, Format, Layout, Order, same, same_in_any_case};
 
 /// A condition with its names looked up. Offsets count from the BTH, as if every header were there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -272,7 +272,7 @@ const fn field_of<'a>(table: &Layout<'a>, name: &str) -> Option<&'a Field<'a>> {
 const fn bits_of(field: &Field<'_>, text: &str) -> Option<u64> {
     let mut codes = field.code_list();
     while let [(value, name), rest @ ..] = codes {
-        if name.eq_ignore_ascii_case(text) {
+        if same_in_any_case(name, text) {
             return Some(*value);
         }
         codes = rest;
