@@ -93,6 +93,8 @@ pub enum ErrorKind {
     NotOverBth,
     /// A dialect gives an opcode the name of another.
     OpcodeNameTaken,
+    /// The dialect has no opcode that is like the standard one `found`.
+    NoOpcodeLike,
     /// The packet was trimmed, and so has no CRC.
     Trimmed,
 }
@@ -255,6 +257,10 @@ impl Error {
             ErrorKind::AgainstCondition => {
                 write!(f, "is given, but its condition on `{}` does not hold", self.field)
             }
+            ErrorKind::NoOpcodeLike => write!(
+                f,
+                "splitting needs a FIRST, a MIDDLE and a LAST, and no opcode of this transport is like {found:#04x}"
+            ),
             ErrorKind::Trimmed => f.write_str("was trimmed, so it has no ICRC"),
             ErrorKind::WrongValue => write!(f, "is {found:#x}, but must be {expected:#x}"),
             ErrorKind::Unsupported if found < 10 => write!(f, "{found} is not allowed here"),
@@ -311,7 +317,7 @@ impl ErrorKind {
             Self::UnknownField => "neither the BTH nor a header of this opcode has such a field",
             Self::LaterField => "the field must come before the header that depends on it",
             Self::BadCondition => {
-                "a condition needs a field that holds an integer, and a number or a code that fits it"
+                "a condition needs the form `table.field` or `table.field=value`, with an integer field and a value that fits it"
             }
             Self::NotReserved => "must lie within reserved bits that no other field has",
             Self::NotOverBth => "must be called `bth`, and have 12 bytes in `Network` order",

@@ -154,7 +154,7 @@ pub fn converse(
         }
     }
     let mut recipe = recipe(framing, rules, fields, keywords)?;
-    let additions = recipe.take_additions().map_err(error)?;
+    let mut additions = recipe.take_additions().map_err(error)?;
     let envelope = recipe.envelope().map_err(error)?;
     let connection = connection(Connection::new(envelope), settings)?;
     let mut all = Vec::new();
@@ -165,6 +165,7 @@ pub fn converse(
     let conversation =
         py.detach(|| connection.stream_in(rules, seed, |it| Ok(additions.apply(it)), keep));
     let conversation = conversation.map_err(error)?;
+    additions.finish().map_err(error)?;
     let packets = (1..).zip(all).map(|(number, sent)| {
         let dialect = dialect.as_ref().map(|it| it.clone_ref(py));
         let packet =

@@ -117,7 +117,7 @@ pub struct DialectOptions {
     /// `mrc` for multipath RoCE, `dc` if the RD opcodes are Mellanox's DC, or a dialect's JSON file
     #[arg(long, value_name = "NAME|FILE")]
     pub dialect: Option<PathBuf>,
-    /// RoCEv2 is on this port too
+    /// RoCEv2 is on this port as well as on 4791, and packets are built for it. It replaces a dialect's own
     #[arg(long, value_name = "N", value_parser = narrow::<u16>)]
     pub udp_port: Option<u16>,
     /// These headers follow the BTH for that opcode. `b?a.flag` is there if that field is not 0, and

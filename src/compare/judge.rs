@@ -79,6 +79,7 @@ impl<'c> Judge<'c> {
         let inner = self.subject.find(link, &record.bytes);
         let cut = match (inner, self.subject) {
             _ if !record.may_be_cut => None,
+            (Some(inner), _) if inner.packet().is_trimmed() => Some("trimmed".into()),
             (Some(inner), _) => cut_at(&inner.packet()),
             (None, Subject::Packets(dialect)) => {
                 let doubt = Content::of(dialect.dialect(), link, &record.bytes, false).doubt();

@@ -147,6 +147,9 @@ impl Follower {
     }
 
     pub(crate) fn follow(&mut self, sighting: &mut Sighting) -> Result<Option<Point>> {
+        if sighting.multipath.is_some() {
+            self.end_old_multipath(sighting);
+        }
         let index = match self.connections.current(&sighting.key) {
             Some(index) => index,
             None if sighting.step.role == Role::Damaged => {
@@ -161,7 +164,8 @@ impl Follower {
             self.connections.slots[index].mirror.judge(step, may_repeat);
         }
         if let (Role::Multipath, Some(message)) = (step.role, &sighting.multipath) {
-            let follow = |flow: &mut Flow| self.multipath.add(index, step, **message, flow);
+            let given = self.connections.slots[index].peer;
+            let follow = |flow: &mut Flow| self.multipath.add(index, given, step, **message, flow);
             return Ok(Some(self.connections.add_apart(index, step, follow).into()));
         }
         let place = self.connections.add(index, step);
@@ -175,6 +179,17 @@ impl Follower {
         }
         check_count(self.connections.slots.len())?;
         Ok(Some(place.into()))
+    }
+
+    /// Ends the flows of a multipath connection whose queue pair the packet uses again.
+    #[cold]
+    fn end_old_multipath(&mut self, Sighting { key, step, multipath, .. }: &Sighting) {
+        if let (Role::Multipath, Some(message)) = (step.role, multipath)
+            && let Some(index) = self.connections.current(key)
+            && let Some(ended) = self.multipath.ended_by(index, step, message)
+        {
+            ended.into_iter().flatten().for_each(|index| self.connections.retire(index));
+        }
     }
 
     /// Whether the very same packet can be sent twice at once. A flow's CNPs can all be alike. So can the packets of

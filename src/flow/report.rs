@@ -94,7 +94,7 @@ pub struct Flow {
     /// The time from the end of a request to its answer, as the capture point saw it.
     #[serde(rename = "ack_latency_ns")]
     pub ack_latency: Option<Latency>,
-    /// What only multipath RoCE has. Such a flow has no gaps, timeouts, violations or events.
+    /// What only multipath RoCE has. Such a flow has no gaps, timeouts or violations.
     #[serde(rename = "mrc")]
     pub multipath: Option<Box<Multipath>>,
     /// The first [`MAX_VIOLATIONS`](Self::MAX_VIOLATIONS) violations.
@@ -289,7 +289,7 @@ pub struct Multipath {
     /// The ways that its WRITEs took, up to [`MAX_PATHS`](Self::MAX_PATHS). They are told apart by the UDP
     /// source port, the flow label, and the destination and segments of any outer IP header.
     pub paths: u64,
-    /// WRITEs that a switch had trimmed before the capture point.
+    /// WRITEs that were seen trimmed, or were seen cut and drew a NACK for trimming.
     pub trimmed: u64,
     /// The SACKs that it sent.
     pub sacks: u64,

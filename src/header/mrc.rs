@@ -21,6 +21,7 @@ use core::ops::RangeInclusive;
 
 use super::dialect::{Dialect, DialectRef};
 use super::{Aeth, Bth, ImmDt, Opcode, PacketHeader, Reth, psn};
+use crate::table::Layout;
 use crate::{codes, dialect, layout};
 
 /// The UDP port that most implementations use. Others keep RoCEv2's, and the dialect reads both.
@@ -261,7 +262,11 @@ impl Dialect {
 impl DialectRef<'_> {
     /// Whether the dialect gives MRC's WRITEs their METH, as one that is declared on MRC or like it does.
     pub(crate) fn is_multipath(self) -> bool {
-        self.find(MRC_RDMA_WRITE_ONLY, Meth::LAYOUT).is_some()
+        let is_meth = |it: &Layout<'_>| {
+            core::ptr::eq(it.fields(), Meth::LAYOUT.fields()) || it == Meth::LAYOUT
+        };
+        self.info(MRC_RDMA_WRITE_ONLY).like() == Opcode::RC_RDMA_WRITE_ONLY
+            && self.tables(MRC_RDMA_WRITE_ONLY).any(is_meth)
     }
 }
 

@@ -25,13 +25,12 @@ impl<'d> Setting<'d> {
 /// A copy of a frame with other values in these fields, and with its checksums and CRCs repaired.
 ///
 /// The name `payload` gives it another payload, which its lengths and its pad follow. An `icrc` or a
-/// checksum that is given is written even if it is wrong. No header is added or moved, even for another opcode
-/// or for a field that a header depends on.
+/// checksum that is given is written even if it is wrong. No header is added or moved, even for another opcode.
 ///
 /// # Errors
 ///
-/// If the frame has no whole RDMA packet, the packet lacks one of the fields, a value does not fit, or the
-/// payload would change its length inside a tunnel.
+/// If the frame has no whole RDMA packet, the packet lacks one of the fields, a value does not fit, a value
+/// would change which of a dialect's headers are there, or the payload would change its length inside a tunnel.
 pub fn replace<'v>(
     link: Link,
     frame: &[u8],
@@ -131,6 +130,15 @@ pub fn repair(inner: &Inner<'_>, frame: &mut [u8], settings: &mut [Setting<'_>])
     let bytes = &mut frame[start..start + old.as_bytes().len()];
     let Ok(mut packet) = old.dialect().parse_mut(inner.link(), bytes) else { return Ok(false) };
     apply(packet.as_bytes_mut(), start)?;
+    if let Ok(new) = packet.to_packet()
+        && let Some(header) = old.header_unlike(&new)
+    {
+        let name = header.name();
+        return Err(error!(
+            Packet,
+            "{name}: the new values would add or remove this header, so build the packet again"
+        ));
+    }
     packet.repair()?;
     // A checksum that the user set is written as given. No CRC covers one, so the rest stays right.
     apply(frame, 0)?;

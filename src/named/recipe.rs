@@ -7,11 +7,11 @@ use super::value::{Assignment, Given, OwnedValue};
 use super::{mad, names};
 use crate::ErrorKind;
 use crate::header::part::{ICRC, PAD, VCRC};
-use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot, Vlan};
+use crate::header::{Bth, Framing, Opcode, PayloadRule, Slot, Udp, Vlan};
 use crate::inspect::{FieldNameIn, mad_layouts};
 use crate::mad::Mad;
 use crate::packet::{BuilderIn, Dialect, DialectRef, Envelope, Packet, Vlans};
-use crate::table::{Field, Layout};
+use crate::table::{Field, Layout, Value};
 
 const PARTS: [&str; 3] = [PAD, ICRC, VCRC];
 /// The most payload in one packet. It is far more than a length field can say, for a packet that is wrong
@@ -157,11 +157,16 @@ impl<'d> Recipe<'d> {
             Packet,
             "conversations are not made for MRC, whose transport is not RC's"
         );
-        let is_added = |(name, _): &mut Assignment<'_>| match name.slot() {
+        let ports =
+            [self.dialect.udp_port(), Udp::ROCE_V2_PORT].map(|port| Value::Int(port.into()));
+        let is_added = |(name, value): &mut Assignment<'_>| match name.slot() {
+            Some(Slot::Udp) => {
+                name.field() == Udp::dst_port.field() && ports.contains(&value.value())
+            }
             Some(Slot::Bth) => name.field().name().is_some_and(|it| Bth::LAYOUT.row(it).is_none()),
             slot => slot.is_none(),
         };
-        Ok(Additions(self.headers.extract_if(.., is_added).collect()))
+        Ok(Additions::new(self.headers.extract_if(.., is_added).collect()))
     }
 
     /// The headers before the BTH, which must be the only ones that were assigned to.
@@ -220,16 +225,43 @@ impl<'d> Recipe<'d> {
 
 /// Values for fields, in every packet that has them.
 #[doc(hidden)]
-#[derive(Debug, Default)]
-pub struct Additions<'d>(pub(super) Vec<Assignment<'d>>);
+#[derive(Debug)]
+pub struct Additions<'d> {
+    fields: Vec<Assignment<'d>>,
+    /// The names of those that no packet has had so far.
+    unused: Vec<FieldNameIn<'d>>,
+}
 
-impl Additions<'_> {
-    pub fn apply<'b>(&self, mut builder: BuilderIn<'b>) -> BuilderIn<'b> {
-        for (name, value) in &self.0 {
+impl<'d> Additions<'d> {
+    pub(super) fn new(fields: Vec<Assignment<'d>>) -> Self {
+        let own = fields.iter().map(|(name, _)| *name).filter(|name| name.slot().is_none());
+        Self { unused: own.collect(), fields }
+    }
+
+    pub(super) fn set<'b>(&self, mut builder: BuilderIn<'b>) -> BuilderIn<'b> {
+        for (name, value) in &self.fields {
             // The values are known to fit, so setting one fails only where its header is absent.
             let _ = set(&mut builder, name, value);
         }
         builder
+    }
+
+    /// Sets the fields, and notes which of them the packet has.
+    pub fn apply<'b>(&mut self, builder: BuilderIn<'b>) -> BuilderIn<'b> {
+        let builder = self.set(builder);
+        self.unused.retain(|name| !builder.will_have(name.layout()));
+        builder
+    }
+
+    /// Requires that each field has been in some packet.
+    pub fn finish(self) -> Result<()> {
+        match self.unused.first() {
+            Some(name) => Err(error!(
+                Packet,
+                "{name}: no packet has this header, since none has an opcode that lists it and meets its condition"
+            )),
+            None => Ok(()),
+        }
     }
 }
 

@@ -81,8 +81,8 @@ impl Packets {
         let bytes = std::iter::repeat_with(|| self.random.next().to_le_bytes()).flatten();
         let choices = Vec::from_iter(bytes.take(HEADER_CHOICES + self.max_payload));
         let fixed = self.fixed.iter().map(|(name, value)| assignment(dialect, name, value));
-        let fixed = Additions(fixed.collect::<Result<_>>()?);
-        let adjust = |builder| Ok(fixed.apply(builder));
+        let fixed = Additions::new(fixed.collect::<Result<_>>()?);
+        let adjust = |builder| Ok(fixed.set(builder));
         let generator =
             GeneratorIn::new_in(dialect).framings(&self.framings).opcodes(&self.opcodes);
         make(

@@ -57,7 +57,9 @@ impl Display for Summary<'_> {
             }
             write!(f, " psn {}", bth.psn)?;
             write_extensions(f, packet)?;
-            if bth.opcode.transport() == mrc::MRC_SACK.transport() {
+            if bth.opcode.transport() == mrc::MRC_SACK.transport()
+                && packet.dialect().is_multipath()
+            {
                 write_mrc(f, packet)?;
             }
         }

@@ -2,14 +2,14 @@
 //!
 //! Every importer makes one, every export reads one, and it is what JSON holds.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::de::value::{Error as ValueError, StrDeserializer};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::error::Error;
 use crate::header::{Slot, part};
@@ -48,37 +48,68 @@ pub(super) struct Table {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a row")]
+#[serde(try_from = "StoredRow", into = "StoredRow")]
 pub(super) struct Row {
     pub(super) name: String,
     pub(super) offset: u32,
     pub(super) width: u32,
     /// `None` for the one that the width or the codes imply.
-    #[serde(skip_serializing_if = "Option::is_none")]
     format: Option<Shown>,
-    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
     pub(super) codes: Vec<Code>,
     /// Of an array, only the first element has one.
-    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
     pub(super) doc: String,
 }
 
 /// A name for a value or for a bit.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a name and a number")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Code {
     pub(super) name: String,
     pub(super) value: u64,
-    #[serde(default)]
     pub(super) doc: String,
 }
 
-impl Serialize for Code {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        if self.doc.is_empty() {
-            (&self.name, self.value).serialize(out)
-        } else {
-            (&self.name, self.value, &self.doc).serialize(out)
+/// A row as JSON has it. Its readers take each code for a pair, so the codes' docs stand apart.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a row")]
+struct StoredRow {
+    name: String,
+    offset: u32,
+    width: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    format: Option<Shown>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Vec::is_empty")]
+    codes: Vec<(String, u64)>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "BTreeMap::is_empty")]
+    code_docs: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "String::is_empty")]
+    doc: String,
+}
+
+impl From<Row> for StoredRow {
+    fn from(row: Row) -> Self {
+        let Row { name, offset, width, format, codes, doc } = row;
+        let documented = codes.iter().filter(|code| !code.doc.is_empty());
+        let code_docs = documented.map(|code| (code.name.clone(), code.doc.clone())).collect();
+        let codes = codes.into_iter().map(|code| (code.name, code.value)).collect();
+        Self { name, offset, width, format, codes, code_docs, doc }
+    }
+}
+
+impl TryFrom<StoredRow> for Row {
+    type Error = String;
+
+    fn try_from(row: StoredRow) -> Result<Self, String> {
+        let StoredRow { name, offset, width, format, codes, mut code_docs, doc } = row;
+        let codes = codes.into_iter().map(|(name, value)| {
+            let doc = code_docs.remove(&name).unwrap_or_default();
+            Code { name, value, doc }
+        });
+        let codes = codes.collect();
+        match code_docs.into_keys().next() {
+            Some(other) => {
+                Err(format!("`code_docs` has `{other:.64}`, which is none of its `codes`"))
+            }
+            None => Ok(Self { name, offset, width, format, codes, doc }),
         }
     }
 }
@@ -267,11 +298,13 @@ impl Row {
             return Err("`width` must be at least 1".into());
         }
         let mut names = HashSet::new();
-        let is_right = self.codes.iter().all(|Code { name, value, .. }| {
-            check_name(name).is_ok() && names.insert(name) && value.unbounded_shr(self.width) == 0
-        });
-        if !is_right {
-            return Err("each of `codes` must be a new name and a number that fits".into());
+        for Code { name, value, .. } in &self.codes {
+            check_name(name).map_err(|cause| format!("code `{name:.64}`: {cause}"))?;
+            if !names.insert(name) || value.unbounded_shr(self.width) != 0 {
+                return Err(format!(
+                    "code `{name:.64}`: each of `codes` must be a new name and a number that fits"
+                ));
+            }
         }
         Ok(())
     }

@@ -9,7 +9,8 @@ use crate::checksum::ICRC_SIZE;
 use crate::frame::network::Network;
 use crate::frame::{Frame, Unsupported};
 use crate::header::{Bth, EtherType, IpProtocol};
-use crate::packet::{DialectRef, Link, Packet, Verdict};
+use crate::header::{Udp, mrc};
+use crate::packet::{Dialect, DialectRef, Link, Packet, Verdict};
 use crate::tunnel::{self, MAX_DEPTH, Skipped};
 
 /// What a frame without an RDMA packet holds instead.
@@ -42,6 +43,8 @@ pub enum Doubt {
     /// It is the first piece of a RoCEv2 datagram.
     Fragmented,
     TooShort,
+    /// It has the port and an opcode of multipath RoCE, and no ICRC that would prove it.
+    Multipath,
     /// It is a run of bytes in text that no protocol explains.
     Unrecognised,
 }
@@ -95,6 +98,7 @@ impl Content {
             _ => matches!(skipped, Skipped::Mpls | Skipped::UnknownTunnel | Skipped::TooDeep),
         };
         Self::Doubtful(match skipped {
+            Skipped::Udp if is_unread_multipath(dialect, link, frame) => Doubt::Multipath,
             _ if is_wrapper && disguise::wraps_rdma(dialect, frame) => Doubt::Wrapped(traffic),
             _ if is_text && !other::is_recognisable(frame, &network) => Doubt::Unrecognised,
             Skipped::Udp if is_text && !other::is_udp_in_step(frame, &network) => {
@@ -136,6 +140,7 @@ impl fmt::Display for Doubt {
                 write!(f, "it holds RDMA, which is not read in a frame {traffic}")
             }
             Self::Fragmented => f.write_str("it is RoCEv2 in IP fragments, which are not joined"),
+            Self::Multipath => f.write_str("it may be RDMA, on a UDP port that is not read"),
             Self::TooShort => f.write_str("it is too short to tell whether it is RDMA"),
             Self::Unrecognised => f.write_str("its bytes are no frame of any known protocol"),
         }
@@ -172,6 +177,16 @@ impl fmt::Display for Traffic {
             _ => f.write_str("of other traffic"),
         }
     }
+}
+
+/// Whether a frame in which `dialect` finds no packet has one of multipath RoCE on that protocol's port.
+pub(super) fn is_unread_multipath(dialect: DialectRef<'_>, link: Link, frame: &[u8]) -> bool {
+    let Ok(packet) = tunnel::find(Dialect::MRC, link, frame).map(|it| it.packet()) else {
+        return false;
+    };
+    dialect.udp_port() != mrc::UDP_PORT
+        && packet.header().is_ok_and(|udp: Udp| udp.dst_port == mrc::UDP_PORT)
+        && packet.dialect().info(packet.opcode()).is_redefined()
 }
 
 /// Where a packet ends too early, if it does.

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::content::{Content, Doubt, Traffic};
+use super::content::{Content, Doubt, Traffic, is_unread_multipath};
 use crate::frame::Frame;
 use crate::header::Udp;
-use crate::header::mrc::{MRC_SACK, UDP_PORT};
+use crate::header::mrc::MRC_SACK;
 use crate::packet::{Dialect, DialectRef, Packet};
-use crate::tunnel::{self, Skipped};
+use crate::tunnel::Skipped;
 
 /// The most sorts of frame that a message lists.
 const LISTED: usize = 16;
@@ -55,7 +55,11 @@ impl FrameCounts {
 
     fn count_other(&mut self, frame: &Frame<'_>) -> Option<Doubt> {
         let content = Content::of_frame(frame);
-        if self.first_multipath.is_none() && is_on_mrc_port(frame) {
+        if self.first_multipath.is_none()
+            && matches!(content, Content::Doubtful(_))
+            && !frame.dialect.is_multipath()
+            && frame.link.is_ok_and(|link| is_unread_multipath(frame.dialect, link, frame.bytes))
+        {
             self.first_multipath = Some(frame.number);
         }
         match content {
@@ -124,12 +128,6 @@ pub fn has_unread_mrc_opcode(packet: &Packet<'_>) -> bool {
         && DialectRef::from(Dialect::MRC).info(opcode).is_redefined()
         && !packet.dialect().info(opcode).is_redefined()
         && packet.header::<Udp>().is_ok()
-}
-
-/// Whether a frame in which its dialect has found no packet has one on the port of multipath RoCE.
-fn is_on_mrc_port(frame: &Frame<'_>) -> bool {
-    let found = frame.link.ok().and_then(|link| tunnel::find(Dialect::MRC, link, frame.bytes).ok());
-    found.is_some_and(|it| it.packet().header().is_ok_and(|udp: Udp| udp.dst_port == UDP_PORT))
 }
 
 fn describe((traffic, count): (&Traffic, &u64)) -> String {

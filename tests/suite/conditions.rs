@@ -104,6 +104,9 @@ fn the_options_and_the_file_make_the_packets_that_the_macro_reads() {
     assert!(shown.contains(" CHAIN qp") && shown.contains("bth.more = 1"), "{shown}");
     run("build rocev2-ipv4 bth.opcode=CHOICE b.next=1 --dialect acme.json", "")
         .fails_with("b: is given, but its condition on `flag` does not hold");
+    run("fix - -o x.hex --set bth.more=0 --dialect acme.json", &frame)
+        .fails_with("b: the new values would add or remove");
+    run("fix - -o x.hex --set b.next=3 --dialect acme.json", &frame).ok();
     run("fix - -o acme.json --dialect acme.json", &frame).fails_with("acme.json");
 }
 
@@ -125,6 +128,7 @@ fn a_wrong_dialect_is_refused_with_its_header_and_its_cause() {
         ("--extension 0xc0=a,b?a.kind=256", "b?a.kind=256: a condition needs"),
         ("--extension 0xc0=a,b?a.kind=-1", "b?a.kind=-1: a condition needs"),
         ("--extension 0xc0=b,a?b.next=128", "a?b.next=128: a condition needs"),
+        ("--extension 0xc0=a,b?a.kind!=2", "b?a.kind!=2: a condition needs the form"),
         ("--extension 0xc0=a,b?a.kind=", "b?a.kind=: a condition needs"),
         ("--extension 0xc0=ipoib,eth?ipoib.ethertype", "eth: 14 bytes are not whole words"),
         ("--bth-field more=64", "bth.more: must lie within reserved bits"),
@@ -254,6 +258,17 @@ fn a_header_on_ack_req_goes_on_the_last_segment_alone() {
 }
 
 #[test]
+fn an_opcode_without_its_siblings_takes_one_packet_and_no_more() {
+    let write = Definition::new(CHOICE, &[]).like(Opcode::RC_SEND_ONLY);
+    let owned = OwnedDialect::STANDARD.with_definitions(&[], &[write]).unwrap();
+    let send =
+        owned.dialect().builder(&Envelope::new(Framing::IbLocal), Bth::new(CHOICE, 1, 2)).unwrap();
+    assert_eq!(send.segments(&[0; 256], Mtu::MTU_256).unwrap().len(), 1);
+    let error = send.segments(&[0; 257], Mtu::MTU_256).unwrap_err();
+    assert_eq!((error.kind(), error.found()), (ibpack::ErrorKind::NoOpcodeLike, 0));
+}
+
+#[test]
 fn the_limits_are_128_bytes_12_headers_and_128_conditions() {
     let rows = [Field::new("all", 0, 1024)];
     let large = Layout::new("large", 128, Order::Network, &rows).unwrap();
@@ -374,6 +389,18 @@ fn a_conversation_in_a_dialect_has_its_headers_and_the_same_course() {
     assert!(run(&format!("flows {options}"), &made).ok().contains("complete"));
     run("generate rocev2-ipv4 --extension RC_ACKNOWLEDGE=", "")
         .fails_with("aeth: opcode 0x11 needs this header");
+    run(&format!("generate rocev2-ipv4 b.next=4 {options}"), "")
+        .fails_with("b.next: no packet has this header");
+    for port in ["1234", "4791"] {
+        let made =
+            run(&format!("generate rocev2-ipv4 --udp-port 1234 udp.dst_port={port}"), "").ok();
+        assert!(
+            run("decode --udp-port 1234 --fields udp.dst_port", &made)
+                .ok()
+                .lines()
+                .all(|it| it == port)
+        );
+    }
     run("generate rocev2-ipv4 --dialect mrc", "").fails_with("not made for MRC");
 }
 

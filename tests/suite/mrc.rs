@@ -100,7 +100,7 @@ impl Wire {
 
     fn bytes(&self) -> Vec<u8> {
         let pad = self.payload.len().wrapping_neg() % 4;
-        let qp = 0x11 + u8::from(self.is_answer);
+        let qp = 0x11 + u8::from(self.is_answer) + self.get("qp") as u8;
         let flags = (self.get("bth.rtx") << 5 | self.get("bth.ts") << 4) as u8;
         let [.., a, b, c] = self.get("bth.psn").to_be_bytes();
         let mut transport =
@@ -458,6 +458,82 @@ fn flows_counts_what_multipath_does_and_finds_no_fault_in_disorder() {
     );
 }
 
+fn flows_of(frames: &[Vec<u8>], keys: &[&str]) -> serde_json::Value {
+    let flows = ibpack("flows --dialect mrc --json", write_capture(Link::Ethernet, frames)).json();
+    let row =
+        |flow: &serde_json::Value| Vec::from_iter(keys.iter().map(|it| flow.pointer(it).cloned()));
+    json!(Vec::from_iter(flows.iter().map(row)))
+}
+
+#[test]
+fn acks_alone_pair_flows_by_their_psns_and_a_far_psn_starts_anew() {
+    let write = |qp, psn| Wire::new(0xca, psn, &[("qp", qp)]).bytes();
+    let ack = |qp, psn, syndrome| {
+        Wire::new(0xd1, psn, &[("qp", qp), ("aeth.syndrome", syndrome)]).bytes()
+    };
+    let keys = ["/dest_qp", "/peer_qp", "/outcome", "/events/0/kind", "/notes/0/kind"];
+    assert_eq!(
+        flows_of(&[write(0, 10), write(16, 5000), ack(16, 5000, 0x62), ack(0, 10, 0x1f)], &keys),
+        json!([
+            [0x11, 0x12, "complete", null, null],
+            [0x21, 0x22, "failed", "fatal_nak", null],
+            [0x22, 0x21, null, null, null],
+            [0x12, 0x11, null, null, null]
+        ])
+    );
+    assert_eq!(
+        flows_of(&[write(0, 10), write(16, 10), ack(0, 10, 0x1f)], &keys[1..]),
+        json!([
+            [null, "open", null, "unpaired"],
+            [null, "open", null, "unpaired"],
+            [null, null, null, "unpaired"]
+        ])
+    );
+    let frames = write_capture(Link::Ethernet, &[write(0, 10), write(16, 10), ack(0, 10, 0x1f)]);
+    assert_eq!(
+        ibpack("flows --dialect mrc --json --pair 0x21:0x12", frames).json()[1]["outcome"],
+        "complete"
+    );
+    assert_eq!(
+        flows_of(
+            &[write(0, 900_000), ack(0, 900_000, 0x1f), write(0, 5), write(0, 6)],
+            &["/outcome", "/missing_psns", "/events/0/kind"]
+        ),
+        json!([["complete", 0, null], [null, 0, null], ["open", 0, "restart"]])
+    );
+}
+
+#[test]
+fn a_nack_shows_that_a_cut_write_was_trimmed() {
+    let write = |psn, rtx| {
+        Wire { payload: vec![1; 256], ..Wire::new(0xca, psn, &[("bth.rtx", rtx)]) }.bytes()
+    };
+    let nack = Wire::new(0xdd, 8, &[("neth.reason", 2)]).bytes();
+    let frames = [write(7, 0), write(8, 0)[..74].to_vec(), write(9, 0), nack, write(8, 1)];
+    let keys = ["/messages/write", "/bytes", "/missing_psns", "/mrc/trimmed", "/resent"];
+    assert_eq!(flows_of(&frames[..3], &keys)[0], json!([3, 768, 0, 0, 0]));
+    assert_eq!(flows_of(&frames[..4], &keys)[0], json!([2, 512, 1, 1, 0]));
+    assert_eq!(flows_of(&frames, &keys)[0], json!([3, 768, 0, 1, 1]));
+}
+
+#[test]
+fn a_trimmed_write_passes_no_command_unless_that_is_allowed() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = Wire { payload: vec![1; 256], ..Wire::new(0xca, 7, &[]) };
+    let plain = unhex(&ibpack("build rocev2-ipv4", "").ok());
+    std::fs::write(
+        folder.path().join("t.pcap"),
+        write_capture(Link::Ethernet, &[plain, write.trimmed(32)]),
+    )
+    .unwrap();
+    let status = |arguments: String| crate::cli::ibpack_in(folder.path(), &arguments, "").status;
+    for command in ["verify t.pcap", "diff t.pcap t.pcap"] {
+        assert_eq!(status(format!("{command} --dialect mrc")), 1, "{command}");
+        assert_eq!(status(format!("{command} --dialect mrc --allow-unknown")), 0, "{command}");
+    }
+    assert_eq!(status("verify t.pcap".into()), 1);
+}
+
 #[test]
 fn outer_addresses_choose_a_path_and_do_not_part_a_flow() {
     let frames = [(7, 1), (8, 2), (9, 1)].map(|(psn, hop)| {
@@ -485,6 +561,14 @@ fn a_stored_table_keeps_a_name_that_mrc_has_too() {
         crate::cli::ibpack_in(folder.path(), &format!("unpack meth {options}"), "00000007").ok()
     };
     assert!(unpack("--tables old.json").contains("own") && unpack("").contains("msn"));
+    let run = |arguments: &str| {
+        crate::cli::ibpack_in(folder.path(), &format!("{arguments} --tables old.json"), "")
+    };
+    run("layouts --c --dialect mrc")
+        .fails_with("the dialect has another table that is called `meth`");
+    let alike = table.replace(r#"32}"#, r#"16},{"name":"other","offset":16,"width":16}"#);
+    std::fs::write(folder.path().join("old.json"), alike).unwrap();
+    run("generate rocev2-ipv4 --extension 0xca=meth").ok();
 }
 
 #[test]

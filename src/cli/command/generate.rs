@@ -17,7 +17,7 @@ pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
         let (name, value) = names::assignment(text)?;
         recipe.set(name, value)?;
     }
-    let additions = recipe.take_additions()?;
+    let mut additions = recipe.take_additions()?;
     let Generate {
         responder_qp,
         requester_qp,
@@ -63,5 +63,6 @@ pub fn run(args: &Generate, out: &mut Stdout) -> Result<()> {
         let is_wanted = only.is_none_or(|only| only == packet.direction) && !out.is_closed();
         if is_wanted { sink.write(&packet.bytes, Some(packet.time)) } else { Ok(()) }
     })?;
+    additions.finish()?;
     sink.commit()
 }

@@ -31,6 +31,11 @@ pub fn run(args: &Layouts, out: &mut Stdout) -> Result<()> {
     let layout = |name| if name == bth.name() { Ok(bth) } else { tables.layout(name) };
     let layouts = names.into_iter().map(layout).collect::<Result<Vec<_>>>()?;
     let source = if args.c {
+        for own in dialect.opcodes().flat_map(|opcode| dialect.tables(opcode)) {
+            let name = own.name();
+            let is_other = layouts.iter().any(|it| it.name() == name && *it != own);
+            ensure!(!is_other, "the dialect has another table that is called `{name}`");
+        }
         schema::c(layouts, dialect)
     } else if args.wireshark {
         schema::wireshark(dialect)

@@ -221,14 +221,6 @@ impl<'d> DialectRef<'d> {
         if is_it(&usual) { Some(usual) } else { opcode.transport().opcodes().find(is_it) }
     }
 
-    /// The FIRST, MIDDLE and LAST opcodes of a longer message, if this is its ONLY opcode.
-    #[inline]
-    pub(crate) fn split(self, opcode: Opcode) -> Option<[Opcode; 3]> {
-        let [first, middle, last] = self.info(opcode).like().split()?;
-        let sibling = |like| self.sibling(opcode, like);
-        Some([sibling(first)?, sibling(middle)?, sibling(last)?])
-    }
-
     /// Whether two dialects give an opcode the same headers, on the same conditions.
     pub(crate) fn has_headers_of(self, other: DialectRef<'_>, opcode: Opcode) -> bool {
         self.tests(opcode) == other.tests(opcode) && self.tables(opcode).eq(other.tables(opcode))

@@ -60,6 +60,9 @@ impl Test {
         earlier: usize,
     ) -> Result<Self, ErrorKind> {
         let (name, value) = split_at_equals(text);
+        if let [.., b'!' | b'<' | b'>'] = name.as_bytes() {
+            return Err(ErrorKind::BadCondition);
+        }
         if let Some(field) = field_of(bth, name) {
             return Self::on(bth, field, value);
         }

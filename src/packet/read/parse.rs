@@ -11,6 +11,7 @@ use crate::header::{Bth, Extension, Framing, Opcode, PacketHeader, Slot};
 use crate::packet::envelope::Envelope;
 use crate::packet::link::Link;
 use crate::packet::slices::from;
+use crate::table::Layout;
 use crate::{Error, Result};
 
 /// A view of an RDMA packet: a slice and a few offsets. Headers are unpacked when asked for.
@@ -211,6 +212,16 @@ impl<'a> Packet<'a> {
         let all = bounds.dialect.extensions(bounds.opcode);
         all.filter_map(move |extension| Some((extension, bounds.after_bth(extension.offset)?)))
             .take_while(move |(extension, at)| at.saturating_add(extension.layout.size()) <= reach)
+    }
+
+    /// The first header that a condition gives to only one of two packets with the same opcode.
+    pub(crate) fn header_unlike(&self, other: &Packet<'_>) -> Option<&'a Layout<'a>> {
+        let has = |packet: &Packet<'_>, part| !packet.bounds.choice.lacking.has_any(part);
+        if self.opcode() != other.opcode() || self.bounds.choice == other.bounds.choice {
+            return None;
+        }
+        let mut headers = self.dialect().extensions(self.opcode());
+        headers.find(|it| has(self, it.part) != has(other, it.part)).map(|it| it.layout)
     }
 
     /// Where the UDP header starts, or would if the bytes reached it.

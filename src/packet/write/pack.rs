@@ -9,7 +9,7 @@ use crate::packet::fill::{Pieces, fill_crcs, fill_crcs_in_place, fill_lengths, i
 use crate::packet::offsets::{end_after, pad_len};
 use crate::packet::rules::check_lengths;
 use crate::packet::slices::{from, from_mut, put, require_room};
-use crate::table::{Table, rarely};
+use crate::table::{Layout, Table, rarely};
 use crate::{Error, ErrorKind, Result};
 
 const MAX_TRANSPORT: usize = Bth::SIZE + Dialect::MAX_EXTENSION_BYTES;
@@ -233,6 +233,12 @@ impl BuilderIn<'_> {
             return Ok(());
         }
         self.check_choice(segment.opcode, self.choice(segment, payload_len))
+    }
+
+    /// Whether the builder's own packet has this extension header.
+    pub(crate) fn will_have(&self, table: &Layout<'_>) -> bool {
+        let lacking = self.choice(self.with_psn(self.psn()), 0).lacking;
+        self.dialect.find(self.opcode(), table).is_some_and(|header| !lacking.has_any(header.part))
     }
 
     /// What the conditions come to for one packet. They can be on fields that packing derives.

@@ -126,11 +126,12 @@ impl BuilderIn<'_> {
     ///
     /// If the opcode is not such an `ONLY` opcode, an extension header is missing, the message is
     /// above 2<sup>31</sup> bytes, or it is a UD message above the MTU. It is also an error if
-    /// [`set`](Self::set) has changed the opcode and the message takes several packets.
+    /// [`set`](Self::set) has changed the opcode and the message takes several packets, or if a dialect
+    /// lacks the FIRST, MIDDLE or LAST that it then needs.
     pub fn segments<'a>(&'a self, message: &'a [u8], mtu: Mtu) -> Result<Segments<'a>> {
         let (mtu, opcode) = (mtu.bytes()?, self.opcode());
         let like = self.info().like();
-        let split = self.dialect.split(opcode);
+        let split = like.split();
         let (kind, longest) = match split {
             Some(_) => (ErrorKind::TooLong, MAX_MESSAGE),
             None if like.transport() == Transport::UD && !like.is_reserved() => {
@@ -148,7 +149,16 @@ impl BuilderIn<'_> {
         if count > 1 && written != opcode {
             return Err(Bth::opcode.invalid(ErrorKind::Derived, written));
         }
-        let opcodes = split.filter(|_| count > 1).unwrap_or([opcode; 3]);
+        let sibling = |like| {
+            let found = self.dialect.sibling(opcode, like);
+            found.ok_or_else(|| Bth::opcode.invalid(ErrorKind::NoOpcodeLike, like))
+        };
+        let opcodes = match split {
+            Some([first, middle, last]) if count > 1 => {
+                [sibling(first)?, sibling(middle)?, sibling(last)?]
+            }
+            _ => [opcode; 3],
+        };
         let mut segments =
             Segments { headers: self, message, mtu, opcodes, is_rearranged: false, left: 0..count };
         if opcodes.iter().chain([&opcode]).any(|opcode| self.dialect.info(*opcode).is_redefined()) {

@@ -54,8 +54,9 @@ fn any_words(u: &mut Unstructured<'_>) -> Result<()> {
         exports_stay_text(&layout);
     }
     // For these pieces, Rust's escapes are JSON's.
-    let row =
-        format!(r#"{{"name":"f","offset":0,"width":8,"doc":{doc:?},"codes":[["C",1,{doc:?}]]}}"#);
+    let row = format!(
+        r#"{{"name":"f","offset":0,"width":8,"doc":{doc:?},"codes":[["C",1]],"code_docs":{{"C":{doc:?}}}}}"#
+    );
     let text =
         format!(r#"{{"name":"t","size":4,"order":"network","doc":{doc:?},"fields":[{row}]}}"#);
     let mut schema = Schema::default();

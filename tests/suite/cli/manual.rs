@@ -26,6 +26,14 @@ fn each_console_block_is_real() {
 }
 
 #[test]
+fn the_codes_of_a_table_are_pairs_in_json() {
+    let fields = ibpack("layouts lrh --json", "").json().remove(0)["fields"].take();
+    let lnh = fields.as_array().unwrap().iter().find(|field| field["name"] == "lnh").unwrap();
+    assert_eq!(lnh["codes"][0], serde_json::json!(["RWH", 0]));
+    assert!(lnh["code_docs"]["RWH"].is_string());
+}
+
+#[test]
 fn the_dialect_file_loads() {
     let page = page("docs/tunnels-and-dialects.md");
     let json = page.split("```json\n").nth(1).unwrap().split("```").next().unwrap();

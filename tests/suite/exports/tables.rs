@@ -30,8 +30,8 @@ pub fn of_bytes<'a>(name: &str, fields: impl IntoIterator<Item = &'a str>) -> Js
 /// Tables of four bytes whose docs and names are hostile. JSON allows only the docs to be so.
 pub fn hostile() -> Vec<OwnedLayout> {
     let row = |(doc, at): (&str, u32)| {
-        let codes = json!([["ON", 1, doc]]);
-        json!({"name": format!("f{at}"), "offset": at * 4, "width": 4, "doc": doc, "codes": codes})
+        let codes = json!([["ON", 1]]);
+        json!({"name": format!("f{at}"), "offset": at * 4, "width": 4, "doc": doc, "codes": codes, "code_docs": {"ON": doc}})
     };
     let fields = Vec::from_iter(PRAGMAS.into_iter().chain([HOSTILE]).zip(0..).map(row));
     let mut tables = load(&[
