@@ -252,7 +252,7 @@ fn a_wrong_json_table_names_its_row() {
         ),
         (
             with(row("b", 8, 8).replace('}', r#","codes":[["A",256]]}"#)),
-            "table `t`: row `b`: each of `codes` must",
+            "table `t`: row `b`: code `A`: each of `codes` must",
         ),
         (with(r#"{"name":"b","offset":8}"#.into()), "table `t`: row `b`: missing field `width`"),
         (with("7".into()), "table `t`: row 2: invalid type: integer `7`, expected a row"),
