@@ -14,9 +14,9 @@ use work::{Comparison, Over, PACKETS, Work};
 
 /// Where a process's code and data happen to lie moves some ratios by a fifth, for as long as it
 /// lives. Each ratio is therefore the median from several processes.
-const PROCESSES: usize = 11;
+const PROCESSES: usize = 21;
 /// A process goes through all the work several times, so that no busy spell covers all its rounds.
-const PASSES: usize = 5;
+const PASSES: usize = 3;
 const ROUNDS: usize = 6;
 /// Makes this program one of those processes.
 const MEASURE: &str = "--measure";

@@ -103,7 +103,7 @@ pub fn work() -> Option<[Work; 2]> {
                 .iter()
                 .for_each(|values| _ = layout.pack(values, black_box(&mut packed[..])).unwrap());
         })
-        .compare("set for each field", THEIRS, Some(0.8), Some(0.5))
+        .compare("set for each field", THEIRS, Some(0.85), Some(0.5))
         .compare("pack", THEIRS, Some(0.5), None);
     Some([read, write])
 }

@@ -26,6 +26,7 @@ fn a_macro_gives_its_docs_and_its_nested_tables() {
     assert_eq!(entry["doc"], "One place in a `Ring`, or see `that`.");
     assert_eq!(entry["fields"][0]["doc"], "What to do.");
     assert_eq!(entry["fields"][0]["codes"], json!([["NOP", 0], ["SEND", 2]]));
+    assert_eq!(entry["fields"][0]["code_docs"], json!({"NOP": "Does nothing."}));
 
     let ring = json_of(OwnedLayout::from(Ring::LAYOUT).layout());
     let nested = json!([
