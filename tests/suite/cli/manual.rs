@@ -14,7 +14,7 @@ fn page(name: &str) -> String {
 
 #[test]
 fn each_console_block_is_real() {
-    for page in ["README.md", "docs/logs.md", "docs/tunnels-and-dialects.md"].map(page) {
+    for page in ["README.md", "docs/command-line.md", "docs/tunnels-and-dialects.md"].map(page) {
         let block = page.split("```console\n$ ").nth(1).unwrap().split("```").next().unwrap();
         let (pipeline, shown) = block.split_once('\n').unwrap();
         let run = |input: String, command: &str| match command.strip_prefix("ibpack ") {
