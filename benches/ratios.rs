@@ -4,6 +4,9 @@
 //! Any other argument keeps only the work whose name contains it. The program builds itself again
 //! at `opt-level = "s"` and compares the two, unless it is given `--without-size`.
 
+#[allow(dead_code, reason = "the rest serves the tests")]
+#[path = "../testkit/src/oracle/mod.rs"]
+mod oracle;
 mod work;
 
 use std::path::{Path, PathBuf};

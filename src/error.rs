@@ -117,22 +117,22 @@ impl Error {
     /// How many rows an error can tell apart.
     pub(crate) const MAX_ROWS: usize = Self::NO_ROW as usize;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn new(kind: ErrorKind, header: &'static &'static str) -> Self {
         Self { header, field: &"", found: 0, expected: 0, offset: 0, row: Self::NO_ROW, kind }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn short(header: &'static &'static str, found: usize, needed: usize) -> Self {
         Self::new(ErrorKind::ShortBuffer, header).lengths(found, needed)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn in_field(self, field: &'static &'static str) -> Self {
         Self { field, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn in_header(self, header: &'static &'static str) -> Self {
         Self { header, ..self }
     }
@@ -141,31 +141,31 @@ impl Error {
         Self { row: if row < Self::MAX_ROWS { row as u16 } else { Self::NO_ROW }, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn values(self, found: u64, expected: u64) -> Self {
         Self { found, expected, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn lengths(self, found: usize, expected: usize) -> Self {
         self.values(found as u64, expected as u64)
     }
 
     /// The same error, seen from a buffer that starts `bytes` earlier.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn at(self, bytes: usize) -> Self {
         let bytes = if bytes > u32::MAX as usize { u32::MAX } else { bytes as u32 };
         Self { offset: self.offset.saturating_add(bytes), ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn field_ref(&self) -> &'static &'static str {
         self.field
     }
 
     /// The same error, field by field. Of one that a call has returned, the compiler then knows
     /// that it is no `Ok` in a `Result`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn rebuilt(self) -> Self {
         let Self { header, field, found, expected, offset, row, kind } = self;
         Self::new(kind, header)
@@ -176,7 +176,7 @@ impl Error {
     }
 
     /// The cause.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn kind(&self) -> ErrorKind {
         self.kind
     }
@@ -203,7 +203,7 @@ impl Error {
     }
 
     /// The offending number. See [`ErrorKind`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn found(&self) -> u64 {
         self.found
     }

@@ -7,7 +7,7 @@ use ibpack::checksum::{icrc, vcrc};
 use ibpack::header::Framing;
 
 use super::{Frames, Work, ud_frames};
-use ibpack_testkit::oracle::model;
+use crate::oracle::model;
 
 const VCRC: Algorithm<u16> = Algorithm {
     width: 16,

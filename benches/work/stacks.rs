@@ -9,7 +9,7 @@ use ibpack::table::{Field, Layout, Order, Value};
 
 use super::baseline::{Native, Refused, Roce};
 use super::{Frames, HARDER_CALLER, Work, peers, ud_frames};
-use ibpack_testkit::oracle::{by_deku, by_nom};
+use crate::oracle::{by_deku, by_nom};
 
 macro_rules! stack {
     ($Stack:ident, $($part:ident: $Part:ident at $at:literal),*) => {

@@ -107,7 +107,7 @@ impl<R: Read> Reader<R> {
     ///
     /// If reading fails, a capture is corrupt or ends within a record, or text is
     /// [refused](text::Reader::next_record).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn next_frame(&mut self) -> Result<Option<Frame<'_>>> {
         let (number, dialect) = (self.frames + 1, self.dialect.dialect());
         let frame = match &mut self.format {

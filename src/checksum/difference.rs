@@ -67,7 +67,7 @@ impl Tables {
     }
 
     /// The register after `count` zero bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn after_zeros(&self, register: u32, count: usize) -> u32 {
         let register = self.multiply(register, self.near[count / WORD % NEAR]);
         if count < NEAR * WORD && count.is_multiple_of(WORD) {

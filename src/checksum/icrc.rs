@@ -122,7 +122,7 @@ const fn rewind(mut register: u32, mut bits: usize) -> u32 {
 /// Defines the ICRC of bytes that start with `$Slot`s and have `$count` masked bytes.
 macro_rules! masked_crc {
     ($name:ident, $register:expr, $count:literal, $($Slot:ident),*) => {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn $name(bytes: &[u8]) -> Option<u32> {
             const LEN: usize = 0 $(+ Slot::$Slot.size())*;
             const MASK: [u8; LEN] = mask(&[$(Slot::$Slot),*]);
@@ -171,7 +171,7 @@ fn from_ipv4_with_options(bytes: &[u8], ipv4_size: usize) -> Option<u32> {
 ///
 /// If `covered` ends before the BTH does.
 #[doc(alias("rxe_icrc_generate", "rxe_icrc_check"))]
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn icrc(framing: Framing, covered: &[u8]) -> Result<[u8; ICRC_SIZE]> {
     let ipv4_size = Ipv4::size_with_options(covered);
     let crc = start_icrc(framing, ipv4_size, covered);
@@ -182,7 +182,7 @@ pub fn icrc(framing: Framing, covered: &[u8]) -> Result<[u8; ICRC_SIZE]> {
 ///
 /// The caller says how long an IPv4 header is, because a packet that is wrong on purpose may hold
 /// an `ihl` that does not match its headers.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn start_icrc(framing: Framing, ipv4_size: usize, covered: &[u8]) -> Option<u32> {
     match framing {
         Framing::IbLocal => from_lrh(covered),

@@ -10,7 +10,7 @@ pub(crate) struct Sum(u64);
 
 impl Sum {
     /// The sum of an IPv4 header, with no loop unless it has options.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn of_ipv4(header: &[u8]) -> Self {
         match header.split_first_chunk::<{ Ipv4::SIZE }>() {
             Some((fixed, [])) => Self::default().add(fixed),
@@ -19,7 +19,7 @@ impl Sum {
     }
 
     /// Adds bytes that start at an even offset.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add(self, bytes: &[u8]) -> Self {
         let (words, rest) = bytes.as_chunks::<4>();
         let last = rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
@@ -38,13 +38,13 @@ impl Sum {
     }
 
     /// Takes out a checksum field that was added with its header.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn without(self, checksum: u16) -> Self {
         Self(self.0.wrapping_add(u64::from((!checksum).swap_bytes())))
     }
 
     /// The checksum, which is 0 if the bytes already held a right one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn finish(self) -> u16 {
         let half = (self.0.wrapping_add(self.0.rotate_left(32)) >> 32) as u32;
         !((half.wrapping_add(half.rotate_left(16)) >> 16) as u16).swap_bytes()
@@ -69,7 +69,7 @@ pub fn ipv4(header: &Ipv4) -> Result<u16> {
 }
 
 /// The same for a header whose values are known to fit.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn of_ipv4(header: &Ipv4) -> u16 {
     let mut bytes = [0; Ipv4::SIZE];
     Ipv4 { checksum: 0, ..*header }.store(&mut bytes);
@@ -77,7 +77,7 @@ pub(crate) fn of_ipv4(header: &Ipv4) -> u16 {
 }
 
 /// The checksum that a packed IPv4 header, with its options, should carry.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn ipv4_header(header: &[u8]) -> u16 {
     Sum::of_ipv4(header).without(Ipv4::checksum.load(header)).finish()
 }

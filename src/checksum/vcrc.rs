@@ -65,7 +65,7 @@ pub(crate) fn extend_vcrc(crc: u16, bytes: &[u8]) -> u16 {
 }
 
 /// Carries a VCRC on over four more bytes.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn vcrc_after_word(crc: u16, word: [u8; 4]) -> u16 {
     !step(!crc, &word)
 }
@@ -113,7 +113,7 @@ fn by_table_alone(register: u16, bytes: &[u8]) -> u16 {
     by_table(register, bytes)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn by_table(mut register: u16, bytes: &[u8]) -> u16 {
     let (wide, rest) = bytes.as_chunks::<16>();
     for bytes in wide {
@@ -122,7 +122,7 @@ fn by_table(mut register: u16, bytes: &[u8]) -> u16 {
     by_words(register, rest)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn by_words(mut register: u16, bytes: &[u8]) -> u16 {
     let (words, rest) = bytes.as_chunks::<4>();
     for word in words {
@@ -134,7 +134,7 @@ fn by_words(mut register: u16, bytes: &[u8]) -> u16 {
     register
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn step<const N: usize>(register: u16, bytes: &[u8; N]) -> u16 {
     // Only two of the lookups depend on the previous step, so the others can overlap it.
     let mut later = 0;
@@ -151,14 +151,14 @@ trait Word: Copy {
 }
 
 impl Word for u64 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(self) -> u64 {
         self
     }
 }
 
 impl Word for [u8; 8] {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(self) -> u64 {
         u64::from_le_bytes(self)
     }
@@ -173,7 +173,7 @@ impl<const N: usize> Symbols<N> {
     const ZERO: Self = Self([0; N]);
 
     /// The next symbols of the quotient, from these last ones and the next of the data.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn advanced(&self, data: &[impl Word; N]) -> Self {
         let mut quotient = [self.0, [0; N]];
         unrolled!(N, |at| quotient[1][at] = data[at].get() ^ taps(&quotient, at));
@@ -181,7 +181,7 @@ impl<const N: usize> Symbols<N> {
     }
 
     /// What is left of the last symbols of the data, once a quotient that ends with these is taken out.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn remainder(&self, data: &[impl Word; N]) -> Self {
         let (quotient, mut remainder) = ([self.0, [0; N]], Self::ZERO);
         unrolled!(N, |at| remainder.0[at] = data[at].get() ^ taps(&quotient, at));
@@ -189,7 +189,7 @@ impl<const N: usize> Symbols<N> {
     }
 
     /// The same bytes as 32 symbols of half the size, divided down to 16.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn halved<const HALF: usize>(&self) -> Symbols<HALF> {
         let [first, second] = self.0.as_chunks().0 else { return Symbols::ZERO };
         Symbols::ZERO.advanced(first).remainder(second)
@@ -197,7 +197,7 @@ impl<const N: usize> Symbols<N> {
 }
 
 /// What the quotient adds to the word that lies 16 symbols after `at`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn taps<const N: usize>(quotient: &[[u64; N]; 2], at: usize) -> u64 {
     let words = quotient.as_flattened();
     let mut sum = words[at];
@@ -278,7 +278,7 @@ fn leave_remainder(quotient: &mut Symbols<WIDEST>, block: &[[u8; 8]; WIDEST]) {
 }
 
 /// The register after a remainder, from one of 0.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn finish(remainder: &Symbols<8>) -> u16 {
     let [a, b, c, d] = remainder.halved().0;
     let bytes = [a.to_le_bytes(), b.to_le_bytes(), c.to_le_bytes(), d.to_le_bytes()];

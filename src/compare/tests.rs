@@ -136,14 +136,15 @@ fn sides_that_are_far_out_of_step_are_still_aligned() {
         String::from_iter(psns.map(|psn| format!("s2:{psn}{end} ")))
     };
     let is_kept = |psn: &u32| *psn >= 2500 && !psn.is_multiple_of(20);
-    let all = script(&mut (0..5000), "");
-    for (end, comparison) in [
-        ("", Comparison::default()),
-        ("+", Comparison::default()),
-        ("", Comparison::default().by_flow()),
-        ("+", Comparison::default().by_flow()),
+    let all = frames(&script(&mut (0..5000), ""));
+    let [same, changed] = ["", "+"].map(|end| frames(&script(&mut (0..5000).filter(is_kept), end)));
+    for (kept, comparison) in [
+        (&same, Comparison::default()),
+        (&changed, Comparison::default()),
+        (&same, Comparison::default().by_flow()),
+        (&changed, Comparison::default().by_flow()),
     ] {
-        let changes = changes(&comparison, &all, &script(&mut (0..5000).filter(is_kept), end));
+        let changes = comparison.diff(&all, kept).unwrap();
         let missing =
             changes.iter().filter(|it| it.actual.is_none()).map(|it| it.expected.unwrap() as u32);
         assert!(missing.eq((0..5000).filter(|psn| !is_kept(psn))));
@@ -189,23 +190,26 @@ fn blanking_passes_nothing_that_a_diff_reports() {
         let mut recipe = crate::named::Recipe::new(framing);
         recipe.set("bth.opcode", Opcode::RC_RDMA_WRITE_ONLY).unwrap();
         let old = recipe.to_vec(b"hello").unwrap();
+        let masks = [
+            &["bth.psn", "ipv4.id", "lrh.sl"][..],
+            &["eth", "reth", "udp.src_port"],
+            &["payload", "icrc"],
+        ];
+        let masks = masks.map(|names| {
+            let comparison = Comparison::packets(link).ignore(names.iter().copied());
+            (names, Ignore::in_packets(names).unwrap(), comparison)
+        });
         for (at, is_repaired) in (0..old.len()).flat_map(|at| [(at, false), (at, true)]) {
             let mut new = old.clone();
             new[at] ^= 4;
             if is_repaired && let Ok(mut packet) = crate::packet::PacketMut::parse(link, &mut new) {
                 let _ = packet.repair();
             }
-            for names in [
-                &["bth.psn", "ipv4.id", "lrh.sl"][..],
-                &["eth", "reth", "udp.src_port"],
-                &["payload", "icrc"],
-            ] {
-                let sides = [&old, &new].map(|bytes| Sections::of_frame(link, bytes));
-                let is_alike =
-                    Diff::new(&sides[0], &sides[1], Ignore::in_packets(names).unwrap()).is_empty();
-                let checked =
-                    Comparison::packets(link).ignore(names.iter().copied()).check(&old, &new);
-                assert_eq!(checked.is_ok(), is_alike, "{framing} byte {at} {names:?}");
+            let sides = [&old, &new].map(|bytes| Sections::of_frame(link, bytes));
+            for (names, ignore, comparison) in &masks {
+                let is_alike = Diff::new(&sides[0], &sides[1], *ignore).is_empty();
+                let passes = comparison.check(&old, &new).is_ok();
+                assert_eq!(passes, is_alike, "{framing} byte {at} {names:?}");
             }
         }
     }

@@ -42,6 +42,6 @@ pub use self::suite::{Error, Suite};
 #[doc(hidden)]
 pub mod line {
     pub use super::device::{Channel, Command, Event, MOST_EVENTS, Offer, Trouble};
-    pub use super::local::Local;
-    pub use super::protocol::LONGEST_LINE;
+    pub(crate) use super::local::Local;
+    pub(crate) use super::protocol::LONGEST_LINE;
 }

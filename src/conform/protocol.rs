@@ -13,7 +13,7 @@ use crate::rc::work::ATOMIC_SIZE;
 use crate::rc::{Completion, Config, Role, Status, Work};
 
 /// The most bytes in one line.
-pub const LONGEST_LINE: usize = 4 << 20;
+pub(crate) const LONGEST_LINE: usize = 4 << 20;
 
 /// ` data=…`, unless there is none.
 struct Data<'a>(&'a [u8]);

@@ -53,7 +53,7 @@ impl Output {
 
     /// The number of the open file that a path such as `/dev/stdout` stands for. The file behind it
     /// belongs to whoever opened it, and may be a log that is being added to.
-    pub fn descriptor(path: &Path) -> Option<u32> {
+    pub(crate) fn descriptor(path: &Path) -> Option<u32> {
         let own = fs::canonicalize("/dev/fd").ok()?;
         let is_own = |link: &PathBuf| {
             link.parent().and_then(|folder| fs::canonicalize(folder).ok()).as_ref() == Some(&own)
@@ -62,7 +62,7 @@ impl Output {
     }
 
     /// The file that holds the bytes meanwhile, for a program that has to clean up when it is ended.
-    pub fn temporary(&self) -> Option<&Path> {
+    pub(crate) fn temporary(&self) -> Option<&Path> {
         self.replacement.as_ref().map(|replacement| replacement.file.path())
     }
 

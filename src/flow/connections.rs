@@ -98,7 +98,7 @@ impl Connections {
     }
 
     /// The flow that has this key now.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn current(&self, key: &Key) -> Option<usize> {
         self.by_key.get(key).copied().filter(|&index| !self.slots[index].is_retired)
     }
@@ -145,7 +145,7 @@ impl Connections {
     }
 
     /// Follows a packet of the flow `index`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, index: usize, step: &Step) -> Place {
         let slot = &self.slots[index];
         if let Some(holder) = slot.held_by {
@@ -188,7 +188,7 @@ impl Connections {
         place
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn track(&mut self, index: usize, step: &Step) -> Place {
         let both =
             self.slots[index].peer.map(|peer| (peer, self.slots.get_disjoint_mut([index, peer])));
@@ -207,7 +207,7 @@ impl Connections {
         place
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mark(&mut self, step: &Step, place: Place) {
         if let Some(marks) = &mut self.marks {
             marks.push(Mark { frame: step.moment.frame, time: step.moment.time.get(), place });

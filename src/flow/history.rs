@@ -116,7 +116,7 @@ pub(super) struct History {
 
 impl History {
     /// Remembers a request that is new. All before `done` has been answered.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, step: &Step, psn: Psn, done: Option<Psn>) {
         let is_spare = |len: usize, oldest: Psn| {
             len >= KEPT_OPEN || (len >= KEPT && done.is_none_or(|done| oldest < done))

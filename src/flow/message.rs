@@ -26,7 +26,7 @@ impl Message {
     }
 
     /// Gives the one violation that a packet can have. `total` counts only if it starts a message.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(
         &mut self,
         step: &Step,
@@ -63,7 +63,7 @@ impl Message {
 }
 
 /// Lists the violation, if there is one.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn report(step: &Step, judged: Result<(), Proof>, flow: &mut Flow) {
     if let Err(proof) = judged {
         flow.add_violation(Violation::new(step, proof));
@@ -88,7 +88,7 @@ pub(super) fn learn_mtu(step: &Step, flow: &mut Flow) {
 }
 
 /// Judges a packet by itself.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn check_length(step: &Step, flow: &mut Flow) -> Result<(), Proof> {
     let Some(len) = step.len else { return Ok(()) };
     // The packet that taught the MTU may be the wrong one, and must not put the blame on all others.

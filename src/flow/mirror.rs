@@ -34,7 +34,7 @@ impl Mirror {
 
     /// Gives a copy its role, and leaves it only the marks that its original lacked. A packet that
     /// `may_repeat` is no copy merely for coming soon.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn judge(&mut self, step: &mut Step, may_repeat: bool) {
         let stamp = step.stamp;
         // The ICRC covers the identification, which a cut packet has to give by itself.

@@ -286,7 +286,7 @@ impl Messages {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Multipath {
-    /// The ways that its WRITEs took, up to [`MAX_PATHS`](Self::MAX_PATHS). They are told apart by the UDP
+    /// The ways that its WRITEs took, up to 65,536. They are told apart by the UDP
     /// source port, the flow label, and the destination and segments of any outer IP header.
     pub paths: u64,
     /// WRITEs that were seen trimmed, or were seen cut and drew a NACK for trimming.
@@ -302,7 +302,7 @@ pub struct Multipath {
 
 impl Multipath {
     /// The most paths of one flow that are counted.
-    pub const MAX_PATHS: usize = 1 << 16;
+    pub(crate) const MAX_PATHS: usize = 1 << 16;
 }
 
 /// How many gaps there were, by whose loss they were.

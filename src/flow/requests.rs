@@ -57,7 +57,7 @@ pub(super) struct Added {
 }
 
 impl Requests {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, step: &Step, flow: &mut Flow) -> Added {
         let psn = self.order.place(step.psn);
         let span = Fetch::of(step, psn).map_or(Span::ONE, |fetch| fetch.span(flow.mtu));
@@ -107,7 +107,7 @@ impl Requests {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn count_new(&mut self, step: &Step, psns: Range<Psn>, flow: &mut Flow) {
         self.history.add(step, psns.start, self.progress.done);
         self.psns += (psns.end - psns.start).unsigned_abs();
@@ -233,7 +233,7 @@ impl Requests {
     }
 
     /// Takes in an answer to these requests, and gives its place among them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add_answer(&mut self, step: &Step, flow: &mut Flow) -> Psn {
         self.settle_read(flow.mtu);
         let psn = self.order.place(step.psn);

@@ -47,7 +47,7 @@ pub(super) struct Suspicion {
 }
 
 /// Whether a request is worth holding back.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn is_suspect(tracker: &Tracker, step: &Step) -> bool {
     let Some(next) = tracker.requests.order.next() else { return false };
     next.on_wire() != step.psn && breaks_off(tracker, step, next)
@@ -75,7 +75,7 @@ fn differs(tracker: &Tracker, step: &Step, psn: Psn) -> bool {
 }
 
 /// Whether an answer looks like one to a new connection, and not to the requests of `asker`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn is_foreign(asker: &Tracker, answer: &Step) -> bool {
     let requests = &asker.requests;
     let (Some(aeth), Some(msn)) = (answer.aeth, requests.progress.msn) else { return false };

@@ -115,7 +115,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of(packet: &Packet<'_>, bth: &Bth, moment: Moment, interface: u32) -> Self {
         let opcode = packet.standard_opcode();
         let transport = opcode.transport();
@@ -204,7 +204,7 @@ impl Step {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn operands(
     packet: &Packet<'_>,
     opcode: Opcode,
@@ -228,7 +228,7 @@ fn operands(
     Some(NonZeroU32::MIN.saturating_add((all ^ all >> 32) as u32))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn outer(packet: &Packet<'_>) -> u32 {
     let hops = (packet.header().map(|ip: Ipv4| ip.ttl))
         .or_else(|_| packet.header().map(|ip: Ipv6| ip.hop_limit))

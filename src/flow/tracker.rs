@@ -53,7 +53,7 @@ impl Tracker {
     }
 
     /// Follows a packet of this flow, whose own index is `index`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, index: usize, step: &Step, peer: Option<Peer<'_>>) -> Place {
         self.count(step);
         let mut place = Place { flow: index, psn: None, sort: Sort::Other };
@@ -98,7 +98,7 @@ impl Tracker {
     }
 
     /// Counts what any packet can have.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn count(&mut self, step: &Step) {
         let flow = &mut self.flow;
         if flow.packets == 0 {
@@ -115,13 +115,13 @@ impl Tracker {
         self.extent.add(step.moment.time);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_work(&mut self, step: &Step, was_idle: bool) {
         self.activity.add(step.moment.time, was_idle);
         message::learn_mtu(step, &mut self.flow);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_answer(&mut self, step: &Step, peer: Option<&Self>) -> Sort {
         let syndrome = step.aeth.map_or(Syndrome::ACK, |aeth| aeth.syndrome);
         if syndrome.class() != AckClass::ACK {

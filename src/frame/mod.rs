@@ -38,7 +38,7 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// The RDMA packet in the frame, inside any tunnels and in the reader's dialect.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn packet(&self) -> Option<Packet<'a>> {
         tunnel::find(self.dialect, self.link.ok()?, self.bytes).ok().map(|inner| inner.packet())
     }

@@ -20,14 +20,14 @@ macro_rules! address_type {
         byte_string_type!($Address, $len, $format, $Address([0; $len]));
 
         impl $Address {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             const fn octets(self) -> [u8; $len] {
                 self.0
             }
         }
 
         impl From<[u8; $len]> for $Address {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from(octets: [u8; $len]) -> Self {
                 Self(octets)
             }

@@ -34,7 +34,7 @@ codes! {
 }
 
 impl EtherType {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn is_tag(self) -> bool {
         matches!(self, Self::VLAN | Self::QINQ | Self::QINQ_LEGACY)
     }
@@ -97,7 +97,7 @@ impl Pfc {
     pub const OPCODE: u16 = 0x0101;
 
     /// Each priority that it is about, with its quanta.
-    pub fn priorities(&self) -> impl Iterator<Item = (u8, u16)> + use<> {
+    pub(crate) fn priorities(&self) -> impl Iterator<Item = (u8, u16)> + use<> {
         let enabled = self.enabled;
         (0..=7)
             .zip(self.quanta)

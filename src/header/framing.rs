@@ -27,7 +27,7 @@ impl Framing {
     pub const ALL: &'static [Self] = Self::VARIANTS;
 
     /// Whether packets start with an LRH and end with a VCRC.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn is_native(self) -> bool {
         matches!(self, Self::IbLocal | Self::IbGlobal)
     }

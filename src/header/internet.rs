@@ -164,12 +164,12 @@ impl Ipv4 {
 
     /// The size, with options, of the header at the start of `bytes`. An `ihl` that is too small
     /// for the header itself is not believed.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn size_with_options(bytes: &[u8]) -> usize {
         usize::from(Self::ihl.load(bytes).max(Self::MIN_IHL)) * 4
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn is_fragment(&self) -> bool {
         (self.fragment_offset != 0) | self.flags.contains(Ipv4Flags::MORE_FRAGMENTS)
     }

@@ -33,7 +33,7 @@ macro_rules! slots {
         impl Slot {
             pub(crate) const ALL: &'static [Self] = &[$(Self::$Slot),*];
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub(crate) const fn layout(self) -> &'static Layout<'static> {
                 match self {
                     $(Self::$Slot => slots!(@layout $Slot $($Twin)?),)*
@@ -63,12 +63,12 @@ impl Slot {
     /// The slots that opcodes fill.
     pub(crate) const EXTENSIONS: &'static [Self] = Self::ALL.split_at(Self::Rdeth as usize).1;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn size(self) -> usize {
         self.layout().size()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn name(self) -> &'static &'static str {
         match self {
             Self::Vlan2 => &"vlan2",
@@ -81,7 +81,7 @@ impl Slot {
     }
 
     /// The slot's place among [`Self::EXTENSIONS`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn extension_index(self) -> Option<usize> {
         (self as usize).checked_sub(Self::Rdeth as usize)
     }

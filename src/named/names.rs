@@ -78,7 +78,11 @@ pub fn find_field<'d>(dialect: DialectRef<'d>, name: &str) -> Option<FieldNameIn
 }
 
 /// A field of a packet. `others` are the other names that the caller takes, for the suggestion.
-pub fn field<'d>(dialect: DialectRef<'d>, name: &str, others: &[&str]) -> Result<FieldNameIn<'d>> {
+pub(crate) fn field<'d>(
+    dialect: DialectRef<'d>,
+    name: &str,
+    others: &[&str],
+) -> Result<FieldNameIn<'d>> {
     find_field(dialect, name).ok_or_else(|| unknown_field(dialect, name, others))
 }
 

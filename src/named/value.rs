@@ -220,7 +220,7 @@ fn hex_digits(text: &str) -> Option<&str> {
     text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"))
 }
 
-pub fn number(text: &str) -> Result<u64> {
+pub(crate) fn number(text: &str) -> Result<u64> {
     let (digits, radix) = hex_digits(text).map_or((text, 10), |digits| (digits, 16));
     require!(
         !digits.is_empty() && digits.chars().all(|c| c.is_digit(radix)),
@@ -230,7 +230,7 @@ pub fn number(text: &str) -> Result<u64> {
     u64::from_str_radix(digits, radix).map_err(|_| error!(Value, "{text} does not fit in 64 bits"))
 }
 
-pub fn count(text: &str) -> Result<usize> {
+pub(crate) fn count(text: &str) -> Result<usize> {
     number(text)?.try_into().map_err(|_| error!(Value, "{text} is too large"))
 }
 

@@ -27,7 +27,7 @@ impl Offsets for &HeaderOffsets {
 pub(super) struct Failed;
 
 impl From<Error> for Failed {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(_: Error) -> Self {
         Self
     }
@@ -45,7 +45,7 @@ impl<const FRAMING: usize, const NETWORK: usize> Offsets for Const<FRAMING, NETW
 impl<const FRAMING: usize, const NETWORK: usize> Deref for Const<FRAMING, NETWORK> {
     type Target = HeaderOffsets;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn deref(&self) -> &HeaderOffsets {
         const { &HeaderOffsets::framed(Framing::ALL[FRAMING], NETWORK) }
     }

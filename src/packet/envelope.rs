@@ -81,7 +81,7 @@ macro_rules! for_each_header {
 
 impl Envelope {
     /// An untagged envelope in which every header has its [defaults](crate::header).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(framing: Framing) -> Self {
         let (lrh, grh, eth, vlans, ipv4, ipv6, udp) = Default::default();
         let mut envelope = match framing {
@@ -144,7 +144,7 @@ impl Envelope {
     }
 
     /// Which variant this is.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn framing(&self) -> Framing {
         match self {
             Self::IbLocal { .. } => Framing::IbLocal,
@@ -160,7 +160,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If the envelope has no such header.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn header<H: PacketHeader>(&self) -> Result<H> {
         { *self }.header_mut().copied()
     }
@@ -170,7 +170,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If the envelope has no such header.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn header_mut<H: PacketHeader>(&mut self) -> Result<&mut H> {
         let absent = Error::new(ErrorKind::NoSuchHeader, H::LAYOUT.name_ref());
         for_each_header!(self, |slot, header| slot == H::SLOT => {
@@ -188,7 +188,7 @@ impl Envelope {
     /// # Errors
     ///
     /// If there is a tag and the framing is native InfiniBand.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn with_vlans(mut self, tags: Vlans) -> Result<Self> {
         match self.link_mut() {
             Some((eth, vlans)) => {
@@ -205,7 +205,7 @@ impl Envelope {
     }
 
     /// The Ethernet header and its tags, unless the framing is native.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn link(&self) -> Option<(&Eth, &Vlans)> {
         match self {
             Self::RoceV1 { eth, vlans, .. }
@@ -215,7 +215,7 @@ impl Envelope {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn link_mut(&mut self) -> Option<(&mut Eth, &mut Vlans)> {
         match self {
             Self::RoceV1 { eth, vlans, .. }
@@ -225,12 +225,12 @@ impl Envelope {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn tags(&self) -> usize {
         if let Some((_, vlans)) = self.link() { vlans.count() } else { 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn offsets(&self) -> HeaderOffsets {
         let network = if self.link().is_some() { link_size(self.tags()) } else { 0 };
         HeaderOffsets::framed(self.framing(), network)
@@ -238,7 +238,7 @@ impl Envelope {
 }
 
 impl Vlans {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn count(&self) -> usize {
         match self {
             Self::None => 0,
@@ -247,7 +247,7 @@ impl Vlans {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn innermost(&self) -> Slot {
         if let Self::Two(..) = self { Slot::Vlan2 } else { Slot::Vlan }
     }

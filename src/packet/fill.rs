@@ -22,7 +22,7 @@ impl Forced {
 
 /// Writes every length field but those of the headers in `pinned`, once
 /// [`check_lengths`](super::rules::check_lengths) has passed them.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn fill_lengths(offsets: impl Offsets, buf: &mut [u8], end: usize, pinned: SlotSet) {
     for_each_ruled_header!(offsets, |H, at| {
         if let Some(length) = H::LENGTH.filter(|_| !pinned.contains(H::SLOT)) {
@@ -32,12 +32,12 @@ pub(super) fn fill_lengths(offsets: impl Offsets, buf: &mut [u8], end: usize, pi
 }
 
 /// The IPv4 header with its options, if there is one and it is whole.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn ipv4_header(offsets: impl Offsets, bytes: &[u8]) -> Option<&[u8]> {
     bytes.get(offsets.of(Slot::Ipv4)?..offsets.udp())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn fill_ipv4_checksum(offsets: impl Offsets, buf: &mut [u8]) {
     if let Some(sum) = ipv4_header(offsets, buf).map(checksum::ipv4_header) {
         Ipv4::checksum.store(from_mut(buf, offsets.network()), sum);
@@ -57,7 +57,7 @@ pub(super) trait Pieces<'a>: Iterator<Item = &'a [u8]> + Clone {}
 impl<'a, I: Iterator<Item = &'a [u8]> + Clone> Pieces<'a> for I {}
 
 /// For a packet that lies in one piece.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn no_pieces<'a>() -> impl Pieces<'a> {
     core::iter::empty()
 }
@@ -66,7 +66,7 @@ pub(super) fn no_pieces<'a>() -> impl Pieces<'a> {
 // `rest` from there through the pad.
 
 /// The ICRC that the packet should have, unless it has none or its envelope is not known.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn compute_icrc<'a>(
     offsets: impl Offsets,
     front: &[u8],
@@ -78,7 +78,7 @@ pub(super) fn compute_icrc<'a>(
 }
 
 /// The UDP checksum that the packet should have, unless it has none.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn compute_udp_checksum<'a>(
     offsets: impl Offsets,
     front: &[u8],
@@ -110,7 +110,7 @@ fn sum_datagram<'a>(
 }
 
 /// The VCRC that a native packet should have. A raw one has no `icrc`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn compute_vcrc<'a>(
     front: &[u8],
     rest: impl Pieces<'a>,
@@ -122,7 +122,7 @@ pub(super) fn compute_vcrc<'a>(
 
 /// Writes the ICRC to `crcs`, and then the UDP checksum or the VCRC, each of which covers it. The
 /// VCRC is left out if `crcs` ends with the ICRC.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn fill_crcs<'a>(
     offsets: impl Offsets,
     front: &mut [u8],
@@ -150,7 +150,7 @@ pub(super) fn fill_crcs<'a>(
 }
 
 /// The same for a packet that lies in one piece, and whose ICRC ends at `end`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn fill_crcs_in_place(
     offsets: impl Offsets,
     buf: &mut [u8],

@@ -24,14 +24,14 @@ pub(super) enum PacketKind {
 macro_rules! framings {
     ($($Framing:ident),*) => {
         impl PacketKind {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub(super) const fn of(framing: Framing) -> Self {
                 match framing {
                     $(Framing::$Framing => Self::$Framing,)*
                 }
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             const fn framing(self) -> Option<Framing> {
                 match self {
                     $(Self::$Framing => Some(Framing::$Framing),)*
@@ -64,7 +64,7 @@ const _: () = {
 };
 
 /// The size of an Ethernet header with its tags.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn link_size(tags: usize) -> usize {
     Eth::SIZE.wrapping_add(tags.wrapping_mul(Vlan::SIZE))
 }
@@ -72,7 +72,7 @@ pub(super) const fn link_size(tags: usize) -> usize {
 impl HeaderOffsets {
     /// The offsets of a packet without IPv4 options, after `network` bytes of Ethernet header, tags
     /// or both.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn new(kind: PacketKind, network: usize) -> Self {
         let size = match (kind, kind.framing()) {
             (_, Some(framing)) => framing.network_size(Ipv4::SIZE),
@@ -83,14 +83,14 @@ impl HeaderOffsets {
         Self::with_size(kind, network, size)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn with_size(kind: PacketKind, network: usize, size: usize) -> Self {
         let bth = network.wrapping_add(size);
         Self { kind, network: network as u8, bth: bth as u8 }
     }
 
     /// The same for a packet with an envelope.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn framed(framing: Framing, network: usize) -> Self {
         Self::with_size(PacketKind::of(framing), network, framing.network_size(Ipv4::SIZE))
     }
@@ -103,95 +103,95 @@ impl HeaderOffsets {
     }
 
     /// RoCEv2 forbids these, and no ICRC is defined for a packet that has them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn has_ipv6_extensions(self) -> bool {
         matches!(self.kind, PacketKind::RoceV2Ipv6) && self.udp() != self.network() + Ipv6::SIZE
     }
 
     /// The same offsets, with an IPv4 header of `size` bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn with_ipv4_size(self, size: usize) -> Self {
         Self::with_size(self.kind, self.network(), Framing::RoceV2Ipv4.network_size(size))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn framing(self) -> Option<Framing> {
         self.kind.framing()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn has_bth(self) -> bool {
         !matches!(self.kind, PacketKind::RawRwh | PacketKind::RawIpv6)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn has_lrh(self) -> bool {
         matches!(self.kind, PacketKind::IbLocal | PacketKind::IbGlobal) || !self.has_bth()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn has_eth(self) -> bool {
         self.network() >= Eth::SIZE
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn first_tag(self) -> usize {
         if self.has_eth() { Eth::SIZE } else { 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn tags(self) -> usize {
         self.network().wrapping_sub(self.first_tag()) / Vlan::SIZE
     }
 
     /// Where the LRH, or on RoCE the GRH or IP header, starts.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn network(self) -> usize {
         self.network as usize
     }
 
     /// Where the UDP header starts, if there is one.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn udp(self) -> usize {
         self.bth().saturating_sub(Udp::SIZE)
     }
 
     /// Where the BTH starts, or a raw packet's data.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn bth(self) -> usize {
         self.bth as usize
     }
 
     /// Where the last header of a packet with this opcode ends.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn headers_end(self, opcode: &OpcodeInfo) -> usize {
         self.bth() + if self.has_bth() { opcode.header_len() } else { 0 }
     }
 
     /// The byte after the ICRC of a packet with this opcode and this much payload.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn end(self, opcode: &OpcodeInfo, payload_len: usize) -> usize {
         end_after(self.headers_end(opcode), payload_len)
     }
 
     /// The least end that leaves room for the BTH and the ICRC.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn least_end(self) -> usize {
         self.bth() + if self.has_bth() { Bth::SIZE + ICRC_SIZE } else { 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn icrc_size(self) -> usize {
         if self.has_bth() { ICRC_SIZE } else { 0 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn vcrc_size(self) -> usize {
         if self.has_lrh() { VCRC_SIZE } else { 0 }
     }
 
     /// Where a header up to the BTH starts, if the packet has it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn of(self, slot: Slot) -> Option<usize> {
         use PacketKind::{IbGlobal, RawIpv6, RawRwh, RoceV1, RoceV2Ipv4, RoceV2Ipv6};
         Some(match (slot, self.kind) {
@@ -209,13 +209,13 @@ impl HeaderOffsets {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn has(self, slot: Slot) -> bool {
         self.of(slot).is_some()
     }
 
     /// Where any header starts, if a packet with this opcode has it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn locate(self, slot: Slot, opcode: &OpcodeInfo) -> Option<usize> {
         match slot.extension_index() {
             Some(_) if self.has_bth() => Some(self.bth() + opcode.offset(slot)?),
@@ -239,14 +239,14 @@ impl HeaderOffsets {
 pub(crate) const WORD: usize = 4;
 
 /// The bytes that fill a payload out to whole words.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn pad_len(payload_len: usize) -> usize {
     payload_len.wrapping_neg() % WORD
 }
 
 /// The end of a packet whose payload starts at `headers_end`. No length field can express the end
 /// for a payload above `isize::MAX` bytes, so that is as far as this counts.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn end_after(headers_end: usize, payload_len: usize) -> usize {
     const MOST: usize = isize::MAX.cast_unsigned();
     let payload_len = if payload_len < MOST { payload_len } else { MOST };

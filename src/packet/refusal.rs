@@ -37,7 +37,7 @@ pub(super) struct Attempt {
 
 impl Refusal {
     /// Keeps what tells an error about a field of the header in `slot` from any other.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn in_field(slot: Slot, error: Error) -> Self {
         rarely();
         let cause = Cause { slot, kind: error.kind() };
@@ -45,7 +45,7 @@ impl Refusal {
     }
 
     /// Requires that each value of the header in `slot` fits its field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn check(header: &impl Table, slot: Slot) -> Result<(), Self> {
         match header.check() {
             Ok(()) => Ok(()),
@@ -54,19 +54,19 @@ impl Refusal {
     }
 
     /// A length field cannot express the packet's size.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn too_long() -> Self {
         Self::in_field(Slot::Bth, Error::new(ErrorKind::TooLong, &""))
     }
 
     /// The buffer has only `room` bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn short(room: usize) -> Self {
         Self::in_field(Slot::Bth, Error::short(&"", room, 0))
     }
 
     /// The whole error.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn explain(self, attempt: Attempt) -> Error {
         explain(self.cause, self.field, self.found, attempt).rebuilt()
     }

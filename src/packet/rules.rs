@@ -53,23 +53,23 @@ macro_rules! rules {
                 [$(Some(Length { field: Self::$length, start: $start, unit: $unit }),)? None][0];
             const FIXED: usize = <[&str]>::len(&[$($(stringify!($field)),*)?]);
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn chain(&mut self, slot: Slot, offsets: HeaderOffsets) {
                 $($(self.$field = Self::DEFAULT.$field;)*)?
                 $(self.$next = self.$next.after(slot, offsets);)?
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn count(&mut self, at: usize, end: usize) {
                 $(self.$length = Self::LENGTH.map_or(0, |length| length.value(at, end) as u16);)?
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn sum(&mut self) {
                 $(self.$checksum = $sum(self);)?
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn require_no_payload_sum(&self) -> Result<()> {
                 $(if self.$payload_sum != 0 {
                     return Err(Self::$payload_sum.invalid(ErrorKind::NeedsPayload, self.$payload_sum));
@@ -77,13 +77,13 @@ macro_rules! rules {
                 Ok(())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn require_fixed(bytes: &[u8]) -> Result<()> {
                 $($(Self::$field.require(Self::$field.load(bytes), Self::DEFAULT.$field)?;)*)?
                 Ok(())
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn check_fixed(bytes: &[u8], mut report: impl FnMut(Problem)) {
                 $($(
                     let (field, [found, expected]) = (Self::$field, [Self::$field.load(bytes), Self::DEFAULT.$field]);
@@ -180,13 +180,13 @@ pub(super) trait Next: Copy {
     fn announcing(framing: Option<Framing>) -> Option<Self>;
 
     /// The value that announces a tag after the header in `slot`, if a tag follows it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn before_tag(self, _: Slot, _: HeaderOffsets) -> Option<Self> {
         None
     }
 
     /// The right value for the header in `slot`, which now holds `self`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn after(self, slot: Slot, offsets: HeaderOffsets) -> Self {
         self.before_tag(slot, offsets).or(Self::announcing(offsets.framing())).unwrap_or(self)
     }
@@ -194,7 +194,7 @@ pub(super) trait Next: Copy {
 
 macro_rules! announcements {
     ($($VALUE:ident => $Framing:ident),*) => {
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn announced(self) -> Option<Framing> {
             match self {
                 $(Self::$VALUE => Some(Framing::$Framing),)*
@@ -202,7 +202,7 @@ macro_rules! announcements {
             }
         }
 
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn announcing(framing: Option<Framing>) -> Option<Self> {
             // A look-up, unlike a `match`, leaves no branch behind if its result is not used.
             let values = &const {
@@ -226,7 +226,7 @@ impl Next for EtherType {
     announcements!(IPV4 => RoceV2Ipv4, IPV6 => RoceV2Ipv6, ROCE_V1 => RoceV1);
 
     /// A type that already announces a tag is the caller's choice.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn before_tag(self, slot: Slot, offsets: HeaderOffsets) -> Option<Self> {
         let usual = match (slot, offsets.tags()) {
             (Slot::Eth, tags) => usual_tag_type(tags),
@@ -238,7 +238,7 @@ impl Next for EtherType {
 }
 
 /// The type that usually comes before this many tags.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn usual_tag_type(tags: usize) -> Option<EtherType> {
     match tags {
         1 => Some(EtherType::VLAN),
@@ -258,30 +258,30 @@ pub(super) struct Length<H> {
 /// In all of these, the header starts at `at`.
 impl<H: Rules> Length<H> {
     /// The end that the field claims, unless its header is cut.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn claimed_end(&self, bytes: &[u8], at: usize) -> Option<usize> {
         Some(self.end_for(at, self.field.get(from(bytes, at)).ok()?))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn end_for(&self, at: usize, value: u16) -> usize {
         at.wrapping_add(self.start).wrapping_add(usize::from(value).wrapping_mul(self.unit))
     }
 
     /// The latest end that the field can express.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn max_end(&self, at: usize) -> usize {
         self.end_for(at, self.field.max() as u16)
     }
 
     /// The field's value for a packet that ends at `end`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn value(&self, at: usize, end: usize) -> usize {
         end.saturating_sub(at.wrapping_add(self.start)) / self.unit.max(1)
     }
 
     /// Requires that the field can express `end`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check(&self, at: usize, end: usize) -> Result<()> {
         if end > self.max_end(at) {
             let (value, max) = (self.value(at, end) as u64, self.field.max());
@@ -292,7 +292,7 @@ impl<H: Rules> Length<H> {
 }
 
 /// The end that the first length field claims, unless its header is cut.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> {
     for_each_ruled_header!(offsets, |H, at| return H::LENGTH?.claimed_end(bytes, at));
     // No length comes before a bare BTH, and a socket gives whole datagrams.
@@ -300,7 +300,7 @@ pub(super) fn claimed_end(offsets: impl Offsets, bytes: &[u8]) -> Option<usize> 
 }
 
 /// The latest end that all the length fields can express.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
     let mut end = usize::MAX;
     for_each_ruled_header!(offsets, |H, at| {
@@ -310,7 +310,7 @@ pub(super) fn max_end(offsets: HeaderOffsets) -> usize {
 }
 
 /// Requires that every length field but those of the headers in `pinned` can express `end`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn check_lengths<O: Offsets>(
     offsets: O,
     end: usize,
@@ -327,7 +327,7 @@ pub(super) fn check_lengths<O: Offsets>(
 }
 
 /// Whether a field is one of the lengths.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn is_length(slot: Slot, field: &Field<'_>) -> bool {
     for_each_ruled_header!(|H| if let Some(length) = H::LENGTH.filter(|_| H::SLOT == slot) {
         return length.field.field().offset() == field.offset();
@@ -343,13 +343,13 @@ pub(super) trait Derive: Copy {
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets);
 
     /// Whether the length fields can hold what would be derived for them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn fits(self, _: HeaderOffsets) -> bool {
         true
     }
 
     /// A copy of the header, derived.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn of<H: Rules>(self, header: &H, slot: Slot, offsets: HeaderOffsets) -> H {
         let mut header = *header;
         self.apply(&mut header, slot, offsets);
@@ -362,7 +362,7 @@ pub(super) trait Derive: Copy {
 pub(super) struct Verbatim;
 
 impl Derive for Verbatim {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<H: Rules>(self, _: &mut H, _: Slot, _: HeaderOffsets) {}
 }
 
@@ -371,7 +371,7 @@ impl Derive for Verbatim {
 pub(super) struct Template;
 
 impl Derive for Template {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets) {
         header.chain(slot, offsets);
         header.count(0, 0);
@@ -385,14 +385,14 @@ pub(super) struct Carrying<const LACKS_PAYLOAD: bool = false>(pub(super) u32);
 impl<const LACKS_PAYLOAD: bool> Derive for Carrying<LACKS_PAYLOAD> {
     const LACKS_PAYLOAD: bool = LACKS_PAYLOAD;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn apply<H: Rules>(self, header: &mut H, slot: Slot, offsets: HeaderOffsets) {
         header.chain(slot, offsets);
         header.count(offsets.of(slot).unwrap_or(0), offsets.bth().wrapping_add(self.0 as usize));
         header.sum();
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn fits(self, offsets: HeaderOffsets) -> bool {
         self.0 as usize <= max_end(offsets).wrapping_sub(offsets.bth())
     }

@@ -4,7 +4,7 @@ use crate::table::rarely;
 use crate::{Error, Result};
 
 /// The bytes from `at` on, or none if there are not that many.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn from(bytes: &[u8], at: usize) -> &[u8] {
     if let Some(rest) = bytes.get(at..) {
         return rest;
@@ -14,7 +14,7 @@ pub(super) fn from(bytes: &[u8], at: usize) -> &[u8] {
     &[]
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
     if let Some(rest) = bytes.get_mut(at..) {
         return rest;
@@ -24,7 +24,7 @@ pub(super) fn from_mut(bytes: &mut [u8], at: usize) -> &mut [u8] {
 }
 
 /// Copies `bytes` to `at`, where they are known to fit, and returns where they end.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn put(buf: &mut [u8], at: usize, bytes: &[u8]) -> usize {
     if let Some(target) = from_mut(buf, at).get_mut(..bytes.len()) {
         target.copy_from_slice(bytes);
@@ -43,7 +43,7 @@ pub(crate) fn pack_to_vec(
 }
 
 /// The first `len` bytes of `buf`, which is called `name`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn require_room<'a>(
     buf: &'a mut [u8],
     len: usize,

@@ -126,7 +126,7 @@ impl Envelope {
         Ok(size)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check_tags(&self) -> Result<(), Refusal> {
         let Some((_, vlans)) = self.link() else { return Ok(()) };
         if let Vlans::One(outer) | Vlans::Two(outer, _) = vlans {
@@ -139,7 +139,7 @@ impl Envelope {
     }
 
     /// What [`Refusal::explain`] needs. See [`Attempt`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn attempt(
         &self,
         transport_len: usize,
@@ -215,7 +215,7 @@ impl Envelope {
 
 impl Vlans {
     /// The type in `eth` and these tags, both derived.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn derived(&self, eth: &Eth, framing: Framing, derive: impl Derive) -> (EtherType, Self) {
         macro_rules! of {
             ($header:ident, $Slot:ident, $tags:literal) => {
@@ -233,7 +233,7 @@ impl Vlans {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn store(header: &impl Table, slot: Slot, offsets: HeaderOffsets, buf: &mut [u8]) {
     header.store(from_mut(buf, offsets.of(slot).unwrap_or(0)));
 }

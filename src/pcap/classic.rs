@@ -48,7 +48,7 @@ impl Header {
         Err(Stop::Corrupt)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn parse_record(&self, bytes: &[u8]) -> Parsed {
         let header = bytes.first_chunk::<16>().ok_or(Stop::Needs(self.record_header))?;
         let word = |at| self.endian.u32(header, at);

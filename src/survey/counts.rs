@@ -48,7 +48,7 @@ impl FrameCounts {
     }
 
     /// Counts frames that each hold a packet.
-    pub fn count_packets(&mut self, count: u64) {
+    pub(crate) fn count_packets(&mut self, count: u64) {
         self.frames += count;
         self.packets += count;
     }

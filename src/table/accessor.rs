@@ -41,13 +41,13 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
 
     /// The field's row in its table. For an array or a nested table, whose rows the layout lists one
     /// by one, this is a row of bytes that spans them all.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn field(&self) -> &'static Field<'static> {
         self.field
     }
 
     /// The places of the upper and the lower part, if the value has two.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn parts(&self) -> Option<[&Place; 2]> {
         match &self.rest {
             Some((Part::hi, rest)) => Some([rest, &self.place]),
@@ -56,7 +56,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn width(&self) -> u32 {
         match self.parts() {
             Some([high, low]) => high.width().wrapping_add(low.width()),
@@ -69,7 +69,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     /// # Errors
     ///
     /// If `bytes` is shorter than the table.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get(&self, bytes: &[u8]) -> Result<T> {
         H::require(bytes)?;
         Ok(self.load(bytes))
@@ -80,7 +80,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     /// # Errors
     ///
     /// If `buf` is shorter than the table or `value` is too wide. Nothing is written then.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn set(&self, buf: &mut [u8], value: T) -> Result<()> {
         H::require(buf)?;
         self.check(value)?;
@@ -90,7 +90,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
 
     /// Reads from bytes known to reach the field.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self, bytes: &[u8]) -> T {
         let Some([high, low]) = self.parts() else { return T::from_place(&self.place, bytes) };
         let upper = u128::from(high.load(bytes)).wrapping_shl(low.width());
@@ -98,7 +98,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     }
 
     /// Writes a value known to fit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn store(&self, buf: &mut [u8], value: T) {
         let Some(parts @ [high, low]) = self.parts() else {
             return value.replace_at(&self.place, buf);
@@ -109,7 +109,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
 
     /// Appends the row that declares the field, or else its second row.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append(&self, value: T, is_second: bool, writer: &mut Writer<'_>) {
         match (self.parts(), &self.rest) {
             (Some(parts @ [high, low]), Some((second, _))) => {
@@ -131,7 +131,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn check(&self, value: T) -> Result<()> {
         let Some(Misfit { bit, kind, found, expected }) = value.misfit(self.width()) else {
             return Ok(());
@@ -149,7 +149,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     }
 
     /// Converts a length or a count to the field's type, if it fits the field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn fit(&self, count: usize) -> Result<T>
     where
         T: TryFrom<usize>,
@@ -161,7 +161,7 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
     }
 
     /// Requires that the field holds the one value that the format allows.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn require(&self, found: T, expected: T) -> Result<()> {
         if found != expected {
             return Err(self.error(ErrorKind::WrongValue, found.to_bits(), expected.to_bits()));
@@ -169,25 +169,25 @@ impl<H: Table, T: FieldType> Accessor<H, T> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn max(&self) -> u64 {
         max_value(self.place.width())
     }
 
     /// An error that blames this field for holding `found`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn invalid(&self, kind: ErrorKind, found: T) -> Error {
         self.error(kind, found.to_bits(), 0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn error(&self, kind: ErrorKind, found: u64, expected: u64) -> Error {
         H::LAYOUT.error(self.field, kind, found, expected)
     }
 }
 
 /// The bits of a value that go in one of its two parts.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn share(value: impl FieldType, part: Part, [high, low]: [&Place; 2]) -> u64 {
     match part {
         Part::hi => value.to_wide_bits().wrapping_shr(low.width()) as u64 & max_value(high.width()),

@@ -17,22 +17,22 @@ impl<T: Element, const N: usize> FieldType for [T; N] {
     const NOTES: TypeNotes<Layout<'static>> = T::NOTES;
     const SHAPE: Shape = Shape::Array(&T::SHAPE, N);
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_place(place: &Place, bytes: &[u8]) -> Self {
         load(place, bytes)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn misfit(self, width: u32) -> Option<Misfit> {
         misfit(&self, width)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn replace_at(self, place: &Place, buf: &mut [u8]) {
         replace(&self, place, buf);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_to(self, width: u32, writer: &mut Writer<'_>) {
         append(&self, width, writer);
     }
@@ -44,17 +44,17 @@ impl<const N: usize> FieldType for [u8; N] {
     const FORMAT: Format = Format::Bytes;
     const CLEARED: Self = [0; N];
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_place(place: &Place, bytes: &[u8]) -> Self {
         if place.holds_elements() { load(place, bytes) } else { place.load_bytes(bytes) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn misfit(self, width: u32) -> Option<Misfit> {
         if width == Self::BITS { None } else { misfit(&self, width) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn replace_at(self, place: &Place, buf: &mut [u8]) {
         if place.holds_elements() {
             replace(&self, place, buf)
@@ -63,24 +63,24 @@ impl<const N: usize> FieldType for [u8; N] {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_to(self, _: u32, writer: &mut Writer<'_>) {
         writer.array(self);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_elements_to(self, width: u32, writer: &mut Writer<'_>) {
         append(&self, width, writer);
     }
 }
 
 /// The bits that each of `len` elements has.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn share(width: u32, len: usize) -> u32 {
     width.checked_div(len as u32).unwrap_or(0)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn load<T: FieldType, const N: usize>(place: &Place, bytes: &[u8]) -> [T; N] {
     let mut elements = [T::CLEARED; N];
     for (index, element) in elements.iter_mut().enumerate() {
@@ -89,7 +89,7 @@ fn load<T: FieldType, const N: usize>(place: &Place, bytes: &[u8]) -> [T; N] {
     elements
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn misfit<T: FieldType>(elements: &[T], width: u32) -> Option<Misfit> {
     let each = share(width, elements.len());
     elements.iter().enumerate().find_map(|(index, element)| {
@@ -98,14 +98,14 @@ fn misfit<T: FieldType>(elements: &[T], width: u32) -> Option<Misfit> {
     })
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn replace<T: FieldType>(elements: &[T], place: &Place, buf: &mut [u8]) {
     for (index, element) in elements.iter().enumerate() {
         element.replace_at(&place.element(index, share(place.width(), elements.len())), buf);
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn append<T: FieldType>(elements: &[T], width: u32, writer: &mut Writer<'_>) {
     for element in elements {
         element.append_to(share(width, elements.len()), writer);

@@ -26,7 +26,7 @@ impl Order {
     }
 
     /// Eight bytes as a number in which the table's bits are consecutive.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn decode(self, bytes: [u8; 8]) -> u64 {
         match self {
             Self::Network => u64::from_be_bytes(bytes),
@@ -35,7 +35,7 @@ impl Order {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn encode(self, word: u64) -> [u8; 8] {
         match self {
             Self::Network => word.to_be_bytes(),
@@ -93,12 +93,12 @@ impl Order {
 }
 
 /// The largest value of `width` bits.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn max_value(width: u32) -> u64 {
     if width >= 64 { u64::MAX } else { !(u64::MAX << width) }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn chunk<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     if let Some((_, rest)) = bytes.split_at_checked(at)
         && let Some(chunk) = rest.first_chunk()
@@ -108,7 +108,7 @@ pub(super) const fn chunk<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     [0; N]
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn set_chunk<const N: usize>(buf: &mut [u8], at: usize, value: [u8; N]) {
     if let Some((_, rest)) = buf.split_at_mut_checked(at)
         && let Some(chunk) = rest.first_chunk_mut()
@@ -118,7 +118,7 @@ pub(super) const fn set_chunk<const N: usize>(buf: &mut [u8], at: usize, value: 
 }
 
 /// `N` bytes in memory order, as the low ones of a little-endian word.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn word<const N: usize>(bytes: &[u8], at: usize) -> u64 {
     let mut word = [0; 8];
     set_chunk(&mut word, 0, chunk::<N>(bytes, at));
@@ -149,18 +149,18 @@ impl Window {
         Self { start: (first_bit / 8) as u32, shift: shift as u8 }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn start(self) -> usize {
         self.start as usize
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn lies_in(self, bytes: &[u8]) -> bool {
         self.start as u64 + 8 <= bytes.len() as u64
     }
 
     /// Replaces the row, whose largest value is `max`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn replace(self, order: Order, buf: &mut [u8], max: u64, value: u64) {
         let (word, shift) = (order.decode(chunk(buf, self.start())), self.shift as u32);
         let word = word & !max.wrapping_shl(shift) | value.wrapping_shl(shift);
@@ -168,7 +168,7 @@ impl Window {
     }
 
     /// The row in the low bits, with its neighbours above it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn load(self, order: Order, bytes: &[u8]) -> u64 {
         order.decode(chunk(bytes, self.start())).wrapping_shr(self.shift as u32)
     }
@@ -216,7 +216,7 @@ impl Place {
         place
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn without_window(order: Order, offset: u32, width: u32) -> Self {
         Self {
             order,
@@ -231,7 +231,7 @@ impl Place {
 
     /// The place of `width` bits that lie `skipped` bits into this one. Unlike [`Self::new`], it is
     /// cheap enough to work out in a loop.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn part(&self, skipped: u32, width: u32) -> Self {
         let (order, offset) = (self.order, self.offset.wrapping_add(skipped));
         let (place, alignment) = (Self::without_window(order, offset, width), order.alignment());
@@ -250,13 +250,13 @@ impl Place {
     }
 
     /// The place of one element of an array.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn element(&self, index: usize, width: u32) -> Self {
         self.part(width.wrapping_mul(index as u32), width)
     }
 
     /// The places of the upper bits and of the low 64, if there are more than 64.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn halves(&self) -> Option<[Self; 2]> {
         let Some(upper @ 1..) = self.width.checked_sub(64) else { return None };
         Some(match self.order {
@@ -270,48 +270,48 @@ impl Place {
     }
 
     /// Whether the row is declared as an array, and not as a string of bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn holds_elements(&self) -> bool {
         self.holds_elements
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn width(&self) -> u32 {
         self.width
     }
 
     /// The bytes from a nested table on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn nested<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         bytes.get(self.byte()..).unwrap_or_default()
     }
 
     /// The same bytes, to change.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn nested_mut<'a>(&self, buf: &'a mut [u8]) -> &'a mut [u8] {
         buf.get_mut(self.byte()..).unwrap_or_default()
     }
 
     /// The first byte of a row of bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn byte(&self) -> usize {
         self.offset as usize / 8
     }
 
     /// Reads a row of bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn load_bytes<const N: usize>(&self, bytes: &[u8]) -> [u8; N] {
         chunk(bytes, self.byte())
     }
 
     /// Replaces a row of bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn replace_bytes<const N: usize>(&self, buf: &mut [u8], value: [u8; N]) {
         set_chunk(buf, self.byte(), value);
     }
 
     /// Reads an integer row.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(&self, bytes: &[u8]) -> u64 {
         if self.window_len == 0 {
             return self.order.load(bytes, self.offset, self.width);
@@ -320,7 +320,7 @@ impl Place {
     }
 
     /// Replaces an integer row with a value that fits it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn replace(&self, buf: &mut [u8], value: u64) {
         let kept = self.window(buf) & !max_value(self.width).wrapping_shl(self.shift);
         let word = kept | value.wrapping_shl(self.shift);
@@ -336,7 +336,7 @@ impl Place {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn window(&self, bytes: &[u8]) -> u64 {
         let at = self.window_start;
         match (self.window_len, self.order) {
@@ -356,7 +356,7 @@ impl Place {
 pub(crate) const fn rarely() {}
 
 /// The number that the low `width` bits stand for in two's complement.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn sign_extend(bits: u64, width: u32) -> i64 {
     let spare = u64::BITS.wrapping_sub(width);
     bits.wrapping_shl(spare).cast_signed().wrapping_shr(spare)

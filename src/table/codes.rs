@@ -146,12 +146,12 @@ macro_rules! __named_integer {
                     "\0", stringify!($NAME), "\0", $($crate::__doc_line!($($constant_meta)*),)*
                 )*));
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
                 Self($crate::table::FieldType::from_place(place, bytes))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn to_bits(self) -> u64 {
                 $crate::table::FieldType::to_bits(self.0)
             }

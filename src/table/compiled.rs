@@ -22,7 +22,7 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     ///
     /// If `buf` is short or a value is too wide for its field. Nothing is written then.
     #[doc(alias = "ib_pack")]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pack(&self, buf: &mut [u8]) -> Result<usize> {
         Self::require(buf)?;
         self.check()?;
@@ -39,7 +39,7 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
     fn unpack(bytes: &[u8]) -> Result<Self>;
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn require(bytes: &[u8]) -> Result<()> {
         if bytes.len() < Self::SIZE {
             return Err(short_buffer(Self::LAYOUT, bytes.len()));
@@ -53,7 +53,7 @@ pub trait Table: Copy + Default + Eq + core::fmt::Debug + 'static {
 
     /// Reads from bytes known to be enough.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(bytes: &[u8]) -> Self {
         Self::unpack(bytes).unwrap_or(Self::ZERO)
     }

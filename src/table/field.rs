@@ -33,7 +33,7 @@ pub enum Format {
 }
 
 impl Format {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn is_bytes(self) -> bool {
         !matches!(self, Self::Decimal | Self::Hex | Self::Code | Self::Flags | Self::Signed)
     }
@@ -140,13 +140,13 @@ impl<'a> Field<'a> {
     }
 
     /// The first bit, as the table's [`Order`](super::Order) counts.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn offset(&self) -> u32 {
         self.offset
     }
 
     /// The width in bits.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn width(&self) -> u32 {
         self.width
     }
@@ -161,7 +161,7 @@ impl<'a> Field<'a> {
     }
 
     /// Whether the row's [`Value`](super::Value) is bytes and not an integer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn is_bytes(&self) -> bool {
         self.format.is_bytes()
     }

@@ -40,27 +40,27 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
 
     /// The value of an integer. Bytes give 0.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn to_bits(self) -> u64 {
         0
     }
 
     /// An integer that may be wider than 64 bits, for a value in two parts.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn to_wide_bits(self) -> u128 {
         self.to_bits().into()
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_wide_bits(_bits: u128, _width: u32) -> Self {
         Self::CLEARED
     }
 
     /// The first value that is too wide for its share of `width` bits.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn misfit(self, width: u32) -> Option<Misfit> {
         let (found, expected) = (self.to_bits(), max_value(width));
         let kind = ErrorKind::TooWide;
@@ -68,20 +68,20 @@ pub trait FieldType: Copy + Eq + core::hash::Hash + core::fmt::Debug + 'static {
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn replace_at(self, place: &Place, buf: &mut [u8]) {
         place.replace(buf, self.to_bits());
     }
 
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_to(self, width: u32, writer: &mut Writer<'_>) {
         writer.int(self.to_bits(), width);
     }
 
     /// The same for a row that is declared as an array.
     #[doc(hidden)]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_elements_to(self, width: u32, writer: &mut Writer<'_>) {
         self.append_to(width, writer);
     }
@@ -122,7 +122,7 @@ pub struct Misfit {
 
 impl Misfit {
     /// The first value of a nested table that does not fit.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn in_table<H: Table>(table: &H) -> Option<Self> {
         let error = table.check().err()?;
         let (kind, found, expected) = (error.kind(), error.found(), error.expected());
@@ -135,12 +135,12 @@ impl FieldType for bool {
     const FORMAT: Format = Format::Decimal;
     const CLEARED: Self = false;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_place(place: &Place, bytes: &[u8]) -> Self {
         place.load(bytes) != 0
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn to_bits(self) -> u64 {
         self as u64
     }
@@ -155,17 +155,17 @@ macro_rules! unsigned_types {
             const FORMAT: Format = Format::Decimal;
             const CLEARED: Self = 0;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_place(place: &Place, bytes: &[u8]) -> Self {
                 place.load(bytes) as $Int
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn to_bits(self) -> u64 {
                 self as u64
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_wide_bits(bits: u128, _: u32) -> Self {
                 bits as $Int
             }
@@ -181,34 +181,34 @@ macro_rules! signed_types {
             const FORMAT: Format = Format::Signed;
             const CLEARED: Self = 0;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_place(place: &Place, bytes: &[u8]) -> Self {
                 sign_extend(place.load(bytes), place.width()) as $Int
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn to_bits(self) -> u64 {
                 i64::from(self).cast_unsigned()
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_wide_bits(bits: u128, width: u32) -> Self {
                 sign_extend(bits as u64, width) as $Int
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn misfit(self, width: u32) -> Option<Misfit> {
                 let (found, expected) = (self.to_bits(), max_value(width) >> 1);
                 let misfit = Misfit { bit: 0, kind: ErrorKind::OutOfRange, found, expected };
                 (sign_extend(found, width) != i64::from(self)).then_some(misfit)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn replace_at(self, place: &Place, buf: &mut [u8]) {
                 place.replace(buf, self.to_bits() & max_value(place.width()));
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn append_to(self, width: u32, writer: &mut Writer<'_>) {
                 writer.int(self.to_bits() & max_value(width), width);
             }
@@ -223,7 +223,7 @@ impl FieldType for u128 {
     const FORMAT: Format = Format::Decimal;
     const CLEARED: Self = 0;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_place(place: &Place, bytes: &[u8]) -> Self {
         match place.halves() {
             Some([high, low]) => Self::from(high.load(bytes)) << 64 | Self::from(low.load(bytes)),
@@ -231,36 +231,36 @@ impl FieldType for u128 {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn to_bits(self) -> u64 {
         self as u64
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn to_wide_bits(self) -> u128 {
         self
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from_wide_bits(bits: u128, _: u32) -> Self {
         bits
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn misfit(self, width: u32) -> Option<Misfit> {
         let (found, expected) = ((Self::BITS - self.leading_zeros()).into(), width.into());
         let misfit = Misfit { bit: 0, kind: ErrorKind::TooManyBits, found, expected };
         (found > expected).then_some(misfit)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn replace_at(self, place: &Place, buf: &mut [u8]) {
         let Some([high, low]) = place.halves() else { return place.replace(buf, self as u64) };
         high.replace(buf, (self >> 64) as u64);
         low.replace(buf, self as u64);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_to(self, width: u32, writer: &mut Writer<'_>) {
         let Some(upper @ 1..) = width.checked_sub(64) else {
             return writer.int(self as u64, width);
@@ -284,17 +284,17 @@ macro_rules! byte_string_type {
             const FORMAT: $crate::table::Format = $crate::table::Format::$format;
             const CLEARED: Self = $zero;
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
                 Self::from(place.load_bytes::<$len>(bytes))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn replace_at(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
                 place.replace_bytes::<$len>(buf, self.octets());
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn append_to(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
                 writer.array::<$len>(self.octets());
             }

@@ -39,7 +39,7 @@ macro_rules! for_each_pair {
 }
 
 /// One row of the table that `bytes` is.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn load<'b>(order: Order, field: &Field<'_>, bytes: &'b [u8]) -> Value<'b> {
     let window = field.steps.windows[order as usize];
     if window.lies_in(bytes) {
@@ -51,14 +51,14 @@ pub(super) fn load<'b>(order: Order, field: &Field<'_>, bytes: &'b [u8]) -> Valu
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn bytes_of<'b>(field: &Field<'_>, bytes: &'b [u8]) -> Option<&'b [u8]> {
     let start = field.offset() as usize / 8;
     if field.is_bytes() { bytes.get(start..start + field.width() as usize / 8) } else { None }
 }
 
 /// Replaces an integer row with a value that fits it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn replace(order: Order, field: &Field<'_>, buf: &mut [u8], value: u64) {
     // Windows overlap, and a load that overlaps the last store in part has to wait. Aligned words do not.
     let (offset, width) = (field.offset(), field.width());
@@ -78,7 +78,7 @@ pub(super) fn replace(order: Order, field: &Field<'_>, buf: &mut [u8], value: u6
 }
 
 /// Every row of the table that `bytes` is.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn load_all<'b>(
     order: Order,
     fields: &[Field<'_>],
@@ -127,7 +127,7 @@ fn load_usual_rows<'b, const ORDER: usize>(
 
 /// Writes the table that `buf` is, and says whether every value fitted. It checks as it writes,
 /// since a pass to check first would add half to the time.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn store_all(
     order: Order,
     fields: &[Field<'_>],
@@ -189,7 +189,7 @@ fn store_rows<const ORDER: usize>(
 }
 
 /// Stores the open word with its share of the row at `offset`, and gives the rest as the next word.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn complete(
     order: Order,
     offset: u32,
@@ -247,7 +247,7 @@ fn store_unusual<const ORDER: usize>(
     Some(word)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn fits(field: &Field<'_>, value: Value<'_>) -> bool {
     match value {
         Value::Int(int) => !field.is_bytes() && int <= field.max,

@@ -124,13 +124,13 @@ impl<'a> Layout<'a> {
         self.name
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) const fn name_ref(&self) -> &&'a str {
         &self.name
     }
 
     /// The packed size in bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub const fn size(&self) -> usize {
         self.size
     }
@@ -301,12 +301,12 @@ impl<'a> Layout<'a> {
     }
 
     /// The bytes of the table itself.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn require<'b>(&self, bytes: &'b [u8]) -> Result<&'b [u8]> {
         bytes.get(..self.size).ok_or(Error::short(&"", bytes.len(), self.size))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn require_count(&self, values: &[Value<'_>]) -> Result<()> {
         if values.len() != self.fields.len() {
             let error = Error::new(ErrorKind::WrongLength, &"");

@@ -165,7 +165,7 @@ macro_rules! layout {
             /// # Errors
             ///
             /// If `buf` is short or a value is too wide for its field. Nothing is written then.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn pack(&self, buf: &mut [u8]) -> $crate::Result<usize> {
                 <Self as $crate::table::Table>::pack(self, buf)
             }
@@ -175,7 +175,7 @@ macro_rules! layout {
             /// # Errors
             ///
             /// If `bytes` is short.
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             pub fn unpack(bytes: &[u8]) -> $crate::Result<Self> {
                 <Self as $crate::table::Table>::unpack(bytes)
             }
@@ -197,7 +197,6 @@ macro_rules! layout {
                 table
             };
 
-            // Unoptimised builds keep these three out of line, where they compile much faster.
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn check(&self) -> $crate::Result<()> {
                 $($(if const { $Table::$field.can_misfit() } {
@@ -285,22 +284,22 @@ macro_rules! __nestable {
             const SHAPE: $crate::table::__private::Shape =
                 $crate::table::__private::Shape::Table($Table::LAYOUT);
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn from_place(place: &$crate::table::__private::Place, bytes: &[u8]) -> Self {
                 <Self as $crate::table::Table>::load(place.nested(bytes))
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn misfit(self, _: u32) -> ::core::option::Option<$crate::table::__private::Misfit> {
                 $crate::table::__private::Misfit::in_table(&self)
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn replace_at(self, place: &$crate::table::__private::Place, buf: &mut [u8]) {
                 $crate::table::Table::store(&self, place.nested_mut(buf));
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn append_to(self, _: u32, writer: &mut $crate::table::__private::Writer<'_>) {
                 if let ::core::option::Option::Some(target) = writer.take($Table::SIZE) {
                     $crate::table::Table::store(&self, target);

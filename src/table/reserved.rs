@@ -73,7 +73,7 @@ impl<H: HasReserved> Reserved<H> {
     pub const ZERO: Self = Self(H::ZEROS, H::SPARE);
 
     /// The reserved bits of a packed table.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of(bytes: &[u8]) -> Self {
         let mut kept = Self::ZERO;
         let (words, rest) = kept.0.as_mut().as_chunks_mut::<8>();
@@ -95,7 +95,7 @@ impl<H: HasReserved> Reserved<H> {
     }
 
     /// Fills up to two pieces, and gives the others.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn keep_two<'p, const N: usize>(
         pieces: &'p mut [[u8; N]],
         at: &mut usize,
@@ -108,7 +108,7 @@ impl<H: HasReserved> Reserved<H> {
         later
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn keep<const N: usize>(piece: &mut [u8; N], at: &mut usize, bytes: &[u8]) {
         let kept = word::<N>(bytes, *at) & word::<N>(H::MASK, *at);
         *piece = chunk(&kept.to_le_bytes(), 0);
@@ -116,13 +116,13 @@ impl<H: HasReserved> Reserved<H> {
     }
 
     /// A writer that adds these bits to each word.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn writer<'a>(&'a self, order: Order, buf: &'a mut [u8]) -> Writer<'a> {
         Writer::new(order, buf, self.0.as_ref(), H::MASK)
     }
 
     /// Writes one reserved row, which has `N` whole bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn restore<const N: usize>(&self, offset: u32, width: u32, writer: &mut Writer<'_>) {
         if width > u64::BITS {
             writer.array::<N>(chunk(self.0.as_ref(), offset as usize / 8));

@@ -46,14 +46,14 @@ impl Steps {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn placing(&self, order: Order) -> &Placing {
         &self.placings[usize::from(order != Order::Network)]
     }
 }
 
 impl Placing {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn new(order: Order, offset: u32, width: u32, bound: u64) -> Self {
         let end = offset.wrapping_add(width);
         let completes = open_word(order, offset) != open_word(order, end);
@@ -64,7 +64,7 @@ impl Placing {
 
 /// The word that is being collected once the rows up to this bit have been added. A product has its
 /// low half in the later word if bits count from the top, so there a full word stays open.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 const fn open_word(order: Order, bit: u32) -> usize {
     (if matches!(order, Order::Network) { bit.saturating_sub(1) } else { bit }) as usize / 64
 }

@@ -21,7 +21,7 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     /// Starts at the table's first row.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn new(
         order: Order,
         buf: &'a mut [u8],
@@ -32,7 +32,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends a value that fits in `width` bits, which are from 1 to 64.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn int(&mut self, value: u64, width: u32) {
         let spill = self.filled.wrapping_add(width).saturating_sub(u64::BITS);
         let own = width.wrapping_sub(spill);
@@ -57,14 +57,14 @@ impl<'a> Writer<'a> {
     }
 
     /// Appends a row of bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn array<const N: usize>(&mut self, bytes: [u8; N]) {
         self.flush();
         self.store(bytes);
     }
 
     /// Gives the next `len` bytes, for a nested table to fill.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take(&mut self, len: usize) -> Option<&mut [u8]> {
         self.flush();
         let start = self.at;
@@ -72,13 +72,13 @@ impl<'a> Writer<'a> {
         self.buf.get_mut(start..self.at)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn order(&self) -> Order {
         self.order
     }
 
     /// Stores the whole bytes that are pending. The table's last row must be followed by this.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn flush(&mut self) {
         let filled = self.filled;
         let word = match self.order {
@@ -101,7 +101,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Stores the low `N` bytes of a little-endian word, with the reserved bits that belong there.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store_word<const N: usize>(&mut self, mut bytes: u64) {
         if word::<N>(self.mask, self.at) != 0 {
             bytes |= word::<N>(self.kept, self.at);
@@ -109,7 +109,7 @@ impl<'a> Writer<'a> {
         self.store::<N>(chunk(&bytes.to_le_bytes(), 0));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn store<const N: usize>(&mut self, bytes: [u8; N]) {
         set_chunk(self.buf, self.at, bytes);
         self.at = self.at.wrapping_add(N);

@@ -128,23 +128,23 @@ impl<'a, F: FnMut(Piece)> Peeler<'a, F> {
         self.bytes.get(self.at..).unwrap_or_default()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn peek<H: Table>(&self) -> Result<H> {
         H::unpack(self.rest()).map_err(|_| Skipped::TooShort)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take<H: Table>(&mut self) -> Result<H> {
         let header = self.peek()?;
         self.pass(H::LAYOUT.name(), Some(H::LAYOUT), H::SIZE).map(|()| header)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn take_if<H: Table>(&mut self, is_there: bool) -> Result<()> {
         if is_there { self.take::<H>().map(drop) } else { Ok(()) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pass(
         &mut self,
         name: &'static str,

@@ -29,7 +29,7 @@ pub struct Inner<'a> {
 /// # Errors
 ///
 /// What the frame holds instead.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn find<'a>(
     dialect: impl Into<DialectRef<'a>>,
     link: Link,

@@ -8,8 +8,8 @@ use ibpack::packet::{Link, Packet, UdHeader};
 use serde_json::json;
 
 use crate::cli::{frames_in, ibpack};
+use crate::properties::{mads, packets};
 use crate::support::*;
-use ibpack_testkit::properties::{mads, packets};
 
 pub fn folder() -> PathBuf {
     std::env::var_os("IBPACK_CAPTURES")

@@ -5,8 +5,8 @@ use std::time::Duration;
 use ibpack::checksum;
 use ibpack::header::*;
 
+use crate::oracle::model;
 use crate::support::*;
-use ibpack_testkit::oracle::model;
 
 #[test]
 fn all_256_opcodes_match_the_list() {

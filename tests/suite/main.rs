@@ -5,21 +5,37 @@
 
 mod support;
 
+// `testkit/Cargo.toml` says why these come by their path.
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
+#[path = "../../testkit/src/forms.rs"]
+mod forms;
+#[allow(dead_code, reason = "some of it serves the benchmarks")]
+#[path = "../../testkit/src/oracle/mod.rs"]
+mod oracle;
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
+#[allow(dead_code, reason = "some of it serves the fuzz targets")]
+#[path = "../../testkit/src/properties/mod.rs"]
+mod properties;
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
+#[path = "../../testkit/src/spelling.rs"]
+mod spelling;
+
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod captures;
 #[cfg(feature = "cli")]
 mod cli;
+mod compile_errors;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod conditions;
 mod defaults;
-#[cfg(all(feature = "cli", feature = "golden"))]
+#[cfg(feature = "cli")]
 mod dialects;
 mod diff;
 mod examples;
 #[cfg(feature = "cli")]
 mod exports;
 mod field_reports;
-#[cfg(all(feature = "cli", feature = "golden"))]
+#[cfg(feature = "cli")]
 mod flow_captures;
 #[cfg(feature = "cli")]
 mod flow_events;
@@ -41,15 +57,15 @@ mod owned;
 mod packets;
 #[cfg(feature = "cli")]
 mod rc;
-#[cfg(all(feature = "cli", feature = "golden"))]
+#[cfg(feature = "cli")]
 mod schema;
-#[cfg(feature = "arbitrary")]
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod seeded;
 mod sending;
 mod tables;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod tshark;
-#[cfg(all(feature = "cli", feature = "golden"))]
+#[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod tunnels;
 mod ud;
 mod verify;

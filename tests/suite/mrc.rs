@@ -1,5 +1,6 @@
 //! Multipath RoCE. The frames here are put together bit by bit, and owe nothing to the library's tables.
 
+use crate::oracle::model;
 use ibpack::ErrorKind;
 use ibpack::header::mrc::*;
 use ibpack::header::{Aeth, Bth, Framing, ImmDt, Mtu, Opcode, Reth, Syndrome, Udp};
@@ -7,7 +8,6 @@ use ibpack::inspect;
 use ibpack::named::Recipe;
 use ibpack::packet::{Dialect, Envelope, Link, Packet, ProblemKind, Verdict};
 use ibpack::table::{Order, Value};
-use ibpack_testkit::oracle::model;
 use serde_json::json;
 
 use crate::cli::{ibpack, write_capture};

@@ -8,8 +8,8 @@ use ibpack::table::Value;
 use pnet_packet::ipv4::Ipv4Packet;
 use pnet_packet::udp::{self, UdpPacket};
 
+use crate::oracle::model;
 use crate::support::*;
-use ibpack_testkit::oracle::model;
 
 /// The sample packet for a row of the opcode list, put together without the library.
 fn assemble(framing: Framing, row: &Row, payload: &[u8]) -> Vec<u8> {

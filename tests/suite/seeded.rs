@@ -8,10 +8,10 @@ use ibpack::interop::arbitrary::{Fault, Frame, Generator, mutate};
 use ibpack::packet::{Link, Packet, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRunner};
 
-use ibpack_testkit::oracle::model;
-use ibpack_testkit::properties::{
+use crate::oracle::model;
+use crate::properties::{
     captures, conversations, descriptors, dialects, differential, logs, lso, mads, packets,
     schemas, sending, tables, text, transport, tunnels,
 };
@@ -20,6 +20,8 @@ fn for_any_bytes(cases: u32, max_len: usize, property: impl FnMut(&[u8])) {
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(4791),
+        // Without optimisation, the default takes longer than most of the properties do.
+        rng_algorithm: RngAlgorithm::XorShift,
         failure_persistence: None,
         ..Config::default()
     };

@@ -9,8 +9,8 @@ use ibpack::packet::{
 };
 use pnet_packet::udp::{self, UdpPacket};
 
+use crate::oracle::model;
 use crate::support::*;
-use ibpack_testkit::oracle::model;
 
 const V4: Framing = Framing::RoceV2Ipv4;
 const WRITE: Opcode = Opcode::RC_RDMA_WRITE_ONLY;

@@ -4,8 +4,8 @@ use ibpack::header::{Bth, Deth, Mac};
 use ibpack::table::{Field, Layout, Order, Table, Value};
 use ibpack::{Error, ErrorKind, codes, flags, inspect, layout};
 
+use crate::oracle::model;
 use crate::support::*;
-use ibpack_testkit::oracle::model;
 
 codes! {
     struct Verb(u8) { NOP = 0, SEND = 10 }
@@ -237,11 +237,6 @@ fn a_dump_shows_names_escapes_text_and_reveals_reserved_bits() {
         assert!(dump.lines().any(|shown| shown == line), "{line} is not in\n{dump}");
     }
     assert!(!dump.contains("reserved_224"));
-}
-
-#[test]
-fn a_wrong_table_does_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
 }
 
 /// The update syntax inside a closure once crashed the compiler, whatever the table.

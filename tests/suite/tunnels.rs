@@ -41,7 +41,7 @@ fn each_tunnel_gives_its_packet_and_its_own_fields() {
             let found = FieldName::parse(&format!("outer.{name}")).unwrap().find_in_frame(&inner);
             assert_eq!(found.unwrap().value(), Value::Int(value.as_u64().unwrap()), "{name}");
         }
-        ibpack_testkit::properties::tunnels::check(Link::Ethernet, &frame);
+        crate::properties::tunnels::check(Link::Ethernet, &frame);
     }
 }
 
@@ -166,7 +166,7 @@ fn depth_has_a_limit_and_tags_have_none() {
 
     let tagged = [&plain[..12], &[0x81, 0, 0, 5].repeat(10_000), &[8, 0], &plain[34..]].concat();
     assert!(find(&tagged).unwrap().packet().verify().is_good());
-    ibpack_testkit::properties::tunnels::check(Link::Ethernet, &tagged);
+    crate::properties::tunnels::check(Link::Ethernet, &tagged);
 }
 
 #[test]

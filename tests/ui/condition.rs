@@ -1,3 +1,5 @@
+//~ dialect `ACME`: immdt?reth.r_key: the field must come before the header that depends on it
+
 use ibpack::header::{ImmDt, Reth};
 use ibpack::packet::Dialect;
 

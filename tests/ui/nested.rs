@@ -1,3 +1,6 @@
+//~ table `Wrong`: row `inner` holds a table that has another bit order
+//~ table `Narrow`: row `inner` has a width that does not suit its type (8 against 16)
+
 ibpack::layout! {
     struct Inner: 2 bytes, LittleEndian {
         size: u16 = 0, 16;

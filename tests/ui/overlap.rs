@@ -1,3 +1,5 @@
+//~ table `Wrong`: row `early` overlaps the row before it (8 against 9)
+
 ibpack::layout! {
     struct Wrong: 2 bytes, Network {
         a: u16 = 0, 9;

@@ -1,3 +1,7 @@
+//~ table `Wrong`: row `addr` has a width that does not suit its type (40 against 32)
+//~ table `Thrice`: row `addr` has more than two parts
+//~ table `Clash`: row `addr_lo` needs a name of its own that is not `reserved_<number>` (16 against 16)
+
 ibpack::layout! {
     struct Wrong: 5 bytes, Network {
         addr: u32 = 0, 8;

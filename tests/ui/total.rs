@@ -1,3 +1,5 @@
+//~ table `Wrong`: row `last` does not end where the table does (12 against 16)
+
 ibpack::layout! {
     struct Wrong: 2 bytes, Network {
         a: u8 = 0, 8;

@@ -86,7 +86,7 @@ fn route(inner: &Inner<'_>) -> u64 {
 }
 
 /// Whether the packet has one of MRC's opcodes, in a dialect that gives them MRC's headers.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::flow) fn is_multipath(packet: &Packet<'_>) -> bool {
     let dialect = packet.dialect();
     packet.opcode().transport() == mrc::MRC_SACK.transport()

@@ -165,7 +165,7 @@ impl<'d> DialectRef<'d> {
     }
 
     /// What the conditions come to for the bytes of a packet from its BTH on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn choose(self, opcode: Opcode, transport: &[u8]) -> Choice {
         Choice::of::<false>(self.tests(opcode), transport)
     }

@@ -139,7 +139,7 @@ impl Test {
     }
 
     /// `None` if the source ends before the field does.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn passes(&self, source: &[u8]) -> Option<bool> {
         let byte = source.get(usize::from(self.last_byte))?;
         let is_equal = match self.mask {
@@ -172,7 +172,7 @@ impl Choice {
     pub(crate) const ALL: Self = Self { lacking: Parts::NONE, absent_len: 0, is_guess: false };
 
     /// Tests the bytes from a BTH on. If they are `SPACED`, they have room for the absent headers too.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of<const SPACED: bool>(tests: &[Test], transport: &[u8]) -> Self {
         // One flag is the usual case, and takes a fraction of the steps of the loop.
         if let [test] = tests

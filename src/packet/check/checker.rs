@@ -35,7 +35,7 @@ pub(super) struct Checker<'a, O, F> {
 }
 
 impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(offsets: O, packet: &'a Packet<'a>, report: F) -> Self {
         let Packet { bytes, bounds } = packet;
         let opcode = bounds.info();
@@ -58,14 +58,14 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         self.crcs(right_icrc);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn fixed_fields<H: Rules>(&mut self, at: usize) {
         // Parsing has checked the port, which a dialect can change.
         let header = from(self.bytes, at).get(..H::SIZE).filter(|_| H::SLOT != Slot::Udp);
         let Some(header) = header else { return };
         H::check_fixed(
             header,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |problem| {
                 // We never build IPv4 options, but a packet that has them is right.
                 let has_options = H::SLOT == Slot::Ipv4 && Ipv4::ihl.load(header) > Ipv4::MIN_IHL;
@@ -77,7 +77,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     }
 
     /// The first length says where the packet ends, and a second one has to agree.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn length<H: Rules>(&mut self, length: Length<H>, at: usize) {
         let Some(claimed) = length.claimed_end(self.bytes, at) else { return };
         let wrong = if at == self.offsets.network() {
@@ -103,7 +103,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
     }
 
     /// What is wrong with an end, and the nearest one that is right.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn judge_end(&self, end: usize) -> Option<(Kind, usize)> {
         let least = match self.bytes.get(self.offsets.bth()) {
             Some(_opcode) => self.headers_end.wrapping_add(self.offsets.icrc_size()),
@@ -116,7 +116,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         (missing != 0).then_some((Kind::LengthUnaligned, end.wrapping_add(missing)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn transport(&mut self) {
         let (true, Ok(bth)) =
             (self.offsets.has_bth(), Bth::unpack(from(self.bytes, self.offsets.bth())))
@@ -142,7 +142,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ipv4_checksum(&mut self) {
         // Summing with the field in place accepts both of ones' complement's zeros.
         if let Some(header) = ipv4_header(self.offsets, self.bytes)
@@ -153,7 +153,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn crcs(&mut self, right_icrc: Option<[u8; ICRC_SIZE]>) {
         let offsets = self.offsets;
         if offsets.has_ipv6_extensions() {
@@ -194,7 +194,7 @@ impl<'a, O: Offsets, F: FnMut(Problem)> Checker<'a, O, F> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn blame<H: Table, T: FieldType>(
         &mut self,
         kind: Kind,

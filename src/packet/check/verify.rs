@@ -19,7 +19,7 @@ impl<'a> Packet<'a> {
     ///
     /// Reserved bits, the UDP source port and the trailer are not judged. A packet that was parsed
     /// from its BTH on is never good, since its ICRC needs [`verify_in`](Self::verify_in).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn verify(&self) -> Report<'a> {
         Report { packet: *self, kinds: self.problem_kinds(), right_icrc: None, is_strict: false }
     }
@@ -53,7 +53,7 @@ impl<'a> Packet<'a> {
     }
 
     /// Whether the ICRC is there and is wrong, at less cost than all the checks take.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn has_wrong_icrc(&self) -> bool {
         !self.bounds.offsets.has_ipv6_extensions()
             && self.right_icrc().zip(self.icrc()).is_some_and(|(right, found)| right != found)
@@ -79,13 +79,13 @@ impl<'a> Packet<'a> {
         self.run_checks(&self.bounds.offsets, None) | overlong
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn run_checks(&self, offsets: impl Offsets, right_icrc: Option<[u8; ICRC_SIZE]>) -> u32 {
         let mut kinds = 0;
         Checker::new(
             offsets,
             self,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |problem: Problem| kinds |= bit_of(problem.kind),
         )
         .run(right_icrc);

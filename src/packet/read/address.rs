@@ -18,7 +18,7 @@ pub enum Address {
 
 impl Address {
     /// The source and the destination of a packet, if it has the header that holds them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of(packet: &Packet<'_>) -> Option<[Self; 2]> {
         let ips: [IpAddr; 2] = if let Ok(ip) = packet.header::<Ipv4>() {
             [ip.src.into(), ip.dst.into()]

@@ -22,17 +22,17 @@ pub(in crate::packet) struct PacketBounds<'d> {
 }
 
 impl<'d> PacketBounds<'d> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::packet) fn standard(link: Link, bytes: &[u8]) -> Result<Self> {
         Ok(Self::plain(Place::of(link, bytes, Udp::ROCE_V2_PORT)?, DialectRef::STANDARD))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::packet) fn of(dialect: DialectRef<'d>, link: Link, bytes: &[u8]) -> Result<Self> {
         Ok(Self::at(Place::of(link, bytes, dialect.udp_port())?, dialect, bytes))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::packet) fn at(place: Place, dialect: DialectRef<'d>, bytes: &[u8]) -> Self {
         let mut bounds = Self::plain(place, dialect);
         if !bounds.info().has_choice() {
@@ -51,7 +51,7 @@ impl<'d> PacketBounds<'d> {
         bounds
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn plain(place: Place, dialect: DialectRef<'d>) -> Self {
         let Place { offsets, opcode, end } = place;
         Self { offsets, opcode, end, choice: Choice::ALL, is_trimmed: false, dialect }

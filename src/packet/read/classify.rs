@@ -42,7 +42,7 @@ macro_rules! with_usual_offsets {
 pub(in crate::packet) use with_usual_offsets;
 
 /// The offsets that the link header announces. An IP datagram has yet to pass [`check_roce_v2`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::packet) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffsets> {
     let (ethertype, at) = match link {
         Link::Ethernet => (Eth::ethertype.get(bytes)?, Eth::SIZE),
@@ -76,12 +76,12 @@ pub(in crate::packet) fn classify(link: Link, bytes: &[u8]) -> Result<HeaderOffs
         .ok_or(in_inner(Vlan::ethertype.invalid(ErrorKind::NotRdma, after_inner)))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn announced(ethertype: EtherType, network: usize) -> Option<HeaderOffsets> {
     ethertype.announced().map(|framing| HeaderOffsets::framed(framing, network))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn after_lrh(lnh: Lnh) -> PacketKind {
     match lnh.announced() {
         Some(framing) => PacketKind::of(framing),
@@ -92,7 +92,7 @@ fn after_lrh(lnh: Lnh) -> PacketKind {
 
 /// Requires that an announced IP datagram is RoCEv2, on the standard port or on `port`, and makes
 /// room for its options.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::packet) fn check_roce_v2(
     offsets: HeaderOffsets,
     bytes: &[u8],
@@ -108,7 +108,7 @@ pub(in crate::packet) fn check_roce_v2(
 }
 
 /// Blames the field that makes a datagram a fragment.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(in crate::packet) fn fragment_error(header: Ipv4) -> Error {
     match header.fragment_offset {
         0 => Ipv4::flags.invalid(ErrorKind::Fragment, header.flags),
@@ -116,7 +116,7 @@ pub(in crate::packet) fn fragment_error(header: Ipv4) -> Error {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffsets> {
     let header = Ipv4::unpack(ip)?;
     check_protocol(Ipv4::protocol, header.protocol)?;
@@ -136,7 +136,7 @@ fn check_ipv4(offsets: HeaderOffsets, ip: &[u8], port: u16) -> Result<HeaderOffs
     Ok(offsets.with_ipv4_size(size))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_ipv6(ip: &[u8], port: u16) -> Result<()> {
     let next_header = Ipv6::next_header.get(ip)?;
     if next_header == IpProtocol::FRAGMENT {
@@ -146,7 +146,7 @@ fn check_ipv6(ip: &[u8], port: u16) -> Result<()> {
     check_port(ip, Ipv6::SIZE, port)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol) -> Result<()> {
     if protocol != ROCE_V2_PROTOCOL {
         return Err(field.invalid(ErrorKind::NotRdma, protocol));
@@ -154,7 +154,7 @@ fn check_protocol<H: Table>(field: Accessor<H, IpProtocol>, protocol: IpProtocol
     Ok(())
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_port(ip: &[u8], udp_at: usize, port: u16) -> Result<()> {
     // The port is enough, even if the rest of the UDP header was cut off.
     const PORT_END: usize = Udp::LAYOUT.span(Udp::dst_port.field()).end;

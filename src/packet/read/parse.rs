@@ -33,7 +33,7 @@ impl<'a> Packet<'a> {
     /// [`Fragment`](crate::ErrorKind::Fragment) for a piece of an IP datagram that may be RDMA, and
     /// [`ShortBuffer`](crate::ErrorKind::ShortBuffer) if the bytes end too soon to tell. Broken RDMA
     /// is not an error here. From [`Link::Bth`], the only error is more than 65,535 bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parse(link: Link, bytes: &'a [u8]) -> Result<Self> {
         Ok(Self { bytes, bounds: PacketBounds::standard(link, bytes)? })
     }
@@ -251,7 +251,7 @@ impl Dialect {
     /// # Errors
     ///
     /// As for that.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parse<'a>(&'static self, link: Link, bytes: &'a [u8]) -> Result<Packet<'a>> {
         DialectRef::from(self).parse(link, bytes)
     }
@@ -263,7 +263,7 @@ impl<'d> DialectRef<'d> {
     /// # Errors
     ///
     /// As for that.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parse(self, link: Link, bytes: &'d [u8]) -> Result<Packet<'d>> {
         Ok(Packet { bytes, bounds: PacketBounds::of(self, link, bytes)? })
     }

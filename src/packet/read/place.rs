@@ -26,7 +26,7 @@ const _: () = assert!(size_of::<Option<Place>>() == size_of::<u64>());
 
 impl Place {
     /// The place of any packet, which may also be sent to `port`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn of(link: Link, bytes: &[u8], port: u16) -> Result<Self> {
         match Self::of_usual(link, bytes, port) {
             Some(place) => Ok(place),
@@ -41,7 +41,7 @@ impl Place {
         None
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(offsets: impl Offsets, bytes: &[u8], port: u16) -> Option<Self> {
         if bytes.len() >= offsets.bth() + Bth::SIZE
             && let Ok(checked) = check_roce_v2(*offsets, bytes, port)
@@ -62,12 +62,12 @@ impl Place {
     }
 
     /// The place that the first length field claims.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn claimed(offsets: HeaderOffsets, bytes: &[u8]) -> Self {
         Self::ending_at(offsets, bytes, claimed_end(&offsets, bytes).unwrap_or(0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::packet) fn ending_at(offsets: HeaderOffsets, bytes: &[u8], end: usize) -> Self {
         let opcode = Bth::opcode.load(from(bytes, offsets.bth()));
         let end = if end < offsets.least_end() { 0 } else { end.try_into().unwrap_or(0) };

@@ -130,7 +130,7 @@ impl<'d> BuilderIn<'d> {
     /// # Errors
     ///
     /// If a value is too wide for its field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(envelope: &Envelope, bth: Bth) -> Result<Self> {
         let (mut packed, mut packed_bth) = ([0; size_of::<PackedEnvelope>()], [0; Bth::SIZE]);
         let template = Bth { pad_count: 0, tver: Bth::DEFAULT.tver, ..bth };
@@ -163,7 +163,7 @@ impl<'d> BuilderIn<'d> {
     /// # Errors
     ///
     /// If the opcode has no such extension header, or a value is too wide for its field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn with<H: PacketHeader>(mut self, header: H) -> Result<Self> {
         if const { matches!(H::SLOT, Slot::Bth) && H::LAYOUT.fields()[0].name().is_none() } {
             return self.with_bth_fields(header);
@@ -175,7 +175,7 @@ impl<'d> BuilderIn<'d> {
             H::SLOT,
             H::LAYOUT,
             H::LAYOUT.name_ref(),
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             |bytes| header.pack(bytes).map(drop),
         )?;
         self.missing = self.missing.without(member);
@@ -382,7 +382,7 @@ impl<'d> BuilderIn<'d> {
     }
 
     /// Gives `change` the bytes of one header.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn edit(
         &mut self,
         slot: Slot,
@@ -452,7 +452,7 @@ impl<'d> BuilderIn<'d> {
 }
 
 /// Changes the header that is `at` bytes from the BTH, and lies within the first `N` of the `extensions`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn change_copy<const N: usize>(
     extensions: &mut [u8; MAX_EXTENSIONS],
     at: usize,
@@ -475,7 +475,7 @@ fn pack_template(envelope: &Envelope, packed: &mut PackedEnvelope) -> Result<Hea
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn explain(refusal: Refusal, envelope: &Envelope) -> Error {
     refusal.explain(envelope.attempt(0, 0, 0))
 }

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, Result};
 
 impl BuilderIn<'_> {
     /// Whether it has every header, and none of them can be left out.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn is_plain(&self) -> bool {
         self.missing == SlotSet::EMPTY && !(self.has_dialect && self.dialect.has_conditions())
     }

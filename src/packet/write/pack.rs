@@ -120,7 +120,7 @@ impl BuilderIn<'_> {
         check_lengths(&self.offsets, end, self.overrides.pinned)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn check_payload(&self, payload_len: usize) -> Result<()> {
         let wrong = |part, found, right: u8| {
             Err(Error::new(ErrorKind::WrongLength, part).lengths(found, right.into()))
@@ -174,7 +174,7 @@ impl BuilderIn<'_> {
     }
 
     /// Writes all that follows the headers, in a frame of just the packet's size.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_rest(
         &self,
         offsets: impl Offsets,
@@ -332,7 +332,7 @@ impl BuilderIn<'_> {
     }
 
     /// Writes the headers to a buffer of just their size.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn write_headers(
         &self,
         offsets: impl Offsets,
@@ -351,7 +351,7 @@ impl BuilderIn<'_> {
     }
 
     /// `front` reaches through the BTH, and the packet's ICRC ends at `end`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_envelope(
         &self,
         offsets: impl Offsets,
@@ -374,7 +374,7 @@ impl BuilderIn<'_> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn write_transport(
         &self,
         overrides: &Overrides,
@@ -472,7 +472,7 @@ impl BuilderIn<'_> {
 }
 
 /// Fills `target` from the start of `source`. The usual sizes need no call to `memcpy`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn copy_extensions(source: &[u8], target: &mut [u8]) {
     let len = target.len();
     let mut copy = |len| put(target, 0, source.get(..len).unwrap_or_default());

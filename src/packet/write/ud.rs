@@ -57,7 +57,7 @@ impl UdHeader {
     /// If the payload is too long for a length field, a value in `envelope` is too wide, or its
     /// IPv4 header is a fragment's.
     #[doc(alias = "ib_ud_header_init")]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(mut envelope: Envelope, immediate: Option<u32>, payload_len: usize) -> Result<Self> {
         let immdt = immediate.map(|immediate| ImmDt { immediate, ..ImmDt::DEFAULT });
         let bth = derived_bth(&Bth::DEFAULT, immdt, payload_len);
@@ -70,7 +70,7 @@ impl UdHeader {
     }
 
     /// The bytes that the headers take.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn size(&self) -> usize {
         self.envelope.offsets().bth() + transport_len(self.immdt)
     }
@@ -85,7 +85,7 @@ impl UdHeader {
     /// A UDP checksum other than 0 is refused too, since only [`pack_packet`](Self::pack_packet) has the
     /// payload that it covers. Nothing is written then.
     #[doc(alias = "ib_ud_header_pack")]
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pack(&self, payload_len: usize, buf: &mut [u8]) -> Result<usize> {
         let written = transport_len(self.immdt);
         match self.pack_derived::<true>(payload_len, written, buf) {
@@ -173,7 +173,7 @@ impl UdHeader {
     }
 
     /// All the checks come before any load, so that the result is built in its place.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn can_unpack(offsets: impl Offsets, bytes: &[u8]) -> bool {
         let transport = from(bytes, offsets.bth());
         bytes.len() >= offsets.bth() + IMMEDIATE_AT
@@ -189,7 +189,7 @@ impl UdHeader {
             }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn load(offsets: impl Offsets, bytes: &[u8]) -> Result<Self> {
         let Some(framing) = offsets.framing() else { return Err(no_envelope()) };
         let transport = from(bytes, offsets.bth());
@@ -208,7 +208,7 @@ impl UdHeader {
     /// # Errors
     ///
     /// If the opcode is not UD, or a value is too wide for its field.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn builder(&self) -> Result<Builder> {
         require_ud(self.bth.opcode).map_err(|error| error.at(self.envelope.offsets().bth()))?;
         let bth = Bth { opcode: opcode(self.immdt), ..self.bth };
@@ -217,7 +217,7 @@ impl UdHeader {
     }
 
     /// Writes the headers for this much payload, if `buf` has room for `written` bytes from the BTH on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pack_derived<const LACKS_PAYLOAD: bool>(
         &self,
         payload_len: usize,
@@ -229,7 +229,7 @@ impl UdHeader {
         }
         self.pack_with(
             carrying::<LACKS_PAYLOAD>(self.immdt, payload_len)?,
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             || derived_bth(&self.bth, self.immdt, payload_len),
             written,
             buf,
@@ -237,7 +237,7 @@ impl UdHeader {
     }
 
     /// The BTH comes from a function, so that its fields are not loaded until they are stored.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pack_with(
         &self,
         derive: impl Derive,
@@ -260,7 +260,7 @@ impl UdHeader {
 }
 
 /// Derives the envelope of a new datagram.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn start(envelope: &mut Envelope, immdt: Option<ImmDt>, payload_len: usize) -> Result<(), Refusal> {
     envelope.derive(carrying::<false>(immdt, payload_len)?)?;
     match envelope {
@@ -271,25 +271,25 @@ fn start(envelope: &mut Envelope, immdt: Option<ImmDt>, payload_len: usize) -> R
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 const fn derived_bth(bth: &Bth, immdt: Option<ImmDt>, payload_len: usize) -> Bth {
     let pad_count = pad_len(payload_len) as u8;
     Bth { opcode: opcode(immdt), pad_count, tver: Bth::DEFAULT.tver, ..*bth }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 const fn transport_len(immdt: Option<ImmDt>) -> usize {
     IMMEDIATE_AT + if immdt.is_some() { ImmDt::SIZE } else { 0 }
 }
 
 /// The bytes from the start of the BTH through the ICRC.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 const fn carried(immdt: Option<ImmDt>, payload_len: usize) -> usize {
     end_after(transport_len(immdt), payload_len)
 }
 
 /// The same in a form that cannot overflow.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn carrying<const LACKS_PAYLOAD: bool>(
     immdt: Option<ImmDt>,
     payload_len: usize,
@@ -300,7 +300,7 @@ fn carrying<const LACKS_PAYLOAD: bool>(
     Ok(Carrying(carried(immdt, payload_len) as u32))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 const fn opcode(immdt: Option<ImmDt>) -> Opcode {
     match immdt {
         Some(_) => Opcode::UD_SEND_ONLY_WITH_IMMEDIATE,
@@ -308,7 +308,7 @@ const fn opcode(immdt: Option<ImmDt>) -> Opcode {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn require_ud(opcode: Opcode) -> Result<()> {
     match opcode {
         Opcode::UD_SEND_ONLY | Opcode::UD_SEND_ONLY_WITH_IMMEDIATE => Ok(()),
@@ -317,7 +317,7 @@ fn require_ud(opcode: Opcode) -> Result<()> {
 }
 
 /// Requires a link header, and the fixed fields of every header through the BTH.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn check_fixed_fields<O: Offsets>(offsets: O, bytes: &[u8]) -> Result<(), O::Error> {
     if !offsets.has_lrh() && !offsets.has_eth() {
         return Err(Error::new(ErrorKind::NoSuchHeader, Slot::Eth.name()).into());

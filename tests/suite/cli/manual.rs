@@ -56,3 +56,46 @@ fn the_golden_diff_in_the_readme_is_real() {
     let shown = shown.split("```text\n").nth(1).unwrap().split("\n```").next().unwrap();
     assert!(report.contains(shown), "{report}");
 }
+
+/// The anchors of a page's headings, as GitHub makes them.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("```").step_by(2).flat_map(str::lines);
+    let headings = prose.filter(|line| line.starts_with('#'));
+    let words = headings.map(|line| line.trim_start_matches(['#', ' ']).to_lowercase());
+    let is_dropped = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+    words.map(|words| words.replace(' ', "-").replace(is_dropped, "")).collect()
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let mut pages = ibpack_testkit::releases::entries(testdata("../docs"));
+    pages.retain(|path| path.extension().unwrap() == "md");
+    pages.extend(["../README.md", "../CHANGELOG.md", "README.md"].map(testdata));
+    for path in pages {
+        let text = fs::read_to_string(&path).unwrap();
+        for link in text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_anchor =
+                || anchors(&fs::read_to_string(&target).unwrap()).contains(&anchor.into());
+            assert!(
+                target.exists() && (anchor.is_empty() || has_anchor()),
+                "{}: {link}",
+                path.display()
+            );
+        }
+    }
+}
+
+#[test]
+fn the_members_on_the_porting_page_exist() {
+    let page = page("docs/porting-from-linux.md");
+    let table = page.split("## Members\n\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    for row in table.lines().skip(2) {
+        let names = Vec::from_iter(row.split('|').nth(2).unwrap().split('`').skip(1).step_by(2));
+        let layout = ibpack::inspect::layout(names[0].split('.').next().unwrap()).unwrap();
+        for name in names {
+            assert!(layout.row(name.rsplit('.').next().unwrap()).is_some(), "{name}");
+        }
+    }
+}
