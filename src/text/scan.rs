@@ -12,6 +12,9 @@ use crate::frame::{Error, ErrorKind, Result};
 /// The marks that can stand around a short row on a line that is data and nothing else.
 const PLAIN_MARKS: &str = ",;\"'+\\>|)}";
 
+/// A bit for each first byte of a mark, of which those outside ASCII share the last.
+type MarkSet = u128;
+
 /// The comment that has not ended, if there is one.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Comment {
@@ -51,6 +54,8 @@ impl Comment {
 pub(super) struct Scanner {
     forms: [Box<dyn Form>; 6],
     comment: Comment,
+    /// The marks that are not plain on the last line of nothing but hex.
+    bare_marks: MarkSet,
     /// The last line without its text. The next one takes over its past and its memory.
     last: Line<'static>,
 }
@@ -60,6 +65,7 @@ impl Scanner {
         Self {
             forms: form::all(),
             comment: Comment::None,
+            bare_marks: 0,
             last: Line { wanted, ..Line::default() },
         }
     }
@@ -99,7 +105,7 @@ impl Scanner {
             line.take(Role::Skipped, 0..at);
         }
         let mut damaged = None;
-        let mut has_other_marks = false;
+        let mut other_marks: MarkSet = 0;
         // After prose, a `#` is part of a prefix and starts no comment.
         let mut is_in_prose = false;
         'tokens: while let token = line.token(at)
@@ -129,7 +135,8 @@ impl Scanner {
             }
             at = token.end();
             if token.kind == Kind::Mark {
-                has_other_marks |= !token.is_one_of(PLAIN_MARKS);
+                let is_other = !token.is_one_of(PLAIN_MARKS);
+                other_marks |= MarkSet::from(is_other) << token.text.as_bytes()[0].min(127);
                 is_in_prose &= token.text != ";";
             } else if !line.has_prose
                 && number::is_nearly_hex(token.text)
@@ -153,9 +160,16 @@ impl Scanner {
             };
             return Err(Error::at(line.number, cause));
         }
-        Ok(!line.has_prose
+        // The short last row of a packet has the marks of the rows before it.
+        let usual_marks = if line.follows(line.past.bare_line) { self.bare_marks } else { 0 };
+        let is_bare = !line.has_prose
             && line.rows.iter().all(|row| row.role == Role::Loose || row.bytes.is_empty())
-            && (!has_other_marks || line.bytes.len() >= LEAST_ROW.min(line.wanted.least)))
+            && (other_marks & !usual_marks == 0
+                || line.bytes.len() >= LEAST_ROW.min(line.wanted.least));
+        if is_bare && line.first.is_some() {
+            self.bare_marks = other_marks;
+        }
+        Ok(is_bare)
     }
 
     /// Requires that nothing is left open at the end of the input.

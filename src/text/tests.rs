@@ -508,3 +508,15 @@ fn a_frame_in_a_payload_draws_no_id_into_the_packet() {
     let text = format!("{rows}rx wr_id 0x00007f12345678ab\n{rows}");
     assert_eq!(read(&text), Ok(vec![outer; 2]));
 }
+
+#[test]
+fn a_short_last_row_is_read_with_the_marks_of_the_rows_before_it() {
+    let frame = frame();
+    for (before, after) in [("$", ">"), ("<", ">"), ("", "/"), ("%", " ")] {
+        for width in 8..=12 {
+            let rows = frame.chunks(width).map(|row| spell(row, before, after) + "\n");
+            let text = String::from_iter(rows) + "-- 12 --\n";
+            assert_eq!(read(&text), Ok(vec![frame.clone()]), "{text}");
+        }
+    }
+}
