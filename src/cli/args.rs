@@ -96,8 +96,19 @@ Examples:
     #[command(after_help = "Example:\n  ibpack pack bnxt_re.sq_sge l_key=0x1234 size=4096")]
     Pack(Pack),
     /// Explain the failed completions and the mlx5 dumps in a log
-    #[command(after_help = "Example:\n  dmesg | ibpack mlx5-log")]
+    #[command(
+        after_help = "Examples:\n  dmesg | ibpack mlx5-log\n  ibpack mlx5-log job.log --json"
+    )]
     Mlx5Log(Mlx5Log),
+    /// Print a script that completes the commands and their options in a shell
+    #[command(after_help = "\
+Examples:
+  source <(ibpack completions bash)
+  ibpack completions fish > ~/.config/fish/completions/ibpack.fish")]
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

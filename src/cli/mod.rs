@@ -46,6 +46,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
         Command::Unpack(args) => command::unpack::run(args, &mut out),
         Command::Pack(args) => command::pack::run(args, &mut out),
         Command::Mlx5Log(args) => command::mlx5_log::run(args, &mut out),
+        Command::Completions { shell } => command::completions::run(*shell, &mut out),
     };
     // The results from before an error must still be printed.
     let flushed = out.flush();

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod build;
+pub mod completions;
 pub mod conform;
 pub mod decode;
 pub mod device;

@@ -7,6 +7,7 @@ mod conform;
 mod containers;
 mod files;
 mod generate;
+mod help;
 mod hex_forms;
 mod inputs;
 mod logs;
