@@ -69,8 +69,8 @@ impl<'a> Diff<'a> {
     fn changes(&self) -> impl Iterator<Item = Change<'a>> + Clone + use<'a> {
         let (expected, actual) = (self.expected, self.actual);
         let added = actual.iter().filter(move |section| expected.find(section.label).is_none());
-        expected.iter().chain(added).flat_map(move |section| {
-            let sides = [expected, actual].map(|side| side.find(section.label));
+        let kept = expected.iter().map(move |it| (it, [Some(it), actual.find(it.label)]));
+        kept.chain(added.map(|it| (it, [None, Some(it)]))).flat_map(move |(section, sides)| {
             let differs = sides[0].map(|side| side.bytes()) != sides[1].map(|side| side.bytes());
             // A management or outer table that one side lacks gets one line, and not one for each field.
             let is_optional = section.is_in_payload() || section.label.is_outer;
@@ -139,12 +139,12 @@ impl<'a> Diff<'a> {
     fn excused(&self) -> [Option<ProblemKind>; 4] {
         let mut excused = [None; 4];
         for (index, kind) in CHECKSUMS.into_iter().enumerate() {
-            let follows = self.changes().any(|change| {
+            let alters = |change: Change<'_>| {
                 let passed_over = self.is_ignored(&change)
                     || change.checksum().is_some_and(|kind| excused.contains(&Some(kind)));
                 passed_over && self.covers(kind, &change)
-            });
-            if follows && self.both_have(kind) && !self.is_named(kind) {
+            };
+            if self.both_have(kind) && self.changes().any(alters) && !self.is_named(kind) {
                 excused[index] = Some(kind);
             }
         }
