@@ -25,7 +25,7 @@
 //! | `conform` | `conform`: tests your requester or responder against the rules of the transport |
 //! | `fast-vcrc` | A faster VCRC for long native InfiniBand packets, through crc-fast |
 //! | `owned` | `table::OwnedLayout` and `packet::OwnedDialect`, for what is made at run time |
-//! | `schema` | `schema`: tables from JSON and C headers, and as JSON, SystemVerilog or Rust |
+//! | `schema` | `schema`: tables and dialects from JSON and C headers, and as C, JSON, SystemVerilog, Rust or a Wireshark dissector |
 //! | `text` | `text` and `log`: read pasted hex and source literals, and explain the errors in logs |
 //! | `capture` | `capture`: the frames of pcap, pcapng or text, and a capture writer |
 //! | `flow` | `flow`: the messages, losses and violations in a sequence of packets |
