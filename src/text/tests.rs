@@ -520,3 +520,60 @@ fn a_short_last_row_is_read_with_the_marks_of_the_rows_before_it() {
         }
     }
 }
+
+/// The beats of `frame` on a bus of 8 bytes, as its data, keep and last.
+fn beat_cells(frame: &[u8]) -> Vec<[String; 3]> {
+    let beats = frame.chunks(8).enumerate().map(|(index, lanes)| {
+        let data = spell(&Vec::from_iter(lanes.iter().rev().copied()), "", "");
+        let keep = format!("{:02x}", (1 << lanes.len()) - 1);
+        [format!("{data:0>16}"), keep, u8::from(8 * (index + 1) >= frame.len()).to_string()]
+    });
+    beats.collect()
+}
+
+fn beats_as(heading: &str, row: &str) -> String {
+    let rows = beat_cells(&frame()).into_iter().map(|[data, keep, last]| {
+        let word = if last == "1" { "TRUE" } else { "FALSE" };
+        row.replace("<d>", &data).replace("<k>", &keep).replace("<l>", &last).replace("<L>", word)
+    });
+    String::from_iter([heading.into()].into_iter().chain(rows).map(|line: String| line + "\r\n"))
+}
+
+#[test]
+fn a_heading_says_which_column_is_which_signal() {
+    for (heading, row) in [
+        ("tdata,tkeep,tlast", "<d>,<k>,<l>"),
+        ("tlast;tdata;tkeep", "<L>;<d>;<k>"),
+        ("tdata,tkeep,tlast,", "<d>,<k>,<l>,"),
+        ("tdata,tkeep,tlast", "<d>,<k>,<l>.0,,\n,,"),
+        (r#""tdata","tkeep","tlast""#, r#""<d>","<k>","<l>""#),
+        ("time  TKEEP TLAST  TDATA", " 1200 <k> <l> <d>"),
+        ("tdata\ttkeep\ttlast\tnote\ttime", "<d>\t<k>\t<l>\t\t12345678"),
+        ("note,tdata,tkeep,tlast", r#""a, b",<d>,<k>,<l>"#),
+        (
+            "Sample in Buffer,rx_tvalid,rx_tlast,top/rx_tdata[63:0],rx_tkeep [7:0]\nRadix,HEX,HEX,HEX,HEX",
+            "7,1,<l>,<d>,<k>\n8,0,1,xxxxxxxxxxxxxxxx,00",
+        ),
+    ] {
+        assert_eq!(read(&beats_as(heading, row)), Ok(vec![frame()]), "{heading}");
+    }
+}
+
+#[test]
+fn a_cell_that_a_spreadsheet_has_spoilt_is_refused() {
+    let whole = beats_as("tdata,tkeep,tlast", "<d>,<k>,<l>");
+    let [data, ..] = &beat_cells(&frame())[2];
+    for (row, word) in [("1.14E+15,ff,0", "1.14E+15"), ("0123456789abcdef,ff,#N/A", "#N/A")] {
+        let error = read(&whole.replace(&format!("{data},ff,0"), row)).unwrap_err();
+        assert!(error.starts_with("line 4:") && error.contains(word), "{error}");
+    }
+}
+
+#[test]
+fn a_sentence_or_a_heading_of_two_buses_names_no_columns() {
+    let rows = String::from_iter(frame().chunks(4).map(|row| spell(row, "", " ") + "\n"));
+    assert_eq!(read(&format!("tdata ends with tlast\n{rows}")), Ok(vec![frame()]));
+    let two =
+        beats_as("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>");
+    assert_ne!(read(&two), Ok(vec![frame()]));
+}

@@ -1,6 +1,7 @@
 //! The beats of an AXI-Stream: `tdata=… tkeep=… tlast=…`, or those three as columns.
 
 use super::grammar::Form;
+use super::heading::Heading;
 use crate::frame::{Error, ErrorKind, Result};
 use crate::text::line::{LEAST_ROW, Line, Role};
 use crate::text::number::{self, unsized_digits};
@@ -10,10 +11,16 @@ use crate::text::token::{Kind, Token, hash, place_in};
 const MOST_BUSES: usize = 64;
 const LONGEST_FRAME: usize = 1 << 20;
 const SIGNALS: [&str; 5] = ["tdata", "tkeep", "tlast", "tvalid", "tready"];
+const DATA: usize = 0;
+const LAST: usize = 2;
 const SPACES: [char; 4] = [' ', '\t', ',', ';'];
 
 #[derive(Debug, Default)]
-pub(super) struct Beats(Vec<Frame>);
+pub(super) struct Beats {
+    frames: Vec<Frame>,
+    /// The last line that named the columns, and whether a beat has come under it.
+    heading: Option<(Heading<{ SIGNALS.len() }>, bool)>,
+}
 
 /// A frame whose last beat has not come.
 #[derive(Debug, Default)]
@@ -42,7 +49,9 @@ impl Form for Beats {
         if line.first != Some(token.start) || line.goes_on {
             return Ok(None);
         }
-        let Some(beat) = named(line).or_else(|| self.columns(line)) else { return Ok(None) };
+        let beat = if names_tlast(line.text) { self.named_or_heading(line) } else { None };
+        let beat = beat.or_else(|| self.under_heading(line)).or_else(|| self.columns(line));
+        let Some(beat) = beat else { return Ok(None) };
         line.take(Role::Skipped, beat.start..beat.end);
         if beat.is_transfer {
             self.join(line, &beat)?;
@@ -52,12 +61,35 @@ impl Form for Beats {
 
     fn finish(&mut self) -> Result<()> {
         let cause = "no tlast ends the frame that starts here";
-        self.0.first().map_or(Ok(()), |it| Err(ErrorKind::Incomplete.at(it.first_line, cause)))
+        self.frames.first().map_or(Ok(()), |it| Err(ErrorKind::Incomplete.at(it.first_line, cause)))
     }
 }
 
 impl Beats {
-    /// Columns have no names, so the width of tkeep has to fit the data, and a frame has to start
+    fn named_or_heading<'t>(&mut self, line: &Line<'t>) -> Option<Beat<'t>> {
+        named(line).or_else(|| {
+            let heading = Heading::of(line.text, SIGNALS).filter(|it| it.has(DATA) && it.has(LAST));
+            self.heading = Some((heading?, false));
+            None
+        })
+    }
+
+    /// A sentence can look like a heading, so a damaged row is a beat only after a whole one.
+    fn under_heading<'t>(&mut self, line: &Line<'t>) -> Option<Beat<'t>> {
+        let (heading, has_beats) = self.heading.as_mut()?;
+        let cells = heading.row(line.text)?;
+        let [Some(data), keep, Some(last), valid, ready] = cells else { return None };
+        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
+        let is_damaged = *has_beats && (level(last).is_some() || is_data(data));
+        *has_beats |= is_whole;
+        let places = cells.iter().flatten().map(|cell| place_in(line.text, cell.as_bytes()));
+        let bus = line.shape_before(places.min()?);
+        let is_transfer = is_transfer(valid, ready);
+        let beat = Beat { start: 0, end: line.text.len(), bus, data, keep, last, is_transfer };
+        (is_whole || is_damaged).then_some(beat)
+    }
+
+    /// Without a heading, columns have no names, so the width of tkeep has to fit the data, and a frame has to start
     /// with a beat that could be its first.
     fn columns<'t>(&self, line: &Line<'t>) -> Option<Beat<'t>> {
         let is_comment = |&at: &usize| line.text[..at].ends_with(SPACES) && line.has_comment_at(at);
@@ -87,7 +119,7 @@ impl Beats {
         let is_beat = lanes.is_power_of_two()
             && (lanes >= LEAST_ROW || (lanes > 1 && line.first == Some(start)))
             && (digits == lanes.div_ceil(4) || digits == lanes)
-            && (kept == lanes || is_whole || self.0.iter().any(|frame| frame.bus == bus));
+            && (kept == lanes || is_whole || self.frames.iter().any(|frame| frame.bus == bus));
         let data = line.text[start..place_in(line.text, keep.as_bytes())].trim_end_matches(SPACES);
         is_beat.then_some(Beat { start, end, bus, data, keep: Some(keep), last, is_transfer: true })
     }
@@ -113,9 +145,9 @@ impl Beats {
         }
         // One number may have been printed without the zeros before it.
         data.resize(data.len().max(used), 0);
-        let index = self.0.iter().position(|frame| frame.bus == beat.bus);
+        let index = self.frames.iter().position(|frame| frame.bus == beat.bus);
         let fresh = || Frame { bus: beat.bus, first_line: line.number, ..Frame::default() };
-        let mut frame = index.map_or_else(fresh, |index| self.0.remove(index));
+        let mut frame = index.map_or_else(fresh, |index| self.frames.remove(index));
         let start = frame.bytes.len();
         frame.bytes.extend((0..used).filter(|&lane| keep[lane]).map(|lane| data[lane]));
         if number::has_unknown(beat.data) || !is_one_word {
@@ -133,7 +165,7 @@ impl Beats {
         } else if !line.wanted.lsb_first {
             frame.mirrored.extend(data.iter().rev().take(frame.bytes.len() - start));
         }
-        if frame.bytes.len() > LONGEST_FRAME || self.0.len() == MOST_BUSES {
+        if frame.bytes.len() > LONGEST_FRAME || self.frames.len() == MOST_BUSES {
             let cause = format!(
                 "beats are limited to {MOST_BUSES} buses, and frames of {} MiB",
                 LONGEST_FRAME >> 20
@@ -150,16 +182,19 @@ impl Beats {
             line.take(Role::Twins, beat.end..beat.end).line = frame.first_line;
             line.take(Role::End, beat.end..beat.end);
         } else {
-            self.0.push(frame);
+            self.frames.push(frame);
         }
         Ok(())
     }
 }
 
+fn names_tlast(text: &str) -> bool {
+    let mut ends = memchr::memchr2_iter(b'l', b'L', text.as_bytes());
+    ends.any(|at| text.get(at..at + 4).is_some_and(|it| it.eq_ignore_ascii_case("last")))
+}
+
 /// The beat on a line that names its signals.
 fn named<'t>(line: &Line<'t>) -> Option<Beat<'t>> {
-    let mut ends = memchr::memchr2_iter(b'l', b'L', line.text.as_bytes());
-    ends.find(|&at| line.text.get(at..at + 4).is_some_and(|it| it.eq_ignore_ascii_case("last")))?;
     let mut values = [None; SIGNALS.len()];
     let mut first: Option<Token<'_>> = None;
     let mut end = 0;
@@ -186,11 +221,18 @@ fn named<'t>(line: &Line<'t>) -> Option<Beat<'t>> {
     let (first, [Some(data), keep, Some(last), valid, ready]) = (first?, values) else {
         return None;
     };
-    let is_transfer = [valid, ready].into_iter().flatten().all(|flag| level(flag) != Some(false));
+    let is_transfer = is_transfer(valid, ready);
     let bus = hash(line.shape_before(first.start), first.text.as_bytes());
-    // A damaged beat is refused, since a later tlast would hide that its frame is short.
-    let is_beat = number::is_nearly_hex(data) || value(data, "0", &mut Vec::new());
-    is_beat.then_some(Beat { start: first.start, end, bus, data, keep, last, is_transfer })
+    is_data(data).then_some(Beat { start: first.start, end, bus, data, keep, last, is_transfer })
+}
+
+/// A damaged beat is taken, to be refused, since a later tlast would hide that its frame is short.
+fn is_data(word: &str) -> bool {
+    number::is_nearly_hex(word) || value(word, "0", &mut Vec::new())
+}
+
+fn is_transfer(valid: Option<&str>, ready: Option<&str>) -> bool {
+    [valid, ready].into_iter().flatten().all(|flag| level(flag) != Some(false))
 }
 
 /// The bytes of a beat's words from lane 0 on, or the word that is no number.
@@ -229,8 +271,8 @@ fn mask(word: &str, lanes: usize) -> Option<Vec<bool>> {
 
 fn level(word: &str) -> Option<bool> {
     match word {
-        "1" | "0x1" | "1'b1" | "1'h1" | "true" | "True" => Some(true),
-        "0" | "0x0" | "1'b0" | "1'h0" | "false" | "False" => Some(false),
+        "1" | "0x1" | "1'b1" | "1'h1" | "true" | "True" | "TRUE" | "1.0" => Some(true),
+        "0" | "0x0" | "1'b0" | "1'h0" | "false" | "False" | "FALSE" | "0.0" => Some(false),
         _ => None,
     }
 }

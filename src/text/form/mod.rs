@@ -5,6 +5,7 @@ mod bare;
 mod beats;
 pub(super) mod dump;
 mod grammar;
+mod heading;
 mod memory;
 mod string;
 
