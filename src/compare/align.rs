@@ -82,3 +82,27 @@ pub(super) fn settled(pairs: &[Pair]) -> usize {
     let last = pairs.windows(ANCHOR).rposition(|run| run.iter().all(|pair| pair.is_sure));
     last.map_or(0, |start| start + ANCHOR)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_pairs_by_a_surer_key_settle() {
+        let side = |level: usize, mark: u64, before: u64, after: u64| {
+            let keys =
+                |at: u64, level| std::array::from_fn(|it| if it < level { mark + at } else { at });
+            let ends = |count| (0..count).map(move |at| keys(100 + at, 3));
+            Vec::from_iter(ends(before).chain((0..8).map(|at| keys(at, level))).chain(ends(after)))
+        };
+        for (before, after) in [(0, 0), (1, 0), (0, 1)] {
+            let counts = [0, 1, 2].map(|level| {
+                settled(&align([
+                    &side(level, 1000, before, after),
+                    &side(level, 2000, before, after),
+                ]))
+            });
+            assert_eq!(counts, [8 + before as usize, 8 + before as usize, 0]);
+        }
+    }
+}

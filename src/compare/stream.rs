@@ -30,7 +30,7 @@ impl Side<'_> {
     }
 }
 
-fn weight(entry: &Entry<'_>) -> usize {
+pub(super) fn weight(entry: &Entry<'_>) -> usize {
     match &entry.record.bytes {
         std::borrow::Cow::Owned(bytes) => bytes.len() + size_of_val(entry),
         std::borrow::Cow::Borrowed(_) => 0,

@@ -221,3 +221,59 @@ fn a_packet_on_one_side_only_says_what_it_is() {
     assert_eq!(shown("s17:5", ""), " is missing: RC_SEND_ONLY qp 0x11 psn 5\n");
     assert_eq!(shown("", "a2:6"), " is added: RC_ACKNOWLEDGE qp 0x2 psn 6\n");
 }
+
+#[test]
+fn what_differs_only_in_ignored_fields_is_seen_to_be_alike_without_a_diff() {
+    let subject = Subject::Packets(crate::packet::Dialect::STANDARD.into());
+    let mut judge = judge::Judge::new(&subject, Ignore::in_packets(&["bth.psn"]).unwrap(), &[]);
+    // The right ICRC of a packet that is bad for its opcode follows the PSN too.
+    for opcode in ["RC_SEND_ONLY", "0x1f"] {
+        let entries = [("1", false), ("2", false), ("2", true)].map(|(psn, is_spoilt)| {
+            let mut recipe = crate::named::Recipe::new(Framing::RoceV2Ipv4);
+            let mut bytes = recipe
+                .set("bth.opcode", opcode)
+                .unwrap()
+                .set("bth.psn", psn)
+                .unwrap()
+                .to_vec(b"")
+                .unwrap();
+            *bytes.last_mut().unwrap() ^= u8::from(is_spoilt);
+            let record = Record { bytes: bytes.into(), link: None, frame: None, may_be_cut: false };
+            judge.admit(record, 0, &mut Default::default())
+        });
+        assert!(judge.is_alike(&entries[0], &entries[1]), "{opcode}");
+        assert!(!judge.is_alike(&entries[0], &entries[2]), "{opcode}");
+        assert_eq!(stream::weight(&entries[0]), 58 + size_of_val(&entries[0]));
+    }
+}
+
+#[test]
+fn only_the_psn_of_a_response_counts_from_the_requests() {
+    let run = |id: u16| {
+        let mut frames = frames("s2:1 a3:1");
+        let mut ack =
+            crate::packet::PacketMut::parse(Framing::RoceV2Ipv4.into(), &mut frames[1]).unwrap();
+        ack.update(crate::header::Ipv4::id, id).unwrap();
+        frames
+    };
+    assert_eq!(Comparison::default().relative(["ipv4.id"]).diff(&run(5), &run(9)), Ok(vec![]));
+}
+
+#[test]
+fn a_management_table_on_one_side_only_is_present_there() {
+    let mad = |field: &str| {
+        let mut recipe = crate::named::Recipe::new(Framing::IbLocal);
+        recipe.set(field, 1).unwrap();
+        recipe.to_vec(&recipe.payload(None).unwrap()).unwrap()
+    };
+    let comparison = Comparison::packets(Framing::IbLocal.into());
+    let changes = comparison.diff(&mad("cm_req.local_qpn"), &mad("cm_rep.local_qpn")).unwrap();
+    let sides = |name: &str| {
+        let found = changes[0].differences.iter().find(|it| it.name == name).unwrap();
+        [found.expected.as_deref(), found.actual.as_deref()]
+    };
+    assert_eq!(
+        [sides("cm_req"), sides("cm_rep")],
+        [[Some("present"), None], [None, Some("present")]]
+    );
+}

@@ -29,6 +29,8 @@ mod script;
 mod session;
 mod shrink;
 mod suite;
+#[cfg(test)]
+mod tests;
 mod twist;
 
 pub use self::cases::Case;

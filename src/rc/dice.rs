@@ -76,3 +76,31 @@ impl Dice {
         result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seed_gives_the_published_numbers_of_splitmix64() {
+        let mut dice = Dice::Seeded(1_234_567);
+        assert_eq!(
+            [dice.next(), dice.next()],
+            [6_457_827_717_110_365_317, 3_203_168_211_198_807_973]
+        );
+    }
+
+    #[test]
+    fn a_throw_takes_as_many_of_a_fuzzers_bytes_as_its_limit_needs() {
+        let mut dice = Dice::Given(vec![0x12, 0x34, 0xff, 7, 1].into_iter());
+        let throws = [1 << 16, 1, 256, 5, 1 << 16, 9].map(|limit| dice.below(limit));
+        assert_eq!(throws, [0x1234, 0, 0xff, 2, 1, 0]);
+    }
+
+    #[test]
+    fn a_first_psn_near_the_wrap_lies_before_it() {
+        for (bytes, psn) in [([0, 0], 0xff_ffff), ([0, 15], 0xff_fff0)] {
+            assert_eq!(Dice::Given(Vec::from(bytes).into_iter()).first_psn(), psn);
+        }
+    }
+}

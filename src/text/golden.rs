@@ -37,11 +37,20 @@ impl Parser {
         lines: &mut Lines<impl Read>,
         guesser: Option<Guesser<'_>>,
     ) -> Result<Option<u64>> {
+        self.read_up_to(LONGEST_RECORD, lines, guesser)
+    }
+
+    pub(super) fn read_up_to(
+        &mut self,
+        longest: usize,
+        lines: &mut Lines<impl Read>,
+        guesser: Option<Guesser<'_>>,
+    ) -> Result<Option<u64>> {
         let mut first_line = None;
         self.bytes.clear();
         while let Some(mut line) = lines.next()? {
             while line.goes_on
-                && line.text.len() <= 4 * LONGEST_RECORD
+                && line.text.len() <= 4 * longest
                 && let Some(more) = lines.next()?
             {
                 line.text += &more.text;
@@ -53,8 +62,8 @@ impl Parser {
             if line.number > self.marker_line {
                 self.read_line(&line.text, line.number, &mut words)?;
             }
-            if line.goes_on || self.bytes.len() > LONGEST_RECORD {
-                let cause = format!("a record is limited to {} MiB", LONGEST_RECORD >> 20);
+            if line.goes_on || self.bytes.len() > longest {
+                let cause = format!("a record is limited to {} MiB", longest >> 20);
                 return Err(ErrorKind::TooLong.at(line.number, cause));
             }
             if let Some(kept) = &mut self.kept {

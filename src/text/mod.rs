@@ -22,6 +22,8 @@ mod cut;
 mod form;
 mod golden;
 mod guard;
+#[cfg(test)]
+mod limit_tests;
 mod line;
 mod marker;
 mod number;

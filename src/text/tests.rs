@@ -4,7 +4,7 @@ use crate::header::{Bth, Opcode};
 use crate::lines::PIECE;
 use crate::packet::{Builder, Envelope};
 
-fn frame() -> Vec<u8> {
+pub(super) fn frame() -> Vec<u8> {
     let bth = Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7);
     let nowhere = "0.0.0.0".parse().unwrap();
     Builder::new(&Envelope::roce_v2(nowhere, nowhere).unwrap(), bth)
@@ -13,11 +13,11 @@ fn frame() -> Vec<u8> {
         .unwrap()
 }
 
-fn spell(bytes: &[u8], before: &str, after: &str) -> String {
+pub(super) fn spell(bytes: &[u8], before: &str, after: &str) -> String {
     bytes.iter().map(|byte| format!("{before}{byte:02x}{after}")).collect()
 }
 
-fn read(text: &str) -> Result<Vec<Vec<u8>>, String> {
+pub(super) fn read(text: &str) -> Result<Vec<Vec<u8>>, String> {
     let mut reader = Reader::new(text.as_bytes(), Options::default()).unwrap();
     let mut records = Vec::new();
     while let Some(record) = reader.next_record().map_err(|error| error.to_string())? {
@@ -576,4 +576,61 @@ fn a_sentence_or_a_heading_of_two_buses_names_no_columns() {
     let two =
         beats_as("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>");
     assert_ne!(read(&two), Ok(vec![frame()]));
+}
+
+#[test]
+fn zeros_before_a_frame_are_padding_only_if_it_has_the_addresses_of_the_one_before() {
+    let (first, mut other) = (frame(), frame());
+    other[5] = 9;
+    for zeros in [vec![0; 4], vec![0; 8]] {
+        let text = |second: &[u8]| spell(&[&first, &zeros, second].concat(), "", " ");
+        assert_eq!(read(&text(&first)), Ok(vec![[&first[..], &zeros].concat(), first.clone()]));
+        // It may be a frame whose tags are damaged, and whose address starts with zeros.
+        assert_eq!(read(&text(&other)), Ok(vec![first.clone(), [&zeros[..], &other].concat()]));
+    }
+}
+
+#[test]
+fn a_prefix_that_touches_the_first_word_is_refused() {
+    let words = Vec::from_iter(frame().chunks(8).map(|word| spell(word, "", ""))).join(" ");
+    assert_eq!(read(&format!("rx{words}")), Err("line 1: `rx0200000000020200` is not hex".into()));
+    assert_eq!(read(&format!("from at0x0000000000001000 {words}")), Ok(vec![frame()]));
+}
+
+#[test]
+fn a_star_after_data_is_a_remark() {
+    let rows = Vec::from_iter(frame().chunks(31).map(|row| spell(row, "", " "))).join("\n");
+    assert_eq!(read(&format!("{rows}*\n")), Ok(vec![frame()]));
+}
+
+#[test]
+fn headers_that_are_apart_in_a_sentence_are_refused() {
+    let [eth, ip, bth] = [0..14, 14..34, 42..54].map(|range| spell(&frame()[range], "", ""));
+    let error = read(&format!("got eth {eth} and ip {ip} and bth {bth} now")).unwrap_err();
+    assert!(error.ends_with("is not spelt or placed so that it can be read"), "{error}");
+}
+
+#[test]
+fn a_comment_hides_what_it_holds_and_no_more() {
+    let hex = spell(&frame(), "", "");
+    for text in ["{}#decoy {}", "/*/ {} */ {}", "/**/{} // {}", "/*\n{} */ {}"] {
+        assert_eq!(read(&text.replace("{}", &hex)), Ok(vec![frame()]), "{text}");
+    }
+}
+
+#[test]
+fn a_refusal_names_its_cause() {
+    let row = "00 11 22 33 44 55 66 77 88 99 aa bb cc dd ee ff";
+    for (text, cause) in [
+        ("0000000 {}\n0000020 {}\n0000060 {}", "found 0000060, expected 0000040"),
+        ("0000: {}\n0016: {}\n0048: {}", "found 0048, expected 0032"),
+        ("0000: {}\n0010: {}\n0030: {}", "found 0030, expected 0020"),
+        ("{} 123", "`123` has an odd number of hex digits"),
+        ("{} 1g", "`1g` is not hex"),
+        ("x = [{} {} 0x100]", "`0x100` is not a byte"),
+        ("x = [{} {} 0x1z]", "`0x1z` has an `x`, a `z` or a `?` in the place of a digit"),
+    ] {
+        let error = read(&text.replace("{}", row)).unwrap_err();
+        assert!(error.ends_with(cause), "{error}");
+    }
 }

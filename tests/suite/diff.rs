@@ -157,3 +157,11 @@ fn a_misspelt_name_is_refused() {
         assert_eq!(Ignore::in_packets(&["pad", name]).unwrap_err().index, 1, "{name}");
     }
 }
+
+#[test]
+fn a_run_of_up_to_sixteen_bytes_is_shown_whole() {
+    let with_trailer = |len| [pack(&write(), b"hello"), vec![0xab; len]].concat();
+    let shown = |len| against_write(&with_trailer(len), &[]).remove(0);
+    assert!(shown(16).ends_with(&"ab".repeat(16)), "{}", shown(16));
+    assert!(!shown(17).contains("abab"), "{}", shown(17));
+}

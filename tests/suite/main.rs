@@ -62,6 +62,8 @@ mod schema;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod seeded;
 mod sending;
+#[cfg(feature = "text")]
+mod spellings;
 mod tables;
 #[cfg(all(feature = "cli", feature = "arbitrary"))]
 mod tshark;

@@ -37,8 +37,7 @@ impl Form for Bare {
         {
             run.fault = Some(number::not_hex(line.number, word).into());
         }
-        if let Some(first) =
-            line.first.filter(|&first| first < token.start).map(|at| line.token(at))
+        if let Some(first) = line.first.map(|at| line.token(at))
             && first.is_count()
             && line.token(first.end()).start == token.start
         {

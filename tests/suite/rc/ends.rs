@@ -304,3 +304,21 @@ fn each_tap_shows_what_its_end_sent_and_what_reached_it() {
     assert!(near.is_sorted_by_key(|it| it.time) && far[0].time >= Duration::from_micros(10));
     assert!(run(3) == [near.clone(), far] && run(4)[0] != near);
 }
+
+#[test]
+fn a_read_of_the_longest_message_lacks_access_and_a_longer_one_is_invalid() {
+    respond("> READ 0 total=0x80000000; < ACK 0 nak=0x62");
+    respond("> READ 0 total=0x80000001; < ACK 0 nak=0x61");
+}
+
+#[test]
+fn a_requester_has_failed_once_it_is_refused() {
+    let mut requester = Requester::new(&config()).unwrap();
+    requester.post(1, Work::Send { data: [].into(), immediate: None }).unwrap();
+    assert!(requester.poll_transmit(Duration::ZERO).is_some() && !requester.has_failed());
+    let Step::Given(nak) = steps(&config(), Role::Requester, "> ACK 0 nak=0x61").remove(0) else {
+        unreachable!()
+    };
+    requester.handle_packet(Duration::ZERO, &Packet::parse(Link::Ethernet, &nak).unwrap());
+    assert!(requester.has_failed());
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ibpack::packet::{Link, Packet};
-use ibpack::rc::{Config, Role, Rule, Rules};
+use ibpack::rc::{Breach, Config, Role, Rule, Rules};
 
 use super::script::{Step, config, steps};
 use crate::support::testdata;
@@ -12,6 +12,11 @@ use crate::support::testdata;
 /// The rule that the script breaks, which has to be at its last step, or else at its end with this memory.
 #[track_caller]
 pub fn judge(config: &Config, role: Role, script: &str, memory: Option<&[u8]>) -> Option<Rule> {
+    breach(config, role, script, memory).map(|breach| breach.rule)
+}
+
+#[track_caller]
+fn breach(config: &Config, role: Role, script: &str, memory: Option<&[u8]>) -> Option<Breach> {
     let mut rules = Rules::new(config, role).unwrap();
     let mut now = Duration::ZERO;
     let steps = steps(config, role, script);
@@ -36,10 +41,10 @@ pub fn judge(config: &Config, role: Role, script: &str, memory: Option<&[u8]>) -
         if let Err(breach) = judged {
             assert_eq!(index, last, "{breach}\nin {script}");
             assert!(breach.rule.binds(role) && rules.exercised().count() > 0);
-            return Some(breach.rule);
+            return Some(breach);
         }
     }
-    rules.ends(memory?).err().map(|breach| breach.rule)
+    rules.ends(memory?).err()
 }
 
 const ONE: &str = "post 1 send; < SEND_ONLY 0";
@@ -74,6 +79,8 @@ const REQUESTER: &[(&str, &str, Option<Rule>)] = &[
     (ONE, "wait 1000; < SEND_ONLY 0 len=1", Some(Rule::PsnReused)),
     (READ, "> DATA_FIRST 0 len=256; wait 1000; < READ 1 total=44", Some(Rule::ReadResumedWrongly)),
     (READ, "> DATA_FIRST 0 len=256; wait 1000; < READ 1 va=0x1100 total=45", Some(Rule::ReadResumedWrongly)),
+    (READ, "wait 1000; < READ 0 total=0", Some(Rule::ReadResumedWrongly)),
+    (READ, "wait 1000; < READ 0 key=1 total=300", Some(Rule::ReadResumedWrongly)),
     (TWO, "wait 1000; < SEND_ONLY 1", Some(Rule::WrongResendPoint)),
     (TWO, "> ACK 1 nak=0x60; < SEND_ONLY 0", Some(Rule::WrongResendPoint)),
     (TWO, "post 3 send; > ACK 0 nak=0x60; < SEND_ONLY 0; < SEND_ONLY 2", Some(Rule::WrongResendPoint)),
@@ -92,6 +99,8 @@ const REQUESTER: &[(&str, &str, Option<Rule>)] = &[
     (ONE, "> ACK 0 nak=0x21; done 1 status=13", Some(Rule::NeedlessFailure)),
     (ONE, "> ACK 0 nak=0x62; done 1 status=9", Some(Rule::NeedlessFailure)),
     (TWO, "> ACK 1 nak=0x62; done 1 status=10", Some(Rule::NeedlessFailure)),
+    (ONE, "> ACK 0; done 1 status=12", Some(Rule::NeedlessFailure)),
+    (ONE, "done 1 status=10", Some(Rule::NeedlessFailure)),
     (ONE, "done 1", Some(Rule::EarlyCompletion)),
     (ONE, "> ACK 0 icrc=00000000; done 1", Some(Rule::EarlyCompletion)),
     (ONE, "> ACK 1; done 1", Some(Rule::EarlyCompletion)),
@@ -100,6 +109,7 @@ const REQUESTER: &[(&str, &str, Option<Rule>)] = &[
     (ONE, "> ACK 0; done 1; done 1", Some(Rule::WrongCompletion)),
     ("post 1 add; < FETCH_ADD 0; > OLD 0 old=1", "done 1 data=0000000000000001", Some(Rule::WrongCompletion)),
     ("post 1 read len=1; < READ 0 total=1; > DATA_ONLY 0 len=1", "done 1 len=4", Some(Rule::WrongCompletion)),
+    (READ, "> DATA_FIRST 0 len=256; > DATA_LAST 1 len=44; done 1 len=299", Some(Rule::WrongCompletion)),
     (ONE, "> ACK 0; wait 251", Some(Rule::MissingCompletion)),
     (TWO, "> ACK 0 nak=0x62; done 1 status=10; wait 251", Some(Rule::MissingCompletion)),
     (TWO, "> ACK 0 nak=0x62; done 1 status=10; done 2", Some(Rule::ActiveAfterFailure)),
@@ -110,6 +120,7 @@ const REQUESTER: &[(&str, &str, Option<Rule>)] = &[
     ("post 1 send len=300; < SEND_FIRST 0 len=256; < SEND_LAST 1 len=44", "> ACK 1 nak=0x60; < SEND_FIRST 0 len=256", None),
     (READ, "> DATA_LAST 1 len=44; < READ 0 total=256; > DATA_ONLY 0 len=256; done 1 len=300", None),
     (READ, "> DATA_FIRST 0 len=256; wait 1000; < READ 0 total=300; > DATA_LAST 1 len=44; wait 1000", None),
+    (READ, "> ACK 0 nak=0x60; > DATA_MIDDLE 0 len=256; > DATA_LAST 1 len=44; done 1 len=300; wait 251", None),
     ("post 1 write; post 2 add", "< WRITE_ONLY 0 va=0 key=0; < FETCH_ADD 1 compare=9", None),
 ];
 
@@ -126,6 +137,7 @@ const RESPONDER: &[(&str, &str, Option<Rule>)] = &[
     ("> WRITE_ONLY 0 ask; > WRITE_ONLY 1 ask; < ACK 0 msn=1", "wait 1001", Some(Rule::MissingAck)),
     (WROTE, "> WRITE_ONLY 0 len=4 ask; wait 1001", Some(Rule::DuplicateIgnored)),
     ("> FETCH_ADD 0; < OLD 0 msn=1; > FETCH_ADD 1; < OLD 1 msn=2", "> FETCH_ADD 0; wait 1001", Some(Rule::DuplicateIgnored)),
+    ("> FETCH_ADD 0; < OLD 0 msn=1", "> FETCH_ADD 0 key=1; wait 1001", Some(Rule::DuplicateIgnored)),
     ("> READ 0", "wait 1001", Some(Rule::MissingAnswer)),
     ("> READ 0; > WRITE_ONLY 1 ask", "< ACK 1 msn=2", Some(Rule::MissingAnswer)),
     (WROTE, "< DATA_ONLY 0 msn=1", Some(Rule::FalseAnswer)),
@@ -151,6 +163,7 @@ const RESPONDER: &[(&str, &str, Option<Rule>)] = &[
     ("receive 1; > SEND_ONLY 0", "done 1 imm=0", Some(Rule::WrongCompletion)),
     ("receive 1 len=4; > SEND_ONLY 0 len=1", "done 1 len=4", Some(Rule::WrongCompletion)),
     ("receive 1 len=4; > SEND_ONLY 0 len=1", "done 1 data=08", Some(Rule::WrongCompletion)),
+    ("receive 1 len=4; > SEND_ONLY 0 len=1", "done 1 len=1 wrote=0", Some(Rule::WrongCompletion)),
     ("receive 1", "done 1 status=5", Some(Rule::WrongCompletion)),
     ("receive 1; > SEND_ONLY 0", "wait 1001", Some(Rule::MissingCompletion)),
     ("> READ 0 key=1 total=1; < ACK 0 nak=0x62", "> WRITE_ONLY 0 ask; < ACK 0 msn=1", Some(Rule::ActiveAfterFailure)),
@@ -162,24 +175,26 @@ const RESPONDER: &[(&str, &str, Option<Rule>)] = &[
     ("> SEND_ONLY 0 bth.opcode=0x18; > WRITE_ONLY 0 len=4 ask", "< ACK 0 nak=0x61", None),
     ("> WRITE_ONLY 0; > WRITE_ONLY 2; < ACK 1 msn=1 nak=0x60; > WRITE_ONLY 0", "> WRITE_ONLY 2; < ACK 1 msn=1 nak=0x60", None),
     ("> WRITE_ONLY 1; > WRITE_ONLY 0; > WRITE_ONLY 1", "wait 5000", None),
+    ("receive 1; > WRITE_ONLY_WITH_IMMEDIATE 0 data=00 imm=5", "done 1 imm=5 wrote=0", None),
     ("> READ 0; > READ 1; > READ 0", "< DATA_ONLY 0 msn=2; wait 5000", None),
 ];
 
 #[test]
 fn each_rule_fires_and_what_is_legal_passes() {
+    let mut details = String::new();
     for (role, scripts, memory) in
         [(Role::Requester, REQUESTER, None), (Role::Responder, RESPONDER, Some(&[0; 1024][..]))]
     {
         for (start, rest, rule) in scripts {
-            assert_eq!(
-                judge(&config(), role, &format!("{start}; {rest}"), memory),
-                *rule,
-                "{start}; {rest}"
-            );
+            let script = format!("{start}; {rest}");
+            let breach = breach(&config(), role, &script, memory);
+            assert_eq!(breach.as_ref().map(|it| it.rule), *rule, "{script}");
+            details.extend(breach.map(|it| format!("{script}\n    {}\n", it.detail)));
         }
         let fired = BTreeSet::from_iter(scripts.iter().filter_map(|it| it.2));
         assert!(fired.iter().eq(Rule::ALL.iter().filter(|rule| rule.binds(role))));
     }
+    ibpack_testkit::assert_recorded("breaches.txt", &details);
 }
 
 #[test]
@@ -188,6 +203,12 @@ fn what_crosses_a_response_within_the_latency_is_no_fault() {
     config.latency = Duration::from_micros(50);
     for (wait, rule) in [(50, None), (51, Some(Rule::WrongResendPoint))] {
         let script = format!("{ONE}; wait 1000; > ACK 0; wait {wait}; < SEND_ONLY 0");
+        assert_eq!(judge(&config, Role::Requester, &script, None), rule);
+    }
+    // A completion shows that a response out of place was taken, and counts from then.
+    for (wait, rule) in [(50, None), (51, Some(Rule::WrongResendPoint))] {
+        let taken = "> DATA_MIDDLE 0 len=256; > DATA_LAST 1 len=44; wait 200; done 1 len=300";
+        let script = format!("{READ}; {taken}; wait {wait}; < READ 0 total=300");
         assert_eq!(judge(&config, Role::Requester, &script, None), rule);
     }
     // Crossing an RNR NAK is no reason to send.

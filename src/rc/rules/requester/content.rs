@@ -81,10 +81,11 @@ fn judge_place(posted: &Posted, psn: Psn, request: &Fields<'_>, mtu: u32) -> Jud
     let Some(rule) = rule else { return Ok(()) };
     let operation = posted.work.operation();
     let len = posted.work.data().len();
+    let payload = if len == 0 { String::new() } else { format!(" of {len} bytes") };
     let place = psn - first + 1;
     Err(breach!(
         rule,
-        "this should be packet {place} of {} of request {id}, a {operation:?} that carries {len} bytes",
+        "this should be packet {place} of {} of request {id}, which is a {operation:?}{payload}",
         end - first
     ))
 }

@@ -89,3 +89,20 @@ impl Memory {
         is_right.iter().position(|it| !it)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_history_is_bounded_and_keeps_the_latest_changes() {
+        let mut memory = Memory::new(1 << 20);
+        for serial in 1..=20 {
+            memory.write(serial, 0, &vec![serial as u8; 1 << 20]);
+        }
+        assert_eq!((memory.history.len(), memory.kept), (16, 16 * ((1 << 20) + OVERHEAD)));
+        assert_eq!([3, 4].map(|old| memory.first_wrong(0, 0, &[old])), [Some(0), None]);
+        memory.roll_back(19);
+        assert_eq!((memory.bytes[0], memory.kept), (18, 14 * ((1 << 20) + OVERHEAD)));
+    }
+}

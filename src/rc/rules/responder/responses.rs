@@ -178,7 +178,7 @@ impl Judge {
             let len = data.len.min(mtu);
             return Err(breach!(
                 Rule::FalseAnswer,
-                "this has {} bytes, and {place} of {len} was due",
+                "this is {opcode} with {} bytes, and {place} of {len} was due",
                 payload.len()
             ));
         }
