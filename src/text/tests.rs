@@ -634,3 +634,19 @@ fn a_refusal_names_its_cause() {
         assert!(error.ends_with(cause), "{error}");
     }
 }
+
+#[test]
+fn a_long_number_in_prose_hides_no_short_rows_after_it() {
+    let ranks = String::from_iter((0..29).map(|rank| format!(" {rank}")));
+    for prose in
+        ["posted wr_id 0x00007f12345678ab", "key 9f8e7d6c5b4a3921 ok", &format!("ranks{ranks}")]
+    {
+        for (before, width) in [("eth0 0x", 4), ("rx: ", 2), ("word ", 6)] {
+            let rows = String::from_iter(
+                frame().chunks(width).map(|row| format!("{before}{}\n", spell(row, "", ""))),
+            );
+            let text = format!("{prose}\n{rows}{prose}\n{rows}");
+            assert_eq!(read(&text), Ok(vec![frame(); 2]), "{text}");
+        }
+    }
+}
