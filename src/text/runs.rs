@@ -25,8 +25,6 @@ pub(super) struct Runs {
     /// Whether the last bytes were those of a dump or an array, which only their form goes on.
     is_enclosed: bool,
     streak: Streak,
-    /// The short rows alone. The streak passes them over for as long as it waits for more long ones.
-    short_rows: Streak,
     /// The length and the line of the longest run that was too short to be data.
     pub(super) longest_passed: (usize, u64),
 }
@@ -40,7 +38,6 @@ impl Runs {
             faint_rows: 0,
             is_enclosed: false,
             streak: Streak::default(),
-            short_rows: Streak::default(),
             longest_passed: (0, 0),
         }
     }
@@ -103,7 +100,6 @@ impl Runs {
         self.is_enclosed = matches!(row.role, Role::Placed(Joint::Start | Joint::Row));
         self.open = None;
         self.streak = Streak::default();
-        self.short_rows = Streak::default();
         line.past.data_line = line.number;
         line.past.loose = None;
         self.cutter.push(row.line, joint, bytes, row.role == Role::Lead);
@@ -131,7 +127,9 @@ impl Runs {
             self.push_held(line, held);
         }
         // A form may take some rows of a packet by chance, which is no reason to forget the others.
-        if self.streak.unread.is_none() || len >= line.wanted.least {
+        if is_faint && len < LEAST_ROW {
+            self.streak.forget_short_rows();
+        } else if self.streak.unread.is_none() || len >= line.wanted.least {
             self.streak = Streak::default();
         }
         let joint = match self.open {
@@ -157,7 +155,6 @@ impl Runs {
             self.cutter.confirm(like_rows);
         }
         self.open = Some(look);
-        self.short_rows = Streak::default();
         self.is_faint = is_faint;
         self.cutter.push(look.line, joint, bytes, is_faint);
     }
@@ -224,23 +221,9 @@ impl Runs {
         &mut self,
         line: &mut Line<'_>,
         seen: Sighting<'_>,
-        mut row: Option<(Look, &mut Row)>,
+        row: Option<(Look, &mut Row)>,
     ) -> Result<()> {
-        let is_short =
-            |row: &Row| row.fault.is_none() && seen.worth.max(row.bytes.len()) < LEAST_ROW;
-        let short_rows = match &mut row {
-            Some((look, row)) if line.wanted.is_frames && is_short(row) => {
-                self.short_rows.add(line, seen, Some((*look, row)))?
-            }
-            _ => Vec::new(),
-        };
-        let mut rows = self.streak.add(line, seen, row)?;
-        if rows.is_empty() && !short_rows.is_empty() {
-            if self.streak.unread.is_none() {
-                self.streak = Streak::default();
-            }
-            rows = short_rows;
-        }
+        let rows = self.streak.add(line, seen, row)?;
         if let Some(first) = self.streak.rows.first() {
             let len = self.streak.rows.iter().map(|held| held.bytes.len()).sum();
             self.longest_passed = self.longest_passed.max((len, first.look.line));

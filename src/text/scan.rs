@@ -12,7 +12,7 @@ use crate::frame::{Error, ErrorKind, Result};
 /// The marks that can stand around a short row on a line that is data and nothing else.
 const PLAIN_MARKS: &str = ",;\"'+\\>|)}";
 
-/// A bit for each first byte of a mark, of which those outside ASCII share the last.
+/// A bit for each mark. Those outside ASCII share the bits of the control characters.
 type MarkSet = u128;
 
 /// The comment that has not ended, if there is one.
@@ -54,8 +54,8 @@ impl Comment {
 pub(super) struct Scanner {
     forms: [Box<dyn Form>; 6],
     comment: Comment,
-    /// The marks that are not plain on the last line of nothing but hex.
-    bare_marks: MarkSet,
+    /// The marks that are not plain on the last line of nothing but hex, and how many bytes it had.
+    last_bare: (MarkSet, usize),
     /// The last line without its text. The next one takes over its past and its memory.
     last: Line<'static>,
 }
@@ -65,7 +65,7 @@ impl Scanner {
         Self {
             forms: form::all(),
             comment: Comment::None,
-            bare_marks: 0,
+            last_bare: (0, 0),
             last: Line { wanted, ..Line::default() },
         }
     }
@@ -88,7 +88,7 @@ impl Scanner {
         let mut line = Line { text, number, goes_on, first: None, has_prose: false, ..last };
         line.rows.clear();
         line.bytes.clear();
-        let is_bare = self.read_tokens(&mut line)?;
+        let is_bare = self.read_tokens(&mut line, runs)?;
         if line.first.is_some() {
             runs.add(&mut line, is_bare)?;
             line.past.text_line = number;
@@ -99,7 +99,7 @@ impl Scanner {
     }
 
     /// Finds the rows of a line, and returns whether it is loose hex and nothing else.
-    fn read_tokens(&mut self, line: &mut Line<'_>) -> Result<bool> {
+    fn read_tokens(&mut self, line: &mut Line<'_>, runs: &Runs) -> Result<bool> {
         let mut at = self.comment.skip(line.text, 0, line.number);
         if at > 0 {
             line.take(Role::Skipped, 0..at);
@@ -136,7 +136,8 @@ impl Scanner {
             at = token.end();
             if token.kind == Kind::Mark {
                 let is_other = !token.is_one_of(PLAIN_MARKS);
-                other_marks |= MarkSet::from(is_other) << token.text.as_bytes()[0].min(127);
+                let mark = token.text.chars().next().map_or(0, u32::from);
+                other_marks |= MarkSet::from(is_other) << if mark < 128 { mark } else { mark % 32 };
                 is_in_prose &= token.text != ";";
             } else if !line.has_prose
                 && number::is_nearly_hex(token.text)
@@ -160,14 +161,20 @@ impl Scanner {
             };
             return Err(Error::at(line.number, cause));
         }
-        // The short last row of a packet has the marks of the rows before it.
-        let usual_marks = if line.follows(line.past.bare_line) { self.bare_marks } else { 0 };
+        // The short last row of a packet has the marks of the row before it.
+        let (marks, len) = self.last_bare;
+        let is_last_row = || {
+            line.past.bare_line + 1 == line.number
+                && other_marks & !marks == 0
+                && (len < line.wanted.least || runs.cutter.lacking() > 0)
+        };
         let is_bare = !line.has_prose
             && line.rows.iter().all(|row| row.role == Role::Loose || row.bytes.is_empty())
-            && (other_marks & !usual_marks == 0
-                || line.bytes.len() >= LEAST_ROW.min(line.wanted.least));
-        if is_bare && line.first.is_some() {
-            self.bare_marks = other_marks;
+            && (other_marks == 0
+                || line.bytes.len() >= LEAST_ROW.min(line.wanted.least)
+                || is_last_row());
+        if is_bare {
+            self.last_bare = (other_marks, line.bytes.len());
         }
         Ok(is_bare)
     }

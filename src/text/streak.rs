@@ -40,7 +40,10 @@ pub(super) struct Look {
 
 impl Look {
     pub(super) fn of(line: &Line<'_>, row: &Row, setting: Setting) -> Self {
-        Self { line: line.number, setting, width: line.token(row.span.start).text.len().min(16) }
+        let word = line.token(row.span.start).text;
+        // A MAC address is unlike any plain word.
+        let width = word.len().min(16) + usize::from(word.contains(':'));
+        Self { line: line.number, setting, width }
     }
 
     pub(super) fn is_like(&self, other: &Self) -> bool {
@@ -56,6 +59,12 @@ pub(super) struct Held {
     pub(super) bytes: Vec<u8>,
     /// Whether it is data only as a part of a frame.
     pub(super) is_faint: bool,
+}
+
+impl Held {
+    fn of(line: &Line<'_>, look: Look, row: &Row) -> Self {
+        Self { look, bytes: line.bytes[row.bytes.clone()].to_vec(), is_faint: true }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -78,6 +87,8 @@ pub(super) struct Streak {
     pub(super) unread: Option<Error>,
     /// Whether some of its lines are far apart.
     is_spread: bool,
+    /// The like short rows since its last long one. They may start a packet of their own.
+    short_rows: Vec<Held>,
     /// The streak of long rows before this one, whose next row may yet come.
     earlier: Option<Box<Self>>,
 }
@@ -131,14 +142,34 @@ impl Streak {
             }
             _ => false,
         };
+        if is_heavy {
+            self.short_rows.clear();
+        } else if let Some((look, row)) =
+            row.as_ref().filter(|it| is_frames && it.1.fault.is_none())
+        {
+            let is_like = |it: &Held| it.look.setting == look.setting;
+            let is_near =
+                self.short_rows.last().is_some_and(|it| look.line - it.look.line <= FARTHEST);
+            self.short_rows.retain(|it| is_near && is_like(it));
+            self.short_rows.extend(is_after_heavy.then(|| Held::of(line, *look, row)));
+        }
         if !joins && is_after_heavy && !is_heavy {
             // A number on an unrelated line does not end the rows around it.
             return Ok(Vec::new());
         } else if !joins {
+            let rows = mem::take(&mut self.short_rows);
+            let worth = rows.iter().map(|held| held.bytes.len()).sum();
             let earlier = self.earlier.take();
             let earlier = if self.is_heavy { Some(Box::new(mem::take(self))) } else { earlier };
-            *self =
-                Self { shape, prefix: seen.prefix(), head: seen.head, earlier, ..Self::default() };
+            *self = Self {
+                shape,
+                prefix: seen.prefix(),
+                head: seen.head,
+                rows,
+                worth,
+                earlier,
+                ..Self::default()
+            };
         }
         self.last_line = line.number;
         self.has_ended = !is_heavy;
@@ -154,11 +185,7 @@ impl Streak {
         };
         if let Some((look, row)) = row {
             self.unread = self.unread.take().or(row.fault.take().map(|fault| *fault));
-            self.rows.push(Held {
-                look,
-                bytes: line.bytes[row.bytes.clone()].to_vec(),
-                is_faint: true,
-            });
+            self.rows.push(Held::of(line, look, row));
         } else {
             self.unread.get_or_insert_with(|| seen.refusal(line.number));
         }
@@ -172,7 +199,16 @@ impl Streak {
         if !is_frames || !self.is_heavy || worth >= line.wanted.least {
             self.head = None;
         }
-        mem::take(self).settle(is_frames)
+        // Short numbers between the long rows of a packet are no reason to forget those.
+        let earlier = self.earlier.take().filter(|_| !self.is_heavy);
+        mem::replace(self, Self { earlier, ..Self::default() }).settle(is_frames)
+    }
+
+    /// Starts again, but for the long rows that are waiting for more.
+    pub(super) fn forget_short_rows(&mut self) {
+        if !self.is_heavy && self.unread.is_none() {
+            *self = Self { earlier: self.earlier.take(), ..Self::default() };
+        }
     }
 
     fn settle(mut self, is_frames: bool) -> Result<Vec<Held>> {

@@ -549,6 +549,10 @@ fn a_heading_says_which_column_is_which_signal() {
         (r#""tdata","tkeep","tlast""#, r#""<d>","<k>","<l>""#),
         ("time  TKEEP TLAST  TDATA", " 1200 <k> <l> <d>"),
         ("tdata\ttkeep\ttlast\tnote\ttime", "<d>\t<k>\t<l>\t\t12345678"),
+        ("tdata,tkeep,tlast", "<d>,<k>,<l> # next"),
+        ("tlast,keep,tdata", "<l>,<k>,<d>"),
+        ("tdata,tstrb,tlast", "<d>,<k>,<l>"),
+        ("ns,tlast,tkeep,tdata", "1798684651089642000,<l>,<k>,<d>"),
         ("note,tdata,tkeep,tlast", r#""a, b",<d>,<k>,<l>"#),
         (
             "Sample in Buffer,rx_tvalid,rx_tlast,top/rx_tdata[63:0],rx_tkeep [7:0]\nRadix,HEX,HEX,HEX,HEX",
@@ -563,7 +567,7 @@ fn a_heading_says_which_column_is_which_signal() {
 fn a_cell_that_a_spreadsheet_has_spoilt_is_refused() {
     let whole = beats_as("tdata,tkeep,tlast", "<d>,<k>,<l>");
     let [data, ..] = &beat_cells(&frame())[2];
-    for (row, word) in [("1.14E+15,ff,0", "1.14E+15"), ("0123456789abcdef,ff,#N/A", "#N/A")] {
+    for (row, word) in [("1.14E+15,ff,0", "1.14E+15"), ("0123456789abcdef,ff,N/A", "N/A")] {
         let error = read(&whole.replace(&format!("{data},ff,0"), row)).unwrap_err();
         assert!(error.starts_with("line 4:") && error.contains(word), "{error}");
     }
@@ -575,7 +579,7 @@ fn a_sentence_or_a_heading_of_two_buses_names_no_columns() {
     assert_eq!(read(&format!("tdata ends with tlast\n{rows}")), Ok(vec![frame()]));
     let two =
         beats_as("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>");
-    assert_ne!(read(&two), Ok(vec![frame()]));
+    assert!(read(&two).is_err());
 }
 
 #[test]
@@ -648,5 +652,40 @@ fn a_long_number_in_prose_hides_no_short_rows_after_it() {
             let text = format!("{prose}\n{rows}{prose}\n{rows}");
             assert_eq!(read(&text), Ok(vec![frame(); 2]), "{text}");
         }
+    }
+}
+
+#[test]
+fn a_heading_hides_no_other_column_and_takes_no_prose() {
+    let hex = spell(&frame(), "", "");
+    let error =
+        read(&beats_as("tdata,tkeep,tlast,note", &format!("<d>,<k>,<l>,{hex}"))).unwrap_err();
+    assert!(error.ends_with("could be data too: remove its column"), "{error}");
+    let beats = beats_as("tvalid tdata tkeep tlast", "1 <d> <k> <l>");
+    assert_eq!(read(&format!("{beats}0 rx {hex} 1\n")), Ok(vec![frame(); 2]));
+    assert_eq!(read(&format!("{beats}no errors found: 0\n")), Ok(vec![frame()]));
+    assert_eq!(read(&format!("checking tdata and tlast\npkt 12 of 1\n{hex}")), Ok(vec![frame()]));
+}
+
+#[test]
+fn a_short_number_after_a_whole_packet_is_no_row_for_having_its_marks() {
+    let hex = spell(&frame(), "", "");
+    for text in ["- {}\n--- 02 ---\n- {}", "- {}\n\n- 02\n- {}", "│ {} │\n── 12 ──\n│ {} │"]
+    {
+        assert_eq!(read(&text.replace("{}", &hex)), Ok(vec![frame(); 2]), "{text}");
+    }
+}
+
+#[test]
+fn short_numbers_between_the_rows_of_a_packet_are_no_part_of_it() {
+    let first = spell(&frame(), "", "");
+    for count in 0..5 {
+        let noise = (0..count).map(|it| format!("neighbour 02:00:00:00:01:{it:02x} reachable\n"));
+        let noise = String::from_iter(noise);
+        let rows = frame()
+            .chunks(8)
+            .map(|row| format!("rx word {}\n{noise}", spell(row, "", "")))
+            .collect::<String>();
+        assert_eq!(read(&format!("{first}\n\n{rows}")), Ok(vec![frame(); 2]), "{count}");
     }
 }

@@ -2,7 +2,8 @@
 
 use super::grammar::Form;
 use super::heading::Heading;
-use crate::frame::{Error, ErrorKind, Result};
+use crate::frame::{Error, ErrorKind, Result, quote};
+use crate::text::guard::measure;
 use crate::text::line::{LEAST_ROW, Line, Role};
 use crate::text::number::{self, unsized_digits};
 use crate::text::token::{Kind, Token, hash, place_in};
@@ -12,6 +13,7 @@ const MOST_BUSES: usize = 64;
 const LONGEST_FRAME: usize = 1 << 20;
 const SIGNALS: [&str; 5] = ["tdata", "tkeep", "tlast", "tvalid", "tready"];
 const DATA: usize = 0;
+const KEEP: usize = 1;
 const LAST: usize = 2;
 const SPACES: [char; 4] = [' ', '\t', ',', ';'];
 
@@ -49,8 +51,10 @@ impl Form for Beats {
         if line.first != Some(token.start) || line.goes_on {
             return Ok(None);
         }
-        let beat = if names_tlast(line.text) { self.named_or_heading(line) } else { None };
-        let beat = beat.or_else(|| self.under_heading(line)).or_else(|| self.columns(line));
+        let mut beat = if names_tlast(line.text) { self.named_or_heading(line) } else { None };
+        if beat.is_none() {
+            beat = self.under_heading(line)?.or_else(|| columns(&self.frames, line));
+        }
         let Some(beat) = beat else { return Ok(None) };
         line.take(Role::Skipped, beat.start..beat.end);
         if beat.is_transfer {
@@ -68,60 +72,48 @@ impl Form for Beats {
 impl Beats {
     fn named_or_heading<'t>(&mut self, line: &Line<'t>) -> Option<Beat<'t>> {
         named(line).or_else(|| {
-            let heading = Heading::of(line.text, SIGNALS).filter(|it| it.has(DATA) && it.has(LAST));
-            self.heading = Some((heading?, false));
+            // The names lack their `t`, so that a second bus or a plain `keep` is not overlooked.
+            let heading = Heading::of(line.text, SIGNALS.map(|name| &name[1..]))?;
+            // A sentence can name two signals, but seldom has the commas or the third.
+            let is_sure = heading.has_separator() || heading.has(KEEP);
+            if is_sure && heading.has(DATA) && heading.has(LAST) {
+                self.heading = Some((heading, false));
+            }
             None
         })
     }
 
-    /// A sentence can look like a heading, so a damaged row is a beat only after a whole one.
-    fn under_heading<'t>(&mut self, line: &Line<'t>) -> Option<Beat<'t>> {
-        let (heading, has_beats) = self.heading.as_mut()?;
-        let cells = heading.row(line.text)?;
-        let [Some(data), keep, Some(last), valid, ready] = cells else { return None };
-        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
-        let is_damaged = *has_beats && (level(last).is_some() || is_data(data));
-        *has_beats |= is_whole;
-        let places = cells.iter().flatten().map(|cell| place_in(line.text, cell.as_bytes()));
-        let bus = line.shape_before(places.min()?);
-        let is_transfer = is_transfer(valid, ready);
-        let beat = Beat { start: 0, end: line.text.len(), bus, data, keep, last, is_transfer };
-        (is_whole || is_damaged).then_some(beat)
-    }
-
-    /// Without a heading, columns have no names, so the width of tkeep has to fit the data, and a frame has to start
-    /// with a beat that could be its first.
-    fn columns<'t>(&self, line: &Line<'t>) -> Option<Beat<'t>> {
-        let is_comment = |&at: &usize| line.text[..at].ends_with(SPACES) && line.has_comment_at(at);
-        let end = memchr::memchr2(b'#', b'/', line.text.as_bytes())
-            .filter(is_comment)
-            .unwrap_or(line.text.len());
-        let (rest, last) = line.text[..end]
-            .trim_end()
-            .split_at_checked(line.text[..end].trim_end().len().checked_sub(1)?)?;
-        if level(last).is_none() || !rest.ends_with(SPACES) {
-            return None;
+    /// A damaged row is a beat, to be refused, only after a whole one.
+    fn under_heading<'t>(&mut self, line: &Line<'t>) -> Result<Option<Beat<'t>>> {
+        let Some((heading, has_beats)) = &mut self.heading else { return Ok(None) };
+        let end = comment_start(line);
+        let Some((cells @ [Some(data), keep, Some(last), valid, ready], others)) =
+            heading.row(&line.text[..end])
+        else {
+            return Ok(None);
+        };
+        // A column of another name, such as tstrb, may stand where tkeep does.
+        if keep.is_none()
+            && let Some(beat) = columns(&self.frames, line)
+        {
+            return Ok(Some(beat));
         }
-        let mut words = rest.rsplit(SPACES).filter(|word| !word.is_empty());
-        let keep = words.next()?;
-        let width = words.clone().next()?.len();
-        let mut lanes = Vec::new();
-        let data = words
-            .take_while(|word| word.len() == width && width > 1 && value(word, "0", &mut lanes));
-        let start = place_in(line.text, data.last()?.as_bytes());
-        let lanes = lanes.len();
-        let digits = unsized_digits(keep).unwrap_or(keep).len();
-        let mask = mask(keep, lanes)?;
-        let kept = mask.iter().take_while(|&&is_kept| is_kept).count();
-        let is_whole =
-            last == "1" && kept >= line.wanted.least.min(lanes) && !mask[kept..].contains(&true);
-        let bus = line.shape_before(start);
-        let is_beat = lanes.is_power_of_two()
-            && (lanes >= LEAST_ROW || (lanes > 1 && line.first == Some(start)))
-            && (digits == lanes.div_ceil(4) || digits == lanes)
-            && (kept == lanes || is_whole || self.frames.iter().any(|frame| frame.bus == bus));
-        let data = line.text[start..place_in(line.text, keep.as_bytes())].trim_end_matches(SPACES);
-        is_beat.then_some(Beat { start, end, bus, data, keep: Some(keep), last, is_transfer: true })
+        let is_transfer = is_transfer(valid, ready);
+        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
+        let is_in_frame = is_transfer && level(last).is_some() && !self.frames.is_empty();
+        if !(is_whole || (*has_beats && (is_in_frame || is_data(data)))) {
+            return Ok(None);
+        }
+        *has_beats = true;
+        let is_time = |cell: &str| cell.parse::<u64>().is_ok();
+        if let Some(cell) = others.iter().find(|it| measure(it).worth >= LEAST_ROW && !is_time(it))
+        {
+            let cause = "is beside a beat, and could be data too: remove its column";
+            return Err(ErrorKind::UnknownForm.at(line.number, format!("{} {cause}", quote(cell))));
+        }
+        let places = cells.iter().flatten().map(|cell| place_in(line.text, cell.as_bytes()));
+        let bus = line.shape_before(places.min().unwrap_or(0));
+        Ok(Some(Beat { start: 0, end, bus, data, keep, last, is_transfer }))
     }
 
     fn join(&mut self, line: &mut Line<'_>, beat: &Beat<'_>) -> Result<()> {
@@ -186,6 +178,45 @@ impl Beats {
         }
         Ok(())
     }
+}
+
+/// Without a heading, columns have no names, so the width of tkeep has to fit the data, and a frame has to start
+/// with a beat that could be its first.
+fn columns<'t>(open: &[Frame], line: &Line<'t>) -> Option<Beat<'t>> {
+    let end = comment_start(line);
+    let (rest, last) = line.text[..end]
+        .trim_end()
+        .split_at_checked(line.text[..end].trim_end().len().checked_sub(1)?)?;
+    if level(last).is_none() || !rest.ends_with(SPACES) {
+        return None;
+    }
+    let mut words = rest.rsplit(SPACES).filter(|word| !word.is_empty());
+    let keep = words.next()?;
+    let width = words.clone().next()?.len();
+    let mut lanes = Vec::new();
+    let data =
+        words.take_while(|word| word.len() == width && width > 1 && value(word, "0", &mut lanes));
+    let start = place_in(line.text, data.last()?.as_bytes());
+    let lanes = lanes.len();
+    let digits = unsized_digits(keep).unwrap_or(keep).len();
+    let mask = mask(keep, lanes)?;
+    let kept = mask.iter().take_while(|&&is_kept| is_kept).count();
+    let is_whole =
+        last == "1" && kept >= line.wanted.least.min(lanes) && !mask[kept..].contains(&true);
+    let bus = line.shape_before(start);
+    let is_beat = lanes.is_power_of_two()
+        && (lanes >= LEAST_ROW || (lanes > 1 && line.first == Some(start)))
+        && (digits == lanes.div_ceil(4) || digits == lanes)
+        && (kept == lanes || is_whole || open.iter().any(|frame| frame.bus == bus));
+    let data = line.text[start..place_in(line.text, keep.as_bytes())].trim_end_matches(SPACES);
+    is_beat.then_some(Beat { start, end, bus, data, keep: Some(keep), last, is_transfer: true })
+}
+
+/// Where a comment starts after the columns, or else the end of the line.
+fn comment_start(line: &Line<'_>) -> usize {
+    let is_comment = |&at: &usize| line.text[..at].ends_with(SPACES) && line.has_comment_at(at);
+    let mark = memchr::memchr2(b'#', b'/', line.text.as_bytes());
+    mark.filter(is_comment).unwrap_or(line.text.len())
 }
 
 fn names_tlast(text: &str) -> bool {

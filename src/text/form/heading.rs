@@ -28,12 +28,18 @@ impl<const N: usize> Heading<N> {
         self.columns[signal].is_some()
     }
 
-    /// The cell of each signal, if the line has this heading's columns.
-    pub(super) fn row<'t>(&self, text: &'t str) -> Option<[Option<&'t str>; N]> {
+    pub(super) const fn has_separator(&self) -> bool {
+        self.separator.is_some()
+    }
+
+    /// The cell of each signal and then the other cells, if the line has this heading's columns.
+    pub(super) fn row<'t>(&self, text: &'t str) -> Option<([Option<&'t str>; N], Vec<&'t str>)> {
         let cells = Vec::from_iter(cells(text, self.separator));
-        let (own, others) = cells.split_at_checked(self.width)?;
-        let is_row = others.iter().all(|cell| cell.is_empty());
-        is_row.then(|| self.columns.map(|column| Some(own[column?])))
+        let (own, surplus) = cells.split_at_checked(self.width)?;
+        let others = (0..self.width).filter(|&column| !self.columns.contains(&Some(column)));
+        surplus.iter().all(|cell| cell.is_empty()).then(|| {
+            (self.columns.map(|column| Some(own[column?])), others.map(|at| own[at]).collect())
+        })
     }
 }
 

@@ -22,7 +22,10 @@ fn the_help_of_each_command_has_an_example_whose_options_exist() {
         assert!(!calls.is_empty(), "{help}");
         let words = calls.iter().flat_map(|(_, rest)| rest.split_whitespace());
         for flag in words.filter(|word| word.starts_with('-') && *word != "--") {
-            assert!(options.contains(&format!(" {flag}")), "ibpack {command} has no {flag}");
+            assert!(
+                options.split([' ', ',', '\n']).any(|it| it == flag),
+                "ibpack {command} has no {flag}"
+            );
         }
     }
 }
