@@ -75,6 +75,8 @@ Examples:
     Generate(Generate),
     /// Test a RoCE stack in either role, through a program that speaks the device protocol
     #[command(after_help = "\
+The manual's page docs/conformance.md describes the protocol, and `ibpack device` speaks it.
+
 Examples:
   ibpack conform responder -- ./my-responder
   ibpack conform requester --case retry-limit --save failures -- python3 my_requester.py")]

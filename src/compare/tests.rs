@@ -277,3 +277,9 @@ fn a_management_table_on_one_side_only_is_present_there() {
         [[Some("present"), None], [None, Some("present")]]
     );
 }
+
+#[test]
+#[should_panic(expected = "bth.psn: 1 -> 2")]
+fn asserting_that_different_packets_are_the_same_names_the_field() {
+    assert_same(&frames("s2:1"), &frames("s2:2"));
+}

@@ -150,3 +150,32 @@ fn without_packets(script: &Script, message: usize, start: i64, end: i64) -> Scr
     });
     script
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conform::Operations;
+    use crate::conform::author::Author;
+    use crate::conform::script::{Mishap, Step};
+    use crate::header::{Mtu, Transport};
+    use crate::rc::Choice;
+
+    #[test]
+    fn a_script_may_keep_its_later_psns_have_fewer_retries_or_fewer_acks() {
+        let send = Work::Send { data: [].into(), immediate: None };
+        let lost =
+            Step { message: 1, index: 0, action: Action::Mishap(Mishap::LoseRequest, ALWAYS) };
+        let start = Author::new(Transport::RC, Operations::ALL, &[Mtu::MTU_256]).script;
+        let script =
+            Script { first_psn: 7, retry: 3, messages: vec![send; 2], steps: vec![lost], ..start };
+        let all = smaller(&script);
+        assert!(
+            all.iter().any(|it| (it.first_psn, it.messages.len(), it.steps.len()) == (8, 1, 1))
+        );
+        assert!(all.iter().any(|it| it.retry == 2));
+        let coalesces = |it: &Script| it.peer.choices.contains(&Choice::CoalesceAcks);
+        assert!(all.iter().any(coalesces));
+        let eager = Script { peer: Peer { is_eager: true, ..Peer::default() }, ..script };
+        assert!(!smaller(&eager).iter().any(coalesces));
+    }
+}

@@ -215,3 +215,29 @@ fn a_run_is_limited_in_bytes_and_in_real_time() {
     let hurried = Suite { longest_run: Duration::from_millis(1), ..send };
     assert_eq!(failure(&hurried, &mut slow).message, "the run takes too long by the real clock");
 }
+
+#[test]
+fn a_responder_has_to_show_its_memory() {
+    let mut shy = tampering(|event| !matches!(event, Event::Memory(_)));
+    let failure = failure(&suite(Role::Responder, &["send"]), &mut shy);
+    assert_eq!(failure.message, "a responder has to answer `end` with its `memory`");
+}
+
+#[test]
+fn atomics_are_aligned_although_the_memory_is_not() {
+    let mut counts = [0, 0];
+    let mut device = between(|model, command| {
+        if let Command::Packet(frame) = command
+            && let Ok(atomic) =
+                Packet::parse(Link::Ethernet, frame).unwrap().header::<crate::header::AtomicEth>()
+        {
+            counts[usize::from(atomic.va.is_multiple_of(8))] += 1;
+        }
+        model.ask(command)
+    });
+    let mut suite = suite(Role::Responder, &["random"]);
+    suite.config.va = 0x1003;
+    assert!(suite.run_on(&mut device, &mut |_| true).unwrap().is_success());
+    drop(device);
+    assert!(counts[1] > 4 * counts[0], "{counts:?}");
+}

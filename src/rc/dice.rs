@@ -97,6 +97,14 @@ mod tests {
         assert_eq!(throws, [0x1234, 0, 0xff, 2, 1, 0]);
     }
 
+    #[cfg(feature = "arbitrary")]
+    #[test]
+    fn a_fuzzer_keeps_the_bytes_that_no_throw_has_used() {
+        let u = &mut arbitrary::Unstructured::new(&[7, 8, 9]);
+        assert_eq!(Dice::with_bytes_of(u, |dice| dice.below(256)), 7);
+        assert_eq!(u.peek_bytes(u.len()), Some(&[8, 9][..]));
+    }
+
     #[test]
     fn a_first_psn_near_the_wrap_lies_before_it() {
         for (bytes, psn) in [([0, 0], 0xff_ffff), ([0, 15], 0xff_fff0)] {

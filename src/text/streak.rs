@@ -162,7 +162,6 @@ impl Streak {
             let earlier = self.earlier.take();
             let earlier = if self.is_heavy { Some(Box::new(mem::take(self))) } else { earlier };
             *self = Self {
-                shape,
                 prefix: seen.prefix(),
                 head: seen.head,
                 rows,

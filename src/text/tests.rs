@@ -598,6 +598,7 @@ fn zeros_before_a_frame_are_padding_only_if_it_has_the_addresses_of_the_one_befo
 fn a_prefix_that_touches_the_first_word_is_refused() {
     let words = Vec::from_iter(frame().chunks(8).map(|word| spell(word, "", ""))).join(" ");
     assert_eq!(read(&format!("rx{words}")), Err("line 1: `rx0200000000020200` is not hex".into()));
+    assert!(read(&format!("from rx{words}")).unwrap_err().ends_with("is not hex"));
     assert_eq!(read(&format!("from at0x0000000000001000 {words}")), Ok(vec![frame()]));
 }
 

@@ -165,3 +165,23 @@ fn a_run_of_up_to_sixteen_bytes_is_shown_whole() {
     assert!(shown(16).ends_with(&"ab".repeat(16)), "{}", shown(16));
     assert!(!shown(17).contains("abab"), "{}", shown(17));
 }
+
+#[test]
+fn a_bit_just_after_a_table_or_a_field_of_a_mad_is_not_theirs() {
+    let flipped = |class: Class, at: usize| {
+        let mad = Mad::in_class(Class::SUBNET_DIRECTED, Method::GET_RESP, 1, &NodeInfo::default())
+            .unwrap();
+        let builder = mad.ud_header(&envelope(Framing::IbLocal)).unwrap().builder().unwrap();
+        let mut old = mad.as_bytes().to_vec();
+        MadHeader::mgmt_class.set(&mut old, class).unwrap();
+        let mut new = old.clone();
+        new[at] ^= 0x80;
+        lines(Link::InfiniBand, &pack(&builder, &old), &pack(&builder, &new), &[]).remove(0)
+    };
+    assert!(flipped(Class(0x09), 24).starts_with("payload: first differs at offset 24"));
+    assert!(flipped(Class::SUBNET_DIRECTED, 68).starts_with("node_info.system_image_guid: 0 ->"));
+    assert!(
+        flipped(Class::SUBNET_DIRECTED, 133)
+            .starts_with("smp_dr.initial_path: first differs at offset 5")
+    );
+}

@@ -49,7 +49,7 @@ pub(super) const RANDOM: &[Case] = &[
     },
     Case {
         name: "uc-random",
-        sentence: "It does the same on UC.",
+        sentence: "It keeps every rule in seeded runs on UC.",
         rule: None,
         transport: Transport::UC,
         scripts: Scripts::Random,

@@ -46,7 +46,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
     "send", WrongRequest, "A SEND of any length is cut at the MTU, padded, and completed when it is acknowledged.",
     |a| a.each(edges(a.mtu), |a, len| { a.of(Op::SEND, len); });
 
-    "write", WrongRequest, "So is a WRITE, whose first packet has its address, its key and its whole length.",
+    "write", WrongRequest, "A WRITE is cut at the MTU, and its first packet has its address, its key and its whole length.",
     |a| a.each(edges(a.mtu), |a, len| { a.access(Op::WRITE, 3, KEY, len); });
 
     "read", WrongCompletion, "A READ of any length completes with the data of its responses, without their pad.",
@@ -152,7 +152,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(message, 0, Mishap::LoseRequest);
     });
 
-    "lost-response", Stalled, "So is one whose answer is lost, also when earlier answers have come.",
+    "lost-response", Stalled, "A request whose answer is lost is sent again, also when earlier answers have come.",
     |a| a.each(a.any_of(Op::USUAL), |a, operation| {
         a.of(operation, 8);
         let message = a.of(operation, 8);
@@ -220,7 +220,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(message, 0, Mishap::LoseResponse);
     });
 
-    "answer-skips-answer", EarlyCompletion, "Nor does the answer to a later one, or a later NAK.",
+    "answer-skips-answer", EarlyCompletion, "Neither a later answer nor a later NAK completes a READ or an atomic.",
     |a| a.each(a.any_of(ANSWERED), |a, operation| for is_nak in [false, true] {
         a.restart();
         let message = a.of(operation, 8);
@@ -258,7 +258,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(last, 0, Mishap::LoseResponse);
     });
 
-    "ack-within-read", EarlyCompletion, "Nor does one that comes between the responses to a READ.",
+    "ack-within-read", EarlyCompletion, "A stale ACK or NAK between the responses to a READ changes nothing.",
     |a| {
         let first = a.plain(1);
         a.of(Op::READ, a.len_of(3));
@@ -374,7 +374,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.mishap(message, 0, Mishap::NotReady);
     };
 
-    "post-during-rnr-wait", RnrWaitIgnored, "Nor does work that is posted meanwhile.",
+    "post-during-rnr-wait", RnrWaitIgnored, "Work that is posted during an RNR wait does not cut it short.",
     |a| {
         a.script.peer.posting = Posting::Staggered;
         let message = receivable(a);
@@ -403,16 +403,16 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.each(a.any_of(Op::USUAL & !Op::SEND), |a, operation| { a.access(operation, 0, KEY ^ 1, a.len_of(2)); });
     };
 
-    "invalid-request", NeedlessFailure, "So does the NAK for an invalid request, with its own status.",
+    "invalid-request", NeedlessFailure, "The NAK for an invalid request fails it with that status, and flushes the rest.",
     |a| fatal(a, too_long);
 
-    "operation-error", NeedlessFailure, "So does the NAK for an operation error.",
+    "operation-error", NeedlessFailure, "The NAK for an operation error fails the request with that status, and flushes the rest.",
     |a| fatal(a, |a| {
         a.script.peer.choices.push(Choice::OverflowIsOperationError);
         too_long(a);
     });
 
-    "unsent-work-is-flushed", MissingCompletion, "Work that was still waiting to be sent is flushed too.",
+    "unsent-work-is-flushed", MissingCompletion, "After a failure, a READ or an atomic that was still waiting to be sent is flushed.",
     |a| {
         a.script.rd_atomic = 1;
         let operation = a.any_of(ANSWERED)[0];

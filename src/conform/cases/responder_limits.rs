@@ -62,7 +62,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
     "reserved-opcode", FalseAck, "A packet with a reserved opcode is dropped or refused, and never carried out.",
     |a| dropped(a, &[Twist::BareOpcode(Opcode(0x18)), Twist::BareOpcode(Opcode(0x1f))]);
 
-    "other-transport", FalseAck, "So is a packet with the opcode of another transport, or with that of a response.",
+    "other-transport", FalseAck, "A packet with the opcode of another transport, or of a response, is never carried out.",
     |a| a.each([Opcode::UC_SEND_ONLY, Opcode::RC_RDMA_READ_RESPONSE_ONLY], |a, opcode| {
         let message = a.of(a.any_of(Op::SEND | Op::WRITE)[0], 4);
         a.buffer(message);
@@ -182,7 +182,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
     "past-end-of-memory", AccessNotRefused, "An access that ends past the memory, even by a byte, draws a remote access NAK.",
     |a| refused(a, ACCESSES, |a, it| a.script.memory_len as i64 - if ON_WORDS.contains(it) { 0 } else { 7 }, KEY);
 
-    "before-start-of-memory", AccessNotRefused, "So does one that starts before the memory.",
+    "before-start-of-memory", AccessNotRefused, "An access that starts before the memory draws a remote access NAK.",
     |a| refused(a, ACCESSES, |_, it| if ON_WORDS.contains(it) { -8 } else { -1 }, KEY);
 
     "far-address", AccessNotRefused, "All 64 bits of an address count, and a range does not wrap around.",

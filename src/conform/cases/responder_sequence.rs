@@ -130,7 +130,7 @@ pub(super) const CASES: &[Case] = cases! { RC:
         a.packet(message, 2);
     });
 
-    "duplicate-of-other-message", WrongMemory, "So does the duplicate of an earlier message, of any operation.",
+    "duplicate-of-other-message", WrongMemory, "The duplicate of an earlier message, of any operation, leaves the open message as it was.",
     |a| a.each(a.any_of(Op::USUAL), |a, operation| {
         let earlier = a.run(operation, 8);
         let open = a.plain(2);

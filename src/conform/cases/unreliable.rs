@@ -46,7 +46,7 @@ pub(super) const RESPONDER: &[Case] = cases! { UC:
         a.rest(broken, 2);
     });
 
-    "uc-repeated-middle", WrongCompletion, "So is the rest of one whose Middle comes twice.",
+    "uc-repeated-middle", WrongCompletion, "The rest of a message whose Middle comes twice is dropped.",
     |a| a.each(a.any_of(BOTH), |a, operation| {
         let broken = a.of(operation, a.len_of(3));
         a.step(broken, 0, Action::Receive(4 * a.mtu));

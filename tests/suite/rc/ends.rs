@@ -322,3 +322,8 @@ fn a_requester_has_failed_once_it_is_refused() {
     requester.handle_packet(Duration::ZERO, &Packet::parse(Link::Ethernet, &nak).unwrap());
     assert!(requester.has_failed());
 }
+
+#[test]
+fn a_repeated_read_that_asks_for_more_psns_than_it_had_is_dropped() {
+    respond("> READ 0 total=4; < DATA_ONLY 0 msn=1 data=00000000; > READ 0 total=300");
+}

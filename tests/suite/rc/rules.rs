@@ -120,7 +120,7 @@ const REQUESTER: &[(&str, &str, Option<Rule>)] = &[
     ("post 1 send len=300; < SEND_FIRST 0 len=256; < SEND_LAST 1 len=44", "> ACK 1 nak=0x60; < SEND_FIRST 0 len=256", None),
     (READ, "> DATA_LAST 1 len=44; < READ 0 total=256; > DATA_ONLY 0 len=256; done 1 len=300", None),
     (READ, "> DATA_FIRST 0 len=256; wait 1000; < READ 0 total=300; > DATA_LAST 1 len=44; wait 1000", None),
-    (READ, "> ACK 0 nak=0x60; > DATA_MIDDLE 0 len=256; > DATA_LAST 1 len=44; done 1 len=300; wait 251", None),
+    (READ, "post 2 send; < SEND_ONLY 2; > ACK 0 nak=0x60; > DATA_MIDDLE 0 len=256; > DATA_LAST 1 len=44; done 1 len=300; wait 251", None),
     ("post 1 write; post 2 add", "< WRITE_ONLY 0 va=0 key=0; < FETCH_ADD 1 compare=9", None),
 ];
 
@@ -143,6 +143,7 @@ const RESPONDER: &[(&str, &str, Option<Rule>)] = &[
     (WROTE, "< DATA_ONLY 0 msn=1", Some(Rule::FalseAnswer)),
     (WROTE, "> READ 1 total=4; < DATA_ONLY 1 msn=2 len=3", Some(Rule::FalseAnswer)),
     (WROTE, "> READ 1 total=4; < DATA_LAST 1 msn=2 len=4", Some(Rule::FalseAnswer)),
+    ("> READ 0 total=256; > READ 0 total=256", "< DATA_FIRST 0 msn=1 len=256", Some(Rule::FalseAnswer)),
     (WROTE, "> READ 1 total=4; < DATA_ONLY 1 msn=2 data=07070700", Some(Rule::WrongReadData)),
     ("> FETCH_ADD 0 value=1; < OLD 0 msn=1", "> FETCH_ADD 0 value=1; < OLD 0 msn=1 old=1", Some(Rule::WrongAtomicResult)),
     (WROTE, "< ACK 0 msn=0", Some(Rule::WrongMsn)),
@@ -176,6 +177,8 @@ const RESPONDER: &[(&str, &str, Option<Rule>)] = &[
     ("> WRITE_ONLY 0; > WRITE_ONLY 2; < ACK 1 msn=1 nak=0x60; > WRITE_ONLY 0", "> WRITE_ONLY 2; < ACK 1 msn=1 nak=0x60", None),
     ("> WRITE_ONLY 1; > WRITE_ONLY 0; > WRITE_ONLY 1", "wait 5000", None),
     ("receive 1; > WRITE_ONLY_WITH_IMMEDIATE 0 data=00 imm=5", "done 1 imm=5 wrote=0", None),
+    ("> WRITE_ONLY 0", "> READ 0 total=4; < ACK 0 nak=0x61 msn=1", None),
+    ("> WRITE_FIRST 0 total=256 len=256 ask", "< ACK 0 nak=0x61; wait 5000", None),
     ("> READ 0; > READ 1; > READ 0", "< DATA_ONLY 0 msn=2; wait 5000", None),
 ];
 

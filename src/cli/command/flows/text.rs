@@ -112,6 +112,9 @@ fn headline(flow: &Flow) -> String {
     let nacks = nacks.map(|(reason, count)| format!("{} ({reason})", plural(*count, "NACK")));
     let counts = Vec::from_iter(counts.chain(nacks));
     let mut parts = vec![counts.join(", ")];
+    if flow.events.iter().any(|it| it.cause == Some(Cause::Rnr)) {
+        parts.push("the receiver lacked buffers".into());
+    }
     parts.extend(flow.lost.map(|lost| format!("{} lost", words::time(lost))));
     if words::ends_badly(flow) {
         parts.extend(flow.outcome.map(|outcome| format!("outcome: {}", words::outcome(outcome))));
