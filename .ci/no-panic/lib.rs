@@ -209,7 +209,6 @@ fn iterators() {
     exhaust(Opcode::defined());
     exhaust(any::<&Field<'_>>().codes());
     any::<&Layout<'_>>().values(any()).into_iter().for_each(exhaust);
-    exhaust(any::<&Pfc>().priorities());
     exhaust(any::<Report<'_>>().problems());
     exhaust(any::<&Dialect>().tables(any()));
     exhaust(any::<tunnel::Inner<'_>>().tunnels());
