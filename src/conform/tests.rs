@@ -57,7 +57,8 @@ fn no_case_changes_by_accident() {
         });
         let mut record = |outcome: &Outcome| {
             let said = said.take();
-            let (count, crc) = (said.lines().count(), crc32fast::hash(said.as_bytes()));
+            let count = said.lines().count();
+            let crc = crc32fast::hash(said.as_bytes());
             writeln!(table, "{}\t{}\t{count}\t{crc:08x}", role.name(), outcome.case.name).is_ok()
         };
         let summary = Suite { runs: 60, ..Suite::new(role) }.run_on(&mut device, &mut record);
@@ -134,7 +135,8 @@ fn each_fault_is_found_shrunk_and_explained() {
         let summary = suite.run_on(&mut tampering(tamper), &mut |_| true).unwrap();
         let Finding::Fail(failure) = &summary.outcomes[0].finding else { panic!("{fault}") };
         assert!(failure.rule.is_some() && !summary.is_success(), "{fault}");
-        let (packets, outcome) = (failure.packets(), &summary.outcomes[0]);
+        let packets = failure.packets();
+        let outcome = &summary.outcomes[0];
         let role = role.name();
         writeln!(text, "A {role} that {fault}, in {packets} packets:\n{outcome}\n{summary}\n")
             .unwrap();

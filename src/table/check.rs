@@ -102,7 +102,8 @@ pub(crate) const fn same(a: &str, b: &str) -> bool {
 
 /// The same for the names of codes, which may be typed in either case.
 pub(crate) const fn same_in_any_case(a: &str, b: &str) -> bool {
-    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    let mut a = a.as_bytes();
+    let mut b = b.as_bytes();
     while let ([one, a_rest @ ..], [other, b_rest @ ..]) = (a, b)
         && one.eq_ignore_ascii_case(other)
     {

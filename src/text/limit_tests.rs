@@ -8,7 +8,8 @@ use crate::header::Deth;
 fn memory_does_not_grow_with_the_text() {
     let text = "0000: 80 01 00 00 00 00 00 01  80 01 00 00 00 00 00 02\n".repeat(12_000);
     let mut reader = Reader::new(text.as_bytes(), Options::default().table(Deth::LAYOUT)).unwrap();
-    let (mut count, mut most_held) = (0, 0);
+    let mut count = 0;
+    let mut most_held = 0;
     while let Some(record) = reader.next_record().unwrap() {
         count += 1;
         assert_eq!((record.line, record.bytes.len()), (count, 16));

@@ -17,6 +17,8 @@
 
 // Text passes one way: lines, tokens, rows (`scan` and `form`), runs of bytes (`runs`), and frames
 // (`cut`). What no form takes is measured by `guard`, and added up by `streak`.
+#[cfg(test)]
+mod beat_tests;
 mod bus;
 mod cut;
 mod form;

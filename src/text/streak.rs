@@ -199,7 +199,7 @@ impl Streak {
             self.head = None;
         }
         // Short numbers between the long rows of a packet are no reason to forget those.
-        let earlier = self.earlier.take().filter(|_| !self.is_heavy);
+        let earlier = if self.is_heavy { None } else { self.earlier.take() };
         mem::replace(self, Self { earlier, ..Self::default() }).settle(is_frames)
     }
 

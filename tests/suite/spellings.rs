@@ -19,7 +19,8 @@ fn read(words: &str, text: &str) -> Result<Vec<String>, text::Error> {
         "grh" => options.table(Grh::LAYOUT),
         link => options.start(Link::from_name(link).unwrap()),
     });
-    let (mut reader, mut records) = (Reader::new(text.as_bytes(), options)?, Vec::new());
+    let mut reader = Reader::new(text.as_bytes(), options)?;
+    let mut records = Vec::new();
     while let Some(record) = reader.next_record()? {
         records.push(format!("{}:{}", record.line, hex(record.bytes)));
     }

@@ -196,7 +196,8 @@ impl BuilderIn<'_> {
         let choice = self.write_spaced(segment, payload.len(), &mut transport);
         self.check_choice(segment.opcode, choice)?;
         self.check_payload(payload.len())?;
-        let (offsets, headers_end) = (&self.offsets, self.chosen_end(segment.opcode, choice));
+        let offsets = &self.offsets;
+        let headers_end = self.chosen_end(segment.opcode, choice);
         let end = end_after(headers_end, payload.len());
         check_lengths(offsets, end, self.overrides.pinned)?;
         let frame = require_room(buf, end.saturating_add(offsets.vcrc_size()), &"packet")?;
@@ -216,7 +217,8 @@ impl BuilderIn<'_> {
     ) -> Result<usize> {
         let mut transport = [0; MAX_TRANSPORT];
         let choice = self.write_spaced(segment, payload_len, &mut transport);
-        let (offsets, headers_end) = (&self.offsets, self.chosen_end(segment.opcode, choice));
+        let offsets = &self.offsets;
+        let headers_end = self.chosen_end(segment.opcode, choice);
         let end = end_after(headers_end, payload_len);
         check_lengths(offsets, end, self.overrides.pinned)?;
         let buf = require_room(buf, headers_end, &"headers")?;

@@ -173,7 +173,8 @@ impl<'a> Segments<'a> {
     /// whether any of those has another place there.
     #[cold]
     fn check_headers(&self) -> Result<bool> {
-        let (builder, last) = (self.headers, self.left.end.saturating_sub(1));
+        let builder = self.headers;
+        let last = self.left.end.saturating_sub(1);
         let mut is_rearranged = false;
         for number in [0, last.min(1), last] {
             let Segment { info, payload, .. } = self.segment(number);
