@@ -70,6 +70,7 @@ fn a_heading_says_which_column_is_which_signal() {
         ("tdata\ttkeep\ttlast\tnote\ttime", "<d>\t<k>\t<l>\t\t12345678"),
         ("tdata,tkeep,tlast", "<d>,<k>,<l> # next"),
         ("tlast,keep,tdata", "<l>,<k>,<d>"),
+        ("valid,last,keep,data", "1,<l>,<k>,<d>"),
         ("tdata,tstrb,tlast", "<d>,<k>,<l>"),
         ("ns,tlast,tkeep,tdata", "1798684651089642000,<l>,<k>,<d>"),
         ("note,tdata,tkeep,tlast", r#""a, b",<d>,<k>,<l>"#),
@@ -98,7 +99,10 @@ fn a_sentence_or_a_heading_of_two_buses_names_no_columns() {
     assert_eq!(read(&format!("tdata ends with tlast\n{rows}")), Ok(vec![frame()]));
     let two =
         beats_as("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>");
-    assert!(read(&two).is_err());
+    let error = read(&two).unwrap_err();
+    assert!(error.starts_with("line 2: the heading has the columns of several buses"), "{error}");
+    let ports = "ports: rx_tdata, rx_tlast, tx_tdata, tx_tlast";
+    assert_eq!(read(&format!("{ports}\n{rows}")), Ok(vec![frame()]));
 }
 
 #[test]

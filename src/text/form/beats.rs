@@ -76,7 +76,8 @@ impl Beats {
             let heading = Heading::of(line.text, SIGNALS.map(|name| &name[1..]))?;
             // A sentence can name two signals, but seldom has the commas or the third.
             let is_sure = heading.has_separator() || heading.has(KEEP);
-            if is_sure && heading.has(DATA) && heading.has(LAST) {
+            let is_clear = heading.repeated().count() == 0 || has_many_buses(&heading);
+            if is_sure && is_clear && heading.has(DATA) && heading.has(LAST) {
                 self.heading = Some((heading, false));
             }
             None
@@ -92,6 +93,12 @@ impl Beats {
         else {
             return Ok(None);
         };
+        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
+        if is_whole && has_many_buses(heading) {
+            let cause =
+                "the heading has the columns of several buses: give each bus a file of its own";
+            return Err(ErrorKind::Ambiguous.at(line.number, cause));
+        }
         // A column of another name, such as tstrb, may stand where tkeep does.
         if keep.is_none()
             && let Some(beat) = columns(&self.frames, line)
@@ -99,7 +106,6 @@ impl Beats {
             return Ok(Some(beat));
         }
         let is_transfer = is_transfer(valid, ready);
-        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
         let is_in_frame = is_transfer && level(last).is_some() && !self.frames.is_empty();
         if !(is_whole || (*has_beats && (is_in_frame || is_data(data)))) {
             return Ok(None);
@@ -178,6 +184,10 @@ impl Beats {
         }
         Ok(())
     }
+}
+
+fn has_many_buses(heading: &Heading<{ SIGNALS.len() }>) -> bool {
+    heading.repeated().filter(|signal| [DATA, LAST].contains(signal)).count() == 2
 }
 
 /// Without a heading, columns have no names, so the width of tkeep has to fit the data, and a frame has to start

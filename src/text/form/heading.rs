@@ -6,18 +6,20 @@ pub(super) struct Heading<const N: usize> {
     separator: Option<char>,
     width: usize,
     columns: [Option<usize>; N],
+    /// Whether each signal is named more than once.
+    is_repeated: [bool; N],
 }
 
 impl<const N: usize> Heading<N> {
-    /// Finds the names that end with each signal, such as `rx_tdata[63:0]`. None may be there twice.
+    /// Finds the names that end with each signal, such as `rx_tdata[63:0]`.
     pub(super) fn of(text: &str, signals: [&str; N]) -> Option<Self> {
         let separator = [';', '\t', ','].into_iter().find(|&it| text.contains(it));
-        let mut heading = Self { separator, width: 0, columns: [None; N] };
+        let mut heading = Self { separator, width: 0, columns: [None; N], is_repeated: [false; N] };
         for (column, cell) in cells(text, separator).enumerate().filter(|it| !it.1.is_empty()) {
             let name = cell.split('[').next()?.trim_end().to_ascii_lowercase();
             let signal = signals.iter().position(|signal| name.ends_with(signal));
-            if signal.is_some_and(|signal| heading.columns[signal].replace(column).is_some()) {
-                return None;
+            if let Some(signal) = signal {
+                heading.is_repeated[signal] |= heading.columns[signal].replace(column).is_some();
             }
             heading.width = column + 1;
         }
@@ -26,6 +28,10 @@ impl<const N: usize> Heading<N> {
 
     pub(super) const fn has(&self, signal: usize) -> bool {
         self.columns[signal].is_some()
+    }
+
+    pub(super) fn repeated(&self) -> impl Iterator<Item = usize> {
+        (0..N).filter(|&signal| self.is_repeated[signal])
     }
 
     pub(super) const fn has_separator(&self) -> bool {
