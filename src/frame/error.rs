@@ -60,6 +60,10 @@ impl Error {
         ErrorKind::Invalid.at(line, cause)
     }
 
+    pub(crate) fn without_source(&self) -> Self {
+        Self { cause: self.cause.clone(), source: None, ..*self }
+    }
+
     /// The same error, as the reason for `context`.
     pub(crate) fn within(self, context: impl fmt::Display) -> Self {
         Self { cause: format!("{context}: {}", self.cause), ..self }

@@ -113,6 +113,12 @@ impl Guesser<'_> {
         GUESSED.into_iter().any(|link| (takes_ip || link != Link::Ip) && self.is_sure(link, bytes))
     }
 
+    /// The same, where no frame is expected. Small numbers pass for an LRH too easily, so that needs a right CRC.
+    pub(crate) fn is_proved_start(self, bytes: &[u8]) -> bool {
+        let is_proved = |it: Guess| it.start != Link::InfiniBand.into() || it.fit == Fit::RightCrc;
+        self.is_sure_start(bytes, true) && is_proved(self.guess(bytes))
+    }
+
     fn is_sure(self, link: Link, bytes: &[u8]) -> bool {
         let Ok(packet) = self.dialect.parse(link, bytes) else {
             return self.is_sure_ip(link, bytes);

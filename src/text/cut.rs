@@ -68,7 +68,7 @@ impl Cutter {
         }
     }
 
-    fn guesser(&self) -> Option<Guesser<'_>> {
+    pub(super) fn guesser(&self) -> Option<Guesser<'_>> {
         self.options.guesser()
     }
 
@@ -305,16 +305,18 @@ pub(super) fn is_one_frame(guesser: Guesser<'_>, bytes: &[u8]) -> bool {
 }
 
 /// Whether rows of `width` bytes hold a frame, even one whose start is lost or whose rows are each backwards.
-fn shows_a_frame(guesser: Guesser<'_>, bytes: &[u8], width: usize) -> bool {
+pub(super) fn shows_a_frame(guesser: Guesser<'_>, bytes: &[u8], width: usize) -> bool {
     let holds_start = |bytes: &[u8]| {
-        (0..bytes.len().min(SHORTEST_ETHERNET)).any(|at| guesser.is_sure_start(&bytes[at..], true))
+        guesser.is_sure_start(bytes, true)
+            || (1..bytes.len().min(SHORTEST_ETHERNET))
+                .any(|at| guesser.is_proved_start(&bytes[at..]))
     };
     let backwards =
         || Vec::from_iter(bytes.chunks(width).flat_map(|row| row.iter().rev().copied()));
     guesser.recognises(bytes) || holds_start(bytes) || holds_start(&backwards())
 }
 
-fn is_zero(bytes: &[u8]) -> bool {
+pub(super) fn is_zero(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte == 0)
 }
 

@@ -16,11 +16,14 @@
 //! packets of text or of a capture alike, use `capture::Reader`.
 
 // Text passes one way: lines, tokens, rows (`scan` and `form`), runs of bytes (`runs`), and frames
-// (`cut`). What no form takes is measured by `guard`, and added up by `streak`.
+// (`cut`). What no form takes is measured by `guard`, and added up by `streak`. Rows that are data
+// only as a part of a frame wait in `strand`.
 #[cfg(test)]
 mod beat_tests;
 mod bus;
 mod cut;
+#[cfg(test)]
+mod cut_tests;
 mod form;
 mod golden;
 mod guard;
@@ -29,8 +32,11 @@ mod limit_tests;
 mod line;
 mod marker;
 mod number;
+#[cfg(test)]
+mod prose_tests;
 mod runs;
 mod scan;
+mod strand;
 mod streak;
 #[cfg(test)]
 mod tests;
@@ -217,7 +223,7 @@ impl<R: Read> Reader<R> {
     fn read_line(&mut self) -> Result<()> {
         let Some(mut line) = self.lines.next()? else {
             self.has_ended = true;
-            return self.scanner.finish().map(|()| self.runs.close());
+            return self.scanner.finish().and_then(|()| self.runs.finish());
         };
         if line.is_binary {
             return Err(Error::new("this is binary, and is neither pcap nor pcapng"));

@@ -7,6 +7,7 @@ use std::mem;
 use super::cut::Cutter;
 use super::guard::{Sighting, measure};
 use super::line::{Joint, LEAST_ROW, Line, Role, Row};
+use super::strand::{Pattern, Strands};
 use super::streak::{FARTHEST, Held, Look, Setting, Streak};
 use crate::frame::Result;
 
@@ -25,6 +26,7 @@ pub(super) struct Runs {
     /// Whether the last bytes were those of a dump or an array, which only their form goes on.
     is_enclosed: bool,
     streak: Streak,
+    strands: Strands,
     /// The length and the line of the longest run that was too short to be data.
     pub(super) longest_passed: (usize, u64),
 }
@@ -38,6 +40,7 @@ impl Runs {
             faint_rows: 0,
             is_enclosed: false,
             streak: Streak::default(),
+            strands: Strands::default(),
             longest_passed: (0, 0),
         }
     }
@@ -64,7 +67,7 @@ impl Runs {
                     line.past.bare_line = line.number;
                 }
                 Role::Loose => self.add_loose(line, row, Setting::of(line, row), false)?,
-                _ => self.add_placed(line, row),
+                _ => self.add_placed(line, row)?,
             }
         }
         line.rows = rows;
@@ -78,14 +81,22 @@ impl Runs {
         }
     }
 
+    /// Says that the text has ended.
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.push_strands(None)?;
+        self.close();
+        Ok(())
+    }
+
     /// Ends the run, and with it the frame in hand.
-    pub(super) fn close(&mut self) {
+    fn close(&mut self) {
         self.is_enclosed = false;
         self.open = None;
         self.cutter.close();
     }
 
-    fn add_placed(&mut self, line: &mut Line<'_>, row: &Row) {
+    fn add_placed(&mut self, line: &mut Line<'_>, row: &Row) -> Result<()> {
+        self.push_strands(None)?;
         let mut bytes = &line.bytes[row.bytes.clone()];
         if row.role == Role::Twins {
             let (usual, other) = bytes.split_at(bytes.len() / 2);
@@ -103,6 +114,7 @@ impl Runs {
         line.past.data_line = line.number;
         line.past.loose = None;
         self.cutter.push(row.line, joint, bytes, row.role == Role::Lead);
+        Ok(())
     }
 
     /// Adds a loose row that is data or, if it `is_faint`, that is so as a part of a frame.
@@ -124,12 +136,13 @@ impl Runs {
             && (last.setting == setting
                 || (bytes.len() >= LEAST_ROW && (is_new || last.width == look.width)))
         {
-            self.push_held(line, held);
+            self.push_held(line, held)?;
+        }
+        if !is_faint {
+            self.push_strands(Some(Pattern { setting, len }))?;
         }
         // A form may take some rows of a packet by chance, which is no reason to forget the others.
-        if is_faint && len < LEAST_ROW {
-            self.streak.forget_short_rows();
-        } else if self.streak.unread.is_none() || len >= line.wanted.least {
+        if self.streak.unread.is_none() || len >= line.wanted.least {
             self.streak = Streak::default();
         }
         let joint = match self.open {
@@ -159,13 +172,32 @@ impl Runs {
         self.cutter.push(look.line, joint, bytes, is_faint);
     }
 
-    fn push_held(&mut self, line: &mut Line<'_>, rows: Vec<Held>) {
+    fn push_held(&mut self, line: &mut Line<'_>, rows: Vec<Held>) -> Result<()> {
+        rows.iter().for_each(|held| self.strands.withdraw(&held.look));
+        if let Some(first) = rows.iter().find(|held| !held.is_faint) {
+            let pattern = Pattern { setting: first.look.setting, len: first.bytes.len() };
+            self.push_strands(Some(pattern))?;
+        }
+        line.past.data_line = line.number;
+        line.past.loose = None;
         let mut joint = Joint::Prose;
         for held in rows {
-            line.past.data_line = line.number;
-            line.past.loose = None;
             self.push(held.look, mem::replace(&mut joint, Joint::Line), &held.bytes, held.is_faint);
         }
+        Ok(())
+    }
+
+    /// Data comes next, in this pattern if it has one, so the rows that wait can go on no further.
+    fn push_strands(&mut self, next: Option<Pattern>) -> Result<()> {
+        let Some(guesser) = self.cutter.guesser() else { return Ok(()) };
+        for mut strand in self.strands.take(next, guesser) {
+            strand.fault.take().map_or(Ok(()), Err)?;
+            for (look, joint, bytes) in strand.rows() {
+                self.push(look, joint, bytes, !self.strands.is_data(look.setting, bytes));
+                self.faint_rows = 0;
+            }
+        }
+        Ok(())
     }
 
     /// Looks at a line that has no sure data, for the next row of the open run or of the streak.
@@ -176,14 +208,16 @@ impl Runs {
         // A row that is a small part of what looks like data was read by chance.
         let is_bulk = |len: usize| seen.worth < LEAST_ROW.max(2 * len);
         let mut chosen: Option<(_, Look, usize)> = None;
-        for (index, row) in
-            rows.iter().enumerate().rev().filter(|it| is_loose(it.1)).take(MOST_TRIED)
-        {
+        let mut tried = [None; MOST_TRIED];
+        let loose = rows.iter().enumerate().rev().filter(|it| is_loose(it.1));
+        for ((index, row), tried) in loose.zip(&mut tried) {
             let look = Look::of(line, row, Setting::of(line, row));
+            *tried = Some((look, index));
             let len = row.bytes.len();
             if self.goes_on_with(line, &look, len) {
                 let is_far = self.open.is_some_and(|open| look.line - open.line > FARTHEST);
-                let is_faint = len < LEAST_ROW || (self.is_faint && is_far);
+                let is_faint = (len < LEAST_ROW || (self.is_faint && is_far))
+                    && !self.strands.is_data(look.setting, &line.bytes[row.bytes.clone()]);
                 self.add_loose(line, &mut rows[index], look.setting, is_faint)?;
                 if len >= LEAST_ROW {
                     rows[index].role = Role::Skipped;
@@ -205,7 +239,17 @@ impl Runs {
         };
         let chosen =
             chosen.filter(|&((.., len), look, _)| is_bulk(len) && !is_in_a_sentence(&look, len));
-        self.count(line, *seen, chosen.map(|(_, look, index)| (look, &mut rows[index])))
+        let tried = tried.into_iter().flatten().rev().map(|(look, index)| (look, &rows[index]));
+        let shows_a_frame =
+            self.cutter.guesser().is_some_and(|it| self.strands.add(line, tried, it));
+        self.count(line, *seen, chosen.map(|(_, look, index)| (look, &mut rows[index])))?;
+        if shows_a_frame && line.past.data_line != line.number {
+            self.streak.forget_rows();
+            line.past.data_line = line.number;
+            line.past.loose = None;
+            self.push_strands(None)?;
+        }
+        Ok(())
     }
 
     /// Whether a loose row is the next of the open run. A prefix can hold words that change, such
@@ -214,7 +258,10 @@ impl Runs {
         let Some(open) = self.open else { return false };
         let fits = |lacking: usize| lacking > 0 && (lacking <= len || len >= LEAST_ROW);
         open.setting == look.setting
-            || (open.is_like(look) && line.follows(open.line) && fits(self.cutter.lacking()))
+            || (open.is_like(look)
+                && line.follows(open.line)
+                && !self.strands.has_shown(open.setting)
+                && fits(self.cutter.lacking()))
     }
 
     fn count(
@@ -228,8 +275,7 @@ impl Runs {
             let len = self.streak.rows.iter().map(|held| held.bytes.len()).sum();
             self.longest_passed = self.longest_passed.max((len, first.look.line));
         }
-        self.push_held(line, rows);
-        Ok(())
+        if rows.is_empty() { Ok(()) } else { self.push_held(line, rows) }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::frame::{Error, Result};
 pub(super) const FARTHEST: u64 = 4;
 
 /// What stands around a loose row. The rows of one dump have it in common.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Setting {
     pub(super) prefix: u64,
     pub(super) remark: u64,
@@ -85,12 +85,6 @@ pub(super) struct Streak {
     pub(super) rows: Vec<Held>,
     /// The first line that no form could read.
     pub(super) unread: Option<Error>,
-    /// Whether some of its lines are far apart.
-    is_spread: bool,
-    /// The like short rows since its last long one. They may start a packet of their own.
-    short_rows: Vec<Held>,
-    /// The streak of long rows before this one, whose next row may yet come.
-    earlier: Option<Box<Self>>,
 }
 
 impl Streak {
@@ -105,23 +99,8 @@ impl Streak {
         let is_frames = line.wanted.is_frames;
         let len = row.as_ref().map_or(0, |(_, row)| row.bytes.len());
         let is_heavy = seen.worth.max(len) >= LEAST_ROW;
-        let setting =
-            row.as_ref().filter(|_| is_frames && len >= LEAST_ROW).map(|(look, _)| look.setting);
-        let awaits_row = |it: &Self| {
-            it.is_heavy
-                && it.unread.is_none()
-                && setting.is_some()
-                && it.rows.last().map(|last| last.look.setting) == setting
-        };
-        if let Some(earlier) = self.earlier.take_if(|it| awaits_row(it)) {
-            *self = *earlier;
-        }
         let is_adjacent = line.follows(self.last_line);
-        let mut is_near = is_adjacent || (is_frames && line.number - self.last_line <= FARTHEST);
-        if !is_near && awaits_row(self) {
-            self.is_spread = true;
-            is_near = true;
-        }
+        let is_near = is_adjacent || (is_frames && line.number - self.last_line <= FARTHEST);
         let is_after_heavy = self.is_heavy && is_near;
         if !is_heavy && (seen.worth == 0 || (len == 0 && !is_after_heavy)) {
             return Ok(Vec::new());
@@ -142,33 +121,11 @@ impl Streak {
             }
             _ => false,
         };
-        if is_heavy {
-            self.short_rows.clear();
-        } else if let Some((look, row)) =
-            row.as_ref().filter(|it| is_frames && it.1.fault.is_none())
-        {
-            let is_like = |it: &Held| it.look.setting == look.setting;
-            let is_near =
-                self.short_rows.last().is_some_and(|it| look.line - it.look.line <= FARTHEST);
-            self.short_rows.retain(|it| is_near && is_like(it));
-            self.short_rows.extend(is_after_heavy.then(|| Held::of(line, *look, row)));
-        }
         if !joins && is_after_heavy && !is_heavy {
             // A number on an unrelated line does not end the rows around it.
             return Ok(Vec::new());
         } else if !joins {
-            let rows = mem::take(&mut self.short_rows);
-            let worth = rows.iter().map(|held| held.bytes.len()).sum();
-            let earlier = self.earlier.take();
-            let earlier = if self.is_heavy { Some(Box::new(mem::take(self))) } else { earlier };
-            *self = Self {
-                prefix: seen.prefix(),
-                head: seen.head,
-                rows,
-                worth,
-                earlier,
-                ..Self::default()
-            };
+            *self = Self { prefix: seen.prefix(), head: seen.head, ..Self::default() };
         }
         self.last_line = line.number;
         self.has_ended = !is_heavy;
@@ -198,15 +155,14 @@ impl Streak {
         if !is_frames || !self.is_heavy || worth >= line.wanted.least {
             self.head = None;
         }
-        // Short numbers between the long rows of a packet are no reason to forget those.
-        let earlier = if self.is_heavy { None } else { self.earlier.take() };
-        mem::replace(self, Self { earlier, ..Self::default() }).settle(is_frames)
+        mem::take(self).settle(is_frames)
     }
 
-    /// Starts again, but for the long rows that are waiting for more.
-    pub(super) fn forget_short_rows(&mut self) {
-        if !self.is_heavy && self.unread.is_none() {
-            *self = Self { earlier: self.earlier.take(), ..Self::default() };
+    /// Starts again, but for what no form could read, which may yet add up to a packet.
+    pub(super) fn forget_rows(&mut self) {
+        self.rows.clear();
+        if self.unread.is_none() {
+            *self = Self::default();
         }
     }
 
@@ -216,11 +172,15 @@ impl Streak {
             return Ok(Vec::new());
         }
         self.unread.map_or(Ok(()), Err)?;
+        // Short rows are left to show a frame in their strand.
+        if is_frames && !self.is_heavy {
+            return Ok(Vec::new());
+        }
         // A packet's rows may follow an id.
         let is_run = self.rows.last_chunk().is_some_and(|[one, next]| {
             one.look.setting == next.look.setting && one.bytes.get(..4) != next.bytes.get(..4)
         });
-        let is_faint = (is_ids && !is_run) || (is_frames && !self.is_heavy) || self.is_spread;
+        let is_faint = is_ids && !is_run;
         let last_prefix = self.rows.last().map(|last| last.look.setting.prefix);
         for held in &mut self.rows {
             held.is_faint = is_faint || Some(held.look.setting.prefix) != last_prefix;

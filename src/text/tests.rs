@@ -1,5 +1,4 @@
 use super::*;
-use crate::frame::guess::Guesser;
 use crate::header::{Bth, Opcode};
 use crate::lines::PIECE;
 use crate::packet::{Builder, Envelope};
@@ -42,33 +41,9 @@ fn a_line_longer_than_a_piece_loses_nothing() {
 }
 
 #[test]
-fn a_name_before_the_data_is_no_damaged_hex() {
-    let (frame, hex) = (frame(), spell(&frame(), "", ""));
-    for prefix in ["eth0 ", "web-1 ", "db-1 | ", "7:", "log:7:", "I1226 4177 tap.cc:88] "] {
-        let text = format!("{prefix}{hex}\n{prefix}\n{prefix}{hex}\n");
-        assert_eq!(read(&text), Ok(vec![frame.clone(); 2]), "{prefix}");
-    }
-}
-
-#[test]
-fn a_sentence_that_starts_with_a_number_is_no_row() {
-    let text = format!("{}\n10 packets captured\n", spell(&frame(), "", " "));
-    assert_eq!(read(&text), Ok(vec![frame()]));
-}
-
-#[test]
 fn a_star_at_the_end_of_a_text_column_folds_nothing() {
     let text = "[1.0] 0000: 30 31 32 33 34 35 36 37  01234567\n[1.1] 0008: 2e 2a  .*\n";
     assert_eq!(read(text), Ok(vec![b"01234567.*".to_vec()]));
-}
-
-#[test]
-fn a_damaged_packet_is_no_trailer_of_the_one_before() {
-    let (frame, mut damaged) = (frame(), frame());
-    damaged[12] ^= 1;
-    let lines = |frame: &[u8]| spell(frame, "", "\n");
-    let records = read(&[lines(&frame), lines(&damaged), lines(&frame)].concat());
-    assert_eq!(records, Ok(vec![frame.clone(), damaged, frame]));
 }
 
 #[test]
@@ -170,16 +145,6 @@ fn a_string_in_brackets_is_no_array_of_verilog_numbers() {
 }
 
 #[test]
-fn a_stray_line_does_not_split_a_dump() {
-    let rows = (0..)
-        .step_by(16)
-        .zip(frame().chunks(16).map(|row| spell(row, " ", "")).collect::<Vec<_>>());
-    let rows: Vec<_> = rows.map(|(at, row)| format!("{at:08x}:{row}\n")).collect();
-    assert_eq!(read(&rows.join("@1200 reset done\n")), Ok(vec![frame()]));
-    assert!(read(&rows.join("42\n")).unwrap_err().starts_with("line 2: "));
-}
-
-#[test]
 fn a_transcript_can_start_with_a_line_that_has_no_mark() {
     let text = format!("Reading /opt/sim_2.1/pref.tcl\n# run\n# rx {}\n", spell(&frame(), "", ""));
     assert_eq!(read(&text), Ok(vec![frame()]));
@@ -269,126 +234,12 @@ fn small_texts_are_refused_with_their_cause() {
 }
 
 #[test]
-fn a_long_run_of_tables_is_cut_only_between_tables() {
-    let text =
-        "80000011 0102030405060708090a0b0c0d0e0f1011 0000000000000000000000\n".repeat(12_000);
-    for layout in [crate::nic::mlx5::WqeInlineSeg::LAYOUT, crate::nic::mlx5::Av::LAYOUT] {
-        let size = if layout.size() == 4 { 32 } else { layout.size() };
-        let (mut reader, mut lens) =
-            (Reader::new(text.as_bytes(), Options::default().table(layout)).unwrap(), Vec::new());
-        while let Some(record) = reader.next_record().unwrap() {
-            lens.push(record.bytes.len());
-        }
-        assert!(lens.len() > 2 && lens.iter().all(|len| len % size == 0), "{lens:?}");
-        assert_eq!(lens.iter().sum::<usize>(), 32 * 12_000);
-    }
-}
-
-#[test]
-fn what_follows_a_packet_is_its_trailer_only_if_it_could_hide_no_other() {
-    let frame = frame();
-    let lens = |after: &[u8], between: &str| {
-        let text = format!("{}{between}{}\n", spell(&frame, "", ""), spell(after, "", ""));
-        Vec::from_iter(
-            read(&text).unwrap().iter().map(|record| record.len() - record.len().min(frame.len())),
-        )
-    };
-    assert_eq!([lens(&[9; 57], ""), lens(&[9; 58], "")], [vec![57], vec![0, 0]]);
-    let after_zeros = |len| [vec![0; 60], vec![9; len]].concat();
-    assert_eq!([lens(&after_zeros(20), ""), lens(&after_zeros(21), "")], [vec![80], vec![0, 15]]);
-
-    let fcs = crc32fast::hash(&frame).to_le_bytes();
-    let one = [&frame[..], &fcs, &[0; 2]].concat();
-    let words: String = one.repeat(2).chunks(2).map(|word| spell(word, "", "") + "\n").collect();
-    assert_eq!(read(&words), Ok(vec![one; 2]));
-}
-
-#[test]
-fn a_frame_is_given_as_soon_as_its_short_last_row_has_come() {
-    struct Stalled;
-    impl Read for Stalled {
-        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            Err(io::ErrorKind::WouldBlock.into())
-        }
-    }
-    let is_given = |bytes: &[u8], width| {
-        let text: String = bytes.chunks(width).map(|row| spell(row, "", " ") + "\n").collect();
-        Reader::new(text.as_bytes().chain(Stalled), Options::default())
-            .unwrap()
-            .next_record()
-            .is_ok()
-    };
-    let (frame, mut damaged) = (frame(), frame());
-    damaged[60] ^= 1;
-    let with_fcs = |fcs: u32| [&frame[..], &fcs.to_le_bytes()].concat();
-    assert!(
-        is_given(&frame, 16)
-            && is_given(&damaged, 16)
-            && is_given(&with_fcs(crc32fast::hash(&frame)), 16)
-    );
-    assert!(!is_given(&frame, 22), "a full row may be followed by padding");
-    assert!(!is_given(&with_fcs(0x0101_0101), 16), "those bytes may start another frame");
-}
-
-#[test]
-fn other_traffic_ends_at_its_own_length_or_line() {
-    let (frame, mut udp) = (frame(), frame());
-    udp[36] ^= 1;
-    let unknown = [&udp[..12], &[0x12, 0x34], &udp[14..]].concat();
-    let arp = [&udp[..12], &[8, 6], &[1; 28][..]].concat();
-    for frames in [[&udp, &udp, &frame], [&unknown, &unknown, &frame], [&arp, &unknown, &arp]] {
-        let text: String = frames.iter().map(|it| spell(it, "", "") + "\n").collect();
-        assert_eq!(read(&text), Ok(frames.map(Clone::clone).into()));
-    }
-}
-
-#[test]
-fn a_prefix_may_change_within_a_frame() {
-    let (frame, names) = (frame(), ["eth", "ip", "ip", "udp", "bth", "tail"]);
-    let rows =
-        frame.chunks(12).zip(names).map(|(row, name)| format!("{name}: {}\n", spell(row, "", " ")));
-    assert_eq!(read(&rows.collect::<String>()), Ok(vec![frame.clone()]));
-    let (head, rest) = (spell(&frame[..32], "", " "), spell(&frame[32..], "", " "));
-    assert_eq!(read(&format!("rx: {head}\nqueue 12\nrx: {rest}")), Ok(vec![frame.clone()]));
-    assert_eq!(
-        read(&format!("rx: {head}\ncrc 11 22 33 44 is odd\nrx: {rest}")),
-        Ok(vec![frame.clone()])
-    );
-    let (most, last) = (spell(&frame[..64], "", " "), spell(&frame[64..], "", " "));
-    assert_eq!(read(&format!("rx: {most}\n{last}")), Ok(vec![frame]));
-}
-
-#[test]
 fn a_stray_bracket_does_not_swallow_the_rows_after_it() {
     let whole = spell(&frame(), "", " ");
     for end in ["", "the end\n"] {
         let error = read(&format!("{whole}(\n11 22 33 44\n{end}")).unwrap_err();
         assert_eq!(error, "line 1: this array is not closed");
         assert_eq!(read(&format!("{whole}\ndone (\n{end}")), Ok(vec![frame()]));
-    }
-}
-
-#[test]
-fn the_other_lines_of_a_job_are_passed_over() {
-    let hex = spell(&frame(), "", "");
-    // `@` stands for two digits that differ from line to line.
-    for line in [
-        "request 12@4567-e89b-12d3-a456-4266141740@ done",
-        " GID: 00:00:00:00:00:00:00:00:00:00:255:255:192:168:01:@",
-        "mlx5_0 1 3 fe80:0000:0000:0000:0a00:27ff:fe12:34@ v2 eth0",
-        " local address: LID 0000 QPN 0x01@ PSN 0x@1e3f RKey 0x1fff@ VAddr 0x007f12@567000",
-        "node1:1234:1250 [0] NCCL INFO Channel @/04 :    0   1   2   3   4   5   6   7",
-        "   1342177@      33554432     float     sum      -1    45.31   23.14",
-        "step @ loss=0.@345678 acc=0.@765432",
-        "qp 0x000000@ state 3 psn 0x@000100",
-        "mr lkey=0x@123456 rkey=0x@123457",
-        "wr_id 0x00007f12345678@ status 0 len 40@",
-        "1700000000@3456789 poll done",
-        "10.0.0.@ -> 10.0.1.@ via 10.0.0.254",
-        "commit @786850e387550fdab836ed7e6dc881de23001b\nAuthor: A\nDate: today\n\n    Fix\n",
-    ] {
-        let job: String = (11..19).map(|it| line.replace('@', &it.to_string()) + "\n").collect();
-        assert_eq!(read(&format!("{job}{hex}\n{job}{hex}\n")), Ok(vec![frame(); 2]), "{line}");
     }
 }
 
@@ -429,50 +280,6 @@ fn a_text_column_of_nothing_but_pairs_is_no_data() {
 }
 
 #[test]
-fn the_first_row_of_a_damaged_frame_is_not_dropped_with_an_id_before_it() {
-    // Without its first eight bytes, this is a good frame.
-    for filler in [0, 9] {
-        let bytes = [&[filler; 8], &frame()[..]].concat();
-        let rows: String =
-            bytes.chunks(8).map(|row| format!("rx {}\n", spell(row, "", ""))).collect();
-        for len in 4..26 {
-            let id = spell(&Vec::from_iter(0x3a..0x3a + len), "", "");
-            for text in [format!("wr_id 0x{id}\n{rows}"), format!("rx commit {id}\n{rows}")] {
-                assert!(read(&text).unwrap().concat().ends_with(&bytes), "{text}");
-            }
-        }
-    }
-}
-
-#[test]
-fn padding_starts_no_frame_with_the_line_after_it() {
-    // After a zero, these addresses are an LRH and the start of a BTH.
-    let mut second = frame();
-    second[..12].copy_from_slice(&[2, 0, 1, 0, 8, 0, 1, 4, 0, 0xff, 0xff, 0]);
-    let native = [&[0], &second[..]].concat();
-    let guesser = Guesser { dialect: Options::default().dialect.into(), given: None };
-    assert!(guesser.is_sure_start(&native, false));
-
-    let padded = [frame(), vec![0; 96 - frame().len()]].concat();
-    let words = [&padded[..], &second[..]].concat();
-    let text: String = words.chunks(32).map(|word| spell(word, "", "") + "\n").collect();
-    assert_eq!(read(&text), Ok(vec![padded, second]));
-}
-
-#[test]
-fn a_frame_in_a_payload_draws_no_id_into_the_packet() {
-    let bth = Bth::new(Opcode::RC_SEND_ONLY, 0x11, 7);
-    let nowhere = "0.0.0.0".parse().unwrap();
-    let builder = Builder::new(&Envelope::roce_v2(nowhere, nowhere).unwrap(), bth).unwrap();
-    // The second row starts with the headers of a frame that would end later.
-    let inner = builder.to_vec(&[1; 200]).unwrap();
-    let outer = builder.to_vec(&[&[1; 10], &inner[..58]].concat()).unwrap();
-    let rows: String = outer.chunks(64).map(|row| format!("rx {}\n", spell(row, "", ""))).collect();
-    let text = format!("{rows}rx wr_id 0x00007f12345678ab\n{rows}");
-    assert_eq!(read(&text), Ok(vec![outer; 2]));
-}
-
-#[test]
 fn a_short_last_row_is_read_with_the_marks_of_the_rows_before_it() {
     let frame = frame();
     for (before, after) in [("$", ">"), ("<", ">"), ("", "/"), ("%", " ")] {
@@ -481,19 +288,6 @@ fn a_short_last_row_is_read_with_the_marks_of_the_rows_before_it() {
             let text = String::from_iter(rows) + "-- 12 --\n";
             assert_eq!(read(&text), Ok(vec![frame.clone()]), "{text}");
         }
-    }
-}
-
-#[test]
-fn zeros_before_a_frame_are_padding_only_if_it_has_the_addresses_of_the_one_before() {
-    let first = frame();
-    let mut other = frame();
-    other[5] = 9;
-    for zeros in [vec![0; 4], vec![0; 8]] {
-        let text = |second: &[u8]| spell(&[&first, &zeros, second].concat(), "", " ");
-        assert_eq!(read(&text(&first)), Ok(vec![[&first[..], &zeros].concat(), first.clone()]));
-        // It may be a frame whose tags are damaged, and whose address starts with zeros.
-        assert_eq!(read(&text(&other)), Ok(vec![first.clone(), [&zeros[..], &other].concat()]));
     }
 }
 
@@ -509,13 +303,6 @@ fn a_prefix_that_touches_the_first_word_is_refused() {
 fn a_star_after_data_is_a_remark() {
     let rows = Vec::from_iter(frame().chunks(31).map(|row| spell(row, "", " "))).join("\n");
     assert_eq!(read(&format!("{rows}*\n")), Ok(vec![frame()]));
-}
-
-#[test]
-fn headers_that_are_apart_in_a_sentence_are_refused() {
-    let [eth, ip, bth] = [0..14, 14..34, 42..54].map(|range| spell(&frame()[range], "", ""));
-    let error = read(&format!("got eth {eth} and ip {ip} and bth {bth} now")).unwrap_err();
-    assert!(error.ends_with("is not spelt or placed so that it can be read"), "{error}");
 }
 
 #[test]
@@ -540,44 +327,5 @@ fn a_refusal_names_its_cause() {
     ] {
         let error = read(&text.replace("{}", row)).unwrap_err();
         assert!(error.ends_with(cause), "{error}");
-    }
-}
-
-#[test]
-fn a_long_number_in_prose_hides_no_short_rows_after_it() {
-    let ranks = String::from_iter((0..29).map(|rank| format!(" {rank}")));
-    for prose in
-        ["posted wr_id 0x00007f12345678ab", "key 9f8e7d6c5b4a3921 ok", &format!("ranks{ranks}")]
-    {
-        for (before, width) in [("eth0 0x", 4), ("rx: ", 2), ("word ", 6)] {
-            let rows = String::from_iter(
-                frame().chunks(width).map(|row| format!("{before}{}\n", spell(row, "", ""))),
-            );
-            let text = format!("{prose}\n{rows}{prose}\n{rows}");
-            assert_eq!(read(&text), Ok(vec![frame(); 2]), "{text}");
-        }
-    }
-}
-
-#[test]
-fn a_short_number_after_a_whole_packet_is_no_row_for_having_its_marks() {
-    let hex = spell(&frame(), "", "");
-    for text in ["- {}\n--- 02 ---\n- {}", "- {}\n\n- 02\n- {}", "│ {} │\n── 12 ──\n│ {} │"]
-    {
-        assert_eq!(read(&text.replace("{}", &hex)), Ok(vec![frame(); 2]), "{text}");
-    }
-}
-
-#[test]
-fn short_numbers_between_the_rows_of_a_packet_are_no_part_of_it() {
-    let first = spell(&frame(), "", "");
-    for count in 0..5 {
-        let noise = (0..count).map(|it| format!("neighbour 02:00:00:00:01:{it:02x} reachable\n"));
-        let noise = String::from_iter(noise);
-        let rows = frame()
-            .chunks(8)
-            .map(|row| format!("rx word {}\n{noise}", spell(row, "", "")))
-            .collect::<String>();
-        assert_eq!(read(&format!("{first}\n\n{rows}")), Ok(vec![frame(); 2]), "{count}");
     }
 }

@@ -32,6 +32,7 @@ fn each_text_gives_the_bytes_that_it_was_made_from_or_is_refused_at_its_line() {
     let file = ibpack_testkit::releases::read(testdata("spellings.txt"));
     let entries = Vec::from_iter(file.split("\n=== ").skip(1));
     assert!(entries.len() > 300);
+    let mut wrong = Vec::new();
     for entry in entries {
         let (options, rest) = entry.split_once('\n').unwrap();
         let (text, expected) = rest.rsplit_once("-->").unwrap();
@@ -42,7 +43,10 @@ fn each_text_gives_the_bytes_that_it_was_made_from_or_is_refused_at_its_line() {
                 Ok(records) => records.join(" "),
                 Err(error) => format!("refused {:?} {}", error.kind(), error.line().unwrap_or(0)),
             };
-            assert_eq!(found, expected.trim(), "=== {options}\n{text}");
+            if found != expected.trim() {
+                wrong.push(format!("=== {entry}\nfound {found}"));
+            }
         }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
