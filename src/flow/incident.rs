@@ -41,7 +41,7 @@ pub enum Cause {
     Unknown,
     /// The receiver got what the capture lacks.
     Capture,
-    /// The network lost the packets before the capture point.
+    /// The network lost the packets before the capture point, or held them up until they were asked for again.
     Network,
     /// The packets came late, and nothing was sent again.
     Reordered,
@@ -111,6 +111,9 @@ pub struct Incident {
     /// What came before a resend whose cause only the whole flow can show.
     #[serde(skip)]
     pub(super) silence: Option<Silence>,
+    /// Whether what a gap lacks has come both late and as a resend.
+    #[serde(skip)]
+    pub(super) came_twice: bool,
 }
 
 impl Incident {
@@ -126,6 +129,7 @@ impl Incident {
             answer_frame: None,
             wait: None,
             silence: None,
+            came_twice: false,
         }
     }
 
@@ -168,6 +172,9 @@ impl fmt::Display for Incident {
                 }
                 f.write_str(match cause {
                     Cause::Capture => " from the capture alone",
+                    Cause::Network if self.came_twice => {
+                        ", probably overtaken in the network, and resent"
+                    }
                     Cause::Network => ", lost in the network",
                     Cause::Reordered => ", overtaken in the network",
                     _ => ", and nothing shows why",

@@ -45,6 +45,9 @@ struct Gap {
     shown: Moment,
     filled: Time,
     was_resent: bool,
+    /// Whether `shown_by` has come again.
+    has_been_passed: bool,
+    came_twice: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -132,7 +135,16 @@ impl Order {
         flow.missing_psns += count;
         self.holes.insert(missing.clone());
         let filled = Time::default();
-        self.gaps.push_back(Gap { missing, count, shown_by, shown, filled, was_resent: false });
+        self.gaps.push_back(Gap {
+            missing,
+            count,
+            shown_by,
+            shown,
+            filled,
+            was_resent: false,
+            has_been_passed: false,
+            came_twice: false,
+        });
         if self.gaps.len() > OPEN_GAPS {
             self.judge_oldest(flow);
         }
@@ -145,25 +157,35 @@ impl Order {
             self.holes.insert(psns.start..seen.start);
             seen.start = psns.start;
         }
-        let place = self.gaps.partition_point(|gap| gap.shown_by < psns.start);
         if !self.holes.contains(psns.start) {
-            // A receiver drops what follows a gap, so going back sends that again.
-            if let Some(gap) = self.gaps.get_mut(place)
-                && gap.shown_by == psns.start
-                && self.received <= Some(gap.shown_by)
-            {
-                gap.was_resent = true;
-            }
             return Arrival::Again;
         }
         self.holes.remove(psns.clone(), drop);
-        if let Some(gap) = self.gaps.get_mut(place)
+        if let Some(gap) = self.gap_up_to(psns.start)
             && gap.missing.contains(&psns.start)
         {
             gap.filled = now;
             flow.lose(gap.shown.time, now);
         }
         Arrival::Late
+    }
+
+    /// The first gap that a packet with this PSN or a later one showed.
+    fn gap_up_to(&mut self, psn: Psn) -> Option<&mut Gap> {
+        self.gaps.get_mut(self.gaps.partition_point(|gap| gap.shown_by < psn))
+    }
+
+    /// Notes that a PSN has come again, and is no mirror's copy.
+    pub(super) fn add_repeat(&mut self, psn: Psn) {
+        let received = self.received;
+        let Some(gap) = self.gap_up_to(psn) else { return };
+        if gap.shown_by == psn {
+            // A receiver drops what follows a gap, so going back sends that again.
+            gap.was_resent |= received <= Some(psn);
+            gap.has_been_passed = true;
+        }
+        // What was lost comes once before that, as the resend. What was held up comes twice.
+        gap.came_twice |= gap.missing.contains(&psn) && !gap.has_been_passed;
     }
 
     /// Notes that the receiver has all that comes before this PSN.
@@ -203,6 +225,7 @@ impl Order {
         *verdicts += 1;
         flow.events.push(Incident {
             count: Some(gap.count),
+            came_twice: gap.came_twice,
             lost: gap.filled.since(gap.shown.time),
             ..Incident::new(IncidentKind::Gap, gap.shown, Some(gap.missing.start)).because(cause)
         });

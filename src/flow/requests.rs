@@ -47,7 +47,6 @@ pub(super) struct Requests {
 struct Recovery {
     rounds: Rounds,
     waits: Waits,
-    has_sequence_naks: bool,
 }
 
 /// A request's PSNs, and what it turned out to be.
@@ -152,6 +151,7 @@ impl Requests {
             }
         }
         flow.resent += 1;
+        self.order.add_repeat(psn);
         self.step_back(step, psn, flow.mtu);
         let sent = self.history.time_of(psn, flow.mtu);
         self.history.add_resend(step, psn, flow.mtu);
@@ -294,7 +294,7 @@ impl Requests {
                 return false;
             }
             Some(NakCode::PSN_SEQUENCE_ERROR) => {
-                self.recovery().has_sequence_naks = true;
+                self.recovery().waits.add_sequence_nak();
                 let is_new = self.progress.add_sequence_nak(psn, next, frame);
                 let was_missing = self.order.resend(psn..psn + 1);
                 if is_new && !was_missing && self.run.contains(&psn) {
@@ -369,12 +369,7 @@ impl Requests {
         let hearing =
             if hearing == Hearing::Nothing && has_gone_on { Hearing::Unsure } else { hearing };
         recovery.rounds.finish(hearing, flow);
-        let has_other_resends = flow
-            .events
-            .iter()
-            .any(|it| it.kind == IncidentKind::Resend && it.cause != Some(Cause::Rnr));
-        let has_faults = recovery.has_sequence_naks || has_other_resends || flow.missing_psns > 0;
-        recovery.waits.finish(!has_faults, flow);
+        recovery.waits.finish(flow);
         let outcome = match hearing {
             _ if self.progress.has_failed => Outcome::Failed,
             _ if self.is_complete() => Outcome::Complete,

@@ -45,6 +45,7 @@ impl ReadResponses {
         let mut sort = Sort::Data;
         if psn < next {
             if self.order.add_earlier(psn..psn + 1, step.moment.time, flow) == Arrival::Again {
+                self.order.add_repeat(psn);
                 self.message = Message::default();
                 return sort;
             }

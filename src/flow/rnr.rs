@@ -3,6 +3,7 @@
 //! A request that comes again too soon proves little by itself: the NAK may have been lost past the capture point,
 //! a resend may have crossed it, or the network may have repeated the request.
 
+use std::mem;
 use std::time::Duration;
 
 use super::incident::{Incident, IncidentKind};
@@ -13,36 +14,47 @@ use super::violation::{Proof, Violation};
 use crate::rc::psn::Psn;
 use crate::rc::rules::resend;
 
-/// So many early resends in a row are no accident.
+/// A network repeats a packet once, so this many early resends of one request in a row are the sender's.
 const HABIT: u64 = 3;
+/// A sequence NAK calls for a resend if the RNR NAK before it was lost, but not for this many in a row.
+const HABIT_AMONG_NAKS: u64 = 7;
 
 #[derive(Clone, Copy, Debug)]
 struct Wait {
     nak: Moment,
     psn: Psn,
     asked: Duration,
+    has_sequence_nak: bool,
+}
+
+/// The early resends of one request, with no wait between them.
+#[derive(Clone, Debug, Default)]
+struct Streak {
+    psn: Psn,
+    count: u64,
+    /// How many of the latest followed no sequence NAK.
+    unprompted: u64,
+    is_habit: bool,
+    /// Those that are not yet reported.
+    suspects: Vec<Violation>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Waits {
     open: Option<Wait>,
-    /// How many waits in a row have been cut short.
-    streak: u64,
-    /// Those of them that are not yet proved.
-    suspects: Vec<Violation>,
-    /// The early resends that were no habit, as many as can be listed, and their number.
-    isolated: Vec<Violation>,
-    isolated_count: u64,
-    /// How many waits ended with a resend.
-    ended: u64,
+    streak: Streak,
 }
 
 impl Waits {
     pub(super) fn start(&mut self, nak: Moment, psn: Psn, asked: Duration, flow: &mut Flow) {
         if self.open.is_none_or(|wait| wait.psn != psn) {
             self.close(Time::default(), flow);
-            self.open = Some(Wait { nak, psn, asked });
+            self.open = Some(Wait { nak, psn, asked, has_sequence_nak: false });
         }
+    }
+
+    pub(super) fn add_sequence_nak(&mut self) {
+        self.open.iter_mut().for_each(|wait| wait.has_sequence_nak = true);
     }
 
     /// Takes a request whose PSN has been passed. It was last sent at `sent`.
@@ -50,48 +62,49 @@ impl Waits {
         let Some(wait) = self.open.filter(|wait| wait.psn == psn) else { return };
         let now = step.moment.time;
         self.close(now, flow);
-        self.ended += 1;
         let timer = flow.cm.and_then(|terms| terms.ack_timeout).map(resend::soonest);
         let may_be_a_timeout = timer.is_some() && now.since(sent) >= timer;
         match now.since(wait.nak.time) {
             Some(after) if after < resend::soonest(wait.asked) && !may_be_a_timeout => {
-                self.suspects.push(Violation::new(step, Proof::Early { after, wait: wait.asked }));
-                self.streak += 1;
-                if self.streak >= HABIT {
-                    self.suspects.drain(..).for_each(|violation| flow.add_violation(violation));
-                }
+                let violation = Violation::new(step, Proof::Early { after, wait: wait.asked });
+                self.add_early(wait, violation, flow);
             }
-            _ => self.end_streak(),
+            _ => self.end_streak(flow),
         }
     }
 
-    fn end_streak(&mut self) {
-        self.streak = 0;
-        self.isolated_count += self.suspects.len() as u64;
-        self.isolated.append(&mut self.suspects);
-        self.isolated.truncate(Flow::MAX_VIOLATIONS);
+    fn add_early(&mut self, wait: Wait, violation: Violation, flow: &mut Flow) {
+        if self.streak.psn != wait.psn {
+            self.end_streak(flow);
+        }
+        let streak = &mut self.streak;
+        streak.psn = wait.psn;
+        streak.count += 1;
+        streak.unprompted = if wait.has_sequence_nak { 0 } else { streak.unprompted + 1 };
+        streak.is_habit |= streak.unprompted >= HABIT || streak.count >= HABIT_AMONG_NAKS;
+        streak.suspects.push(violation);
+        if streak.is_habit {
+            streak.suspects.drain(..).for_each(|violation| flow.add_violation(violation));
+        }
+    }
+
+    fn end_streak(&mut self, flow: &mut Flow) {
+        for suspect in mem::take(&mut self.streak).suspects {
+            flow.add_note(suspect.frame, NoteKind::EarlyResend, || {
+                format!("{suspect}; the NAK may have been lost, or the packet repeated")
+            });
+        }
     }
 
     fn close(&mut self, end: Time, flow: &mut Flow) {
-        let Some(Wait { nak, psn, asked }) = self.open.take() else { return };
+        let Some(Wait { nak, psn, asked, .. }) = self.open.take() else { return };
         let lost = flow.lose(nak.time, end);
         let incident = Incident::new(IncidentKind::RnrWait, nak, Some(psn));
         flow.events.push(Incident { lost, wait: Some(asked), ..incident });
     }
 
-    /// `is_faultless` says that the flow shows no loss, repeat or reordering that could excuse an early resend.
-    pub(super) fn finish(&mut self, is_faultless: bool, flow: &mut Flow) {
+    pub(super) fn finish(&mut self, flow: &mut Flow) {
         self.close(Time::default(), flow);
-        self.end_streak();
-        let Some(&first) = self.isolated.first() else { return };
-        // A sender that has once waited knows how to.
-        if is_faultless && self.isolated_count == self.ended {
-            return self.isolated.drain(..).for_each(|violation| flow.add_violation(violation));
-        }
-        for _ in 0..self.isolated_count {
-            flow.add_note(first.frame, NoteKind::EarlyResend, || {
-                format!("{first}; the NAK may have been lost, or the packet repeated")
-            });
-        }
+        self.end_streak(flow);
     }
 }

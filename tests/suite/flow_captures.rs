@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ibpack::capture::{Options, Reader};
-use ibpack::flow::{Cause, Flow, Flows, IncidentKind, NoteKind, Outcome};
+use ibpack::flow::{Cause, Flow, Flows, Incident, IncidentKind, NoteKind, Outcome};
 use ibpack::packet::Packet;
 use serde_json::{Value as Json, json};
 
@@ -126,6 +126,16 @@ fn a_worse_capture_of_correct_traffic_has_no_violation() {
 
 fn causes(flow: &Flow, kind: IncidentKind) -> Vec<Cause> {
     flow.events.iter().filter(|it| it.kind == kind).filter_map(|it| it.cause).collect()
+}
+
+#[test]
+fn only_a_network_that_drops_requests_is_said_to_lose_them() {
+    let lost = |name: &str| {
+        let flow = whole(name).remove(0);
+        let is_lost = |it: &&Incident| it.to_string().ends_with("lost in the network");
+        (flow.events.iter().filter(is_lost).count(), flow.gaps.network)
+    };
+    assert_eq!(["rc-reorder.b", "rc-loss-requests.b"].map(lost), [(0, 5), (4, 4)]);
 }
 
 #[test]

@@ -158,15 +158,19 @@ fn what_a_resend_may_change_is_a_note_and_the_rest_a_violation() {
         ("r1 r3 F1 F3 x2", "5:read_resumed_wrongly", vec![]),
         ("r1 r3 F1 F3 h2", "", vec![]),
         ("s1 s2 n1 t1 s2", "", vec![NoteKind::PayloadChanged]),
-        ("s1 R1 s1 a1", "3:rnr_wait_ignored", vec![]),
         ("s1 R1 +37 s1 a1", "", vec![]),
-        // The RNR NAK may have been lost, and the sequence NAK not. Three times is no accident.
-        ("s1 s2 R1 n1 s1 s2 a2", "", vec![NoteKind::EarlyResend]),
+        // The network may have repeated each request once.
+        ("s1 R1 s1 a1", "", vec![NoteKind::EarlyResend]),
+        ("s1 R1 s1 a1 s2 R2 s2 a2 s3 R3 s3 a3", "", vec![NoteKind::EarlyResend]),
+        ("s1 R1 s1 R1 s1 R1 +41 s1 R1 s1", "", vec![NoteKind::EarlyResend]),
         (
-            "s1 R1 n1 s1 R1 s1 R1 s1",
-            "4:rnr_wait_ignored 6:rnr_wait_ignored 8:rnr_wait_ignored",
+            "s1 R1 s1 R1 s1 R1 s1",
+            "3:rnr_wait_ignored 5:rnr_wait_ignored 7:rnr_wait_ignored",
             vec![],
         ),
+        // The RNR NAK may have been lost, and the sequence NAK not.
+        ("s1 s2 R1 n1 s1 s2 a2", "", vec![NoteKind::EarlyResend]),
+        ("s1 R1 s1 R1 n1 s1 R1 s1 R1 s1", "", vec![NoteKind::EarlyResend]),
         ("s1 a1 a3", "", vec![NoteKind::UnseenAcknowledged]),
         ("s1 a1 a2 s2", "", vec![]),
         ("s1 s2 s3 n2", "", vec![NoteKind::NakPending]),
@@ -177,6 +181,37 @@ fn what_a_resend_may_change_is_a_note_and_the_rest_a_violation() {
         assert_eq!(Vec::from_iter(found).join(" "), violations, "{text}");
         assert_eq!(Vec::from_iter(flow.notes.iter().map(|it| it.kind)), notes, "{text}");
     }
+}
+
+#[test]
+fn sequence_naks_excuse_six_early_resends_in_a_row() {
+    let count =
+        |rounds| follow(&format!("s1 s2{}", " R1 n1 s1 s2".repeat(rounds)))[0].violations.len();
+    assert_eq!([6, 7, 8].map(count), [0, 7, 8]);
+}
+
+#[test]
+fn what_comes_both_late_and_as_a_resend_is_not_called_lost() {
+    for (text, is_lost) in [
+        ("s1 s3 n2 s2 s3 a3", true),
+        ("s1 s3 n2 s2 s3 +67 s2 s3 a3", true),
+        ("s1 s3 n2 s1 s2 s3 a3", true),
+        ("s1 s3 s2 n2 +1 s2 s3 a3", false),
+        ("s1 s4 n2 s2 s3 s5 +1 s2 s3 s4 s5 a5", false),
+    ] {
+        let flow = &follow(text)[0];
+        assert_eq!(flow.gaps.network, 1, "{text}");
+        assert_eq!(flow.events[0].to_string().ends_with("lost in the network"), is_lost, "{text}");
+    }
+}
+
+#[test]
+fn a_mirrors_copy_of_the_packet_after_a_gap_is_no_resend() {
+    let twice = script("s1 s3").into_iter().flat_map(|it| [it.clone(), it]);
+    let mut frames = Vec::from_iter(twice);
+    frames.extend(script("+1 a3"));
+    let flow = &follow_with(Flows::default(), &frames)[0];
+    assert_eq!((flow.mirror_copies, events(flow)), (2, "3:capture".into()));
 }
 
 #[test]

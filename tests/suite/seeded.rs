@@ -244,6 +244,13 @@ fn a_late_read_that_is_resumed_counts_once() {
 }
 
 #[test]
+fn a_request_that_the_network_repeats_ignores_no_rnr_wait() {
+    conversations::all(&crate::support::unhex(
+        "00000400ffffff1fffff00ac1fbd661180ffffff05d320c9195200003000b900400000000008cebaffffc7ffff0202",
+    ));
+}
+
+#[test]
 fn a_cut_just_after_bytes_that_are_a_right_icrc_is_still_only_a_cut() {
     packets::build_parse_build(&crate::support::unhex(
         "434302800000ffdfffffffffffffffff7fff02ffc063db0082f2e3ffffffff30ffffffff00efefef

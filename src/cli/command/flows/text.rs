@@ -246,6 +246,8 @@ fn row(flow: &Flow) -> [String; 10] {
     let or_dash = |cell: Option<String>| cell.unwrap_or("-".into());
     let micros = |time: Duration| format!("{:.1}", time.as_secs_f64() * 1e6);
     let rate = flow.bits_per_second().filter(|rate| *rate > 0.0);
+    let megabits =
+        |rate: f64| if rate < 5e4 { "<0.1".into() } else { format!("{:.1}", rate / 1e6) };
     let estimated = if flow.missed_bytes > 0 { "~" } else { "" };
     [
         name(flow),
@@ -255,7 +257,7 @@ fn row(flow: &Flow) -> [String; 10] {
         flow.packets.to_string(),
         flow.messages.total().to_string(),
         flow.bytes.to_string(),
-        or_dash(rate.map(|rate| format!("{estimated}{:.1}", rate / 1e6))),
+        or_dash(rate.map(|rate| format!("{estimated}{}", megabits(rate)))),
         or_dash(flow.ack_latency.map(|latency| micros(latency.mean()))),
         or_dash(flow.outcome.map(|outcome| words::outcome(outcome).into())),
     ]
