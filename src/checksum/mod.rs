@@ -23,6 +23,6 @@ pub(crate) use difference::{icrc_difference, vcrc_difference};
 pub(crate) use fcs::{fill_fcs, has_right_fcs};
 #[cfg(feature = "schema")]
 pub(crate) use icrc::POLYNOMIAL as ICRC_POLYNOMIAL;
-pub(crate) use icrc::{extend_icrc, icrc_covers, start_icrc};
+pub(crate) use icrc::{effect_of_masks, extend_icrc, icrc_covers, start_icrc};
 pub(crate) use internet::{Sum, ipv4_header, never_zero, of_ipv4, transport, udp_covers, updated};
 pub(crate) use vcrc::{extend_vcrc, vcrc_after_word};

@@ -167,6 +167,10 @@ named_enum! {
         NotInverted = "it is the right ICRC, not inverted at the end",
         ByteSwappedAndNotInverted = "it is the right ICRC, byte-swapped and not inverted at the end",
         NotMasked = "it was computed without the masks on the fields that change in transit",
+        LrhNotMasked = "it was computed without the mask on the LRH's virtual lane",
+        NetworkNotMasked = "it was computed without the masks on the GRH or the IP header",
+        UdpNotMasked = "it was computed without the mask on the UDP checksum",
+        BthNotMasked = "it was computed without the mask on the BTH's fifth byte",
         NoLrhOfOnes = "it was computed without the eight bytes of ones that stand for the LRH",
         FlushHeadersTwice = "it runs over the BTH, the FETH and the RETH twice, as Linux's soft-RoCE (rxe) computes it for a FLUSH",
     }

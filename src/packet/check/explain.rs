@@ -66,7 +66,28 @@ impl Packet<'_> {
             (Mistake::NoLrhOfOnes, right ^ after_ones ^ after_nothing),
         ];
         let mistake = results.into_iter().find(|(_, result)| *result == found);
-        mistake.map(|(mistake, _)| mistake).or_else(|| self.flush_mistake(found, right))
+        let mistake = mistake.map(|(mistake, _)| mistake);
+        let mistake = mistake.or_else(|| self.unmasked_header((found ^ right).swap_bytes()));
+        mistake.or_else(|| self.flush_mistake(found, right))
+    }
+
+    /// The one header whose masks would make this difference to the ICRC.
+    fn unmasked_header(&self, difference: u32) -> Option<Mistake> {
+        let offsets = &self.bounds.offsets;
+        let body = self.bytes.get(..self.bounds.body_end()?)?;
+        let headers = [
+            (Slot::Lrh, Mistake::LrhNotMasked),
+            (Slot::Grh, Mistake::NetworkNotMasked),
+            (Slot::Ipv4, Mistake::NetworkNotMasked),
+            (Slot::Ipv6, Mistake::NetworkNotMasked),
+            (Slot::Udp, Mistake::UdpNotMasked),
+            (Slot::Bth, Mistake::BthNotMasked),
+        ];
+        let is_unmasked = |slot: Slot| {
+            let effect = |at: usize| checksum::effect_of_masks(slot, from(body, at));
+            offsets.of(slot).map(effect) == Some(difference)
+        };
+        headers.into_iter().find(|&(slot, _)| is_unmasked(slot)).map(|(_, mistake)| mistake)
     }
 
     /// Linux 6.12's rxe gives a FLUSH no offset for its payload, so its ICRC goes on from the BTH once more.

@@ -76,7 +76,15 @@ fn an_icrc_without_the_masks_or_the_ones_is_explained() {
     let mut masked = body[14..].to_vec();
     // The type of service, the time to live, both checksums and the BTH's reserved byte.
     [1, 8, 10, 11, 26, 27, 32].into_iter().for_each(|at| masked[at] = 0xff);
+    let but_for = |places: &[usize]| {
+        let mut bytes = masked.clone();
+        places.iter().for_each(|&at| bytes[at] = body[14 + at]);
+        [&[0xff; 8], &bytes[..]].concat()
+    };
     for (covered, reason) in [
+        (but_for(&[1, 8, 10, 11]), "without the masks on the GRH or the IP header"),
+        (but_for(&[26, 27]), "without the mask on the UDP checksum"),
+        (but_for(&[32]), "without the mask on the BTH's fifth byte"),
         ([&[0xff; 8], &body[14..]].concat(), "without the masks"),
         (body[14..].to_vec(), "without the masks"),
         (masked, "without the eight bytes of ones"),
@@ -84,6 +92,17 @@ fn an_icrc_without_the_masks_or_the_ones_is_explained() {
         let run = ibpack("verify", hex(&[body, &crc.checksum(&covered).to_le_bytes()].concat()));
         assert!(run.status == 1 && run.text().contains(reason), "{}", run.text());
     }
+}
+
+#[test]
+fn a_native_icrc_without_the_mask_on_the_virtual_lane_is_explained() {
+    let mut frame = unhex(&ibpack("build ib-local lrh.vl=2 --payload 01020304", "").ok());
+    let end = frame.len() - 6;
+    let mut covered = frame[..end].to_vec();
+    covered[12] = 0xff;
+    let icrc = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&covered);
+    frame[end..end + 4].copy_from_slice(&icrc.to_le_bytes());
+    assert!(ibpack("verify", hex(&frame)).text().contains("the mask on the LRH's virtual lane"));
 }
 
 #[test]
