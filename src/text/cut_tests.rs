@@ -3,6 +3,7 @@
 use super::tests::{frame, read, spell};
 use super::*;
 use crate::frame::guess::Guesser;
+use crate::header::{IpProtocol, Ipv4};
 
 #[test]
 fn a_damaged_packet_is_no_trailer_of_the_one_before() {
@@ -113,4 +114,18 @@ fn zeros_before_a_frame_are_padding_only_if_it_has_the_addresses_of_the_one_befo
         // It may be a frame whose tags are damaged, and whose address starts with zeros.
         assert_eq!(read(&text(&other)), Ok(vec![first.clone(), [&zeros[..], &other].concat()]));
     }
+}
+
+#[test]
+fn other_traffic_holds_a_frame_only_if_its_length_ends_with_a_line() {
+    let frame = frame();
+    // An IP header of another protocol, and then a frame at the start of a row.
+    let header = Ipv4 { protocol: IpProtocol(253), total_length: 100, ..Ipv4::default() };
+    let mut outer = [&frame[..14], &[1; 34], &frame].concat();
+    header.pack(&mut outer[14..]).unwrap();
+    let rows =
+        |bytes: &[u8]| String::from_iter(bytes.chunks(16).map(|it| spell(it, "", " ") + "\n"));
+    assert_eq!(read(&(rows(&outer) + &rows(&frame))), Ok(vec![outer.clone(), frame.clone()]));
+    let text = rows(&outer[..44]) + &rows(&frame).repeat(2);
+    assert_eq!(read(&text), Ok(vec![outer[..44].into(), frame.clone(), frame]));
 }

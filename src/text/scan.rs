@@ -6,7 +6,7 @@ use super::form::{self, Form};
 use super::line::{LEAST_ROW, Line, Role, Row, Wanted};
 use super::number;
 use super::runs::Runs;
-use super::token::{Kind, Token};
+use super::token::{Kind, Token, starts_with_ellipsis};
 use crate::frame::{Error, ErrorKind, Result};
 
 /// The marks that can stand around a short row on a line that is data and nothing else.
@@ -134,7 +134,9 @@ impl Scanner {
                 }
             }
             at = token.end();
-            if token.kind == Kind::Mark {
+            if line.wanted.is_all && starts_with_ellipsis(&line.text[token.start..]) {
+                return Err(ErrorKind::Incomplete.at(line.number, "some bytes are left out here"));
+            } else if token.kind == Kind::Mark {
                 let is_other = !token.is_one_of(PLAIN_MARKS);
                 let mark = token.text.chars().next().map_or(0, u32::from);
                 other_marks |= MarkSet::from(is_other) << if mark < 128 { mark } else { mark % 32 };

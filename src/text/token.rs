@@ -152,6 +152,10 @@ pub(super) fn is_numeric(word: &[u8]) -> bool {
         || word.iter().all(|byte| byte.is_ascii_hexdigit() || is_radix(byte))
 }
 
+pub(super) fn starts_with_ellipsis(text: &str) -> bool {
+    text.starts_with("...") || text.starts_with('…')
+}
+
 /// What the lines of one logger have in common: the set of their words, without the numbers. It is
 /// a Bloom filter, and 0 if there are no such words.
 pub(super) fn shape(text: &str) -> u64 {

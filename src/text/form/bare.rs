@@ -4,7 +4,7 @@ use super::grammar::{Form, repetition};
 use crate::frame::{ErrorKind, Result};
 use crate::text::line::{LEAST_ROW, Line, Role};
 use crate::text::number;
-use crate::text::token::{Kind, Token};
+use crate::text::token::{Kind, Token, starts_with_ellipsis};
 use crate::text::words::Words;
 
 /// The most numbers and marks that stand in columns before a packet, as a time and a length do.
@@ -45,7 +45,7 @@ impl Form for Bare {
         }
         line.past.words += if line.has_prose { 0 } else { run.words as u64 };
         let rest = &line.text[run.end..];
-        let is_elided = line.has_prose && (rest.starts_with("...") || rest.starts_with('…'));
+        let is_elided = line.has_prose && starts_with_ellipsis(rest);
         if is_elided && !line.wanted.is_frames {
             line.put_back();
             line.take(Role::Skipped, token.start..run.end);

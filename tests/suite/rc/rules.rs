@@ -296,6 +296,37 @@ fn a_nak_is_stale_to_a_requester_that_took_a_response_out_of_place() {
 }
 
 #[test]
+fn a_completion_gives_the_next_request_all_of_its_rnr_retries() {
+    let refused = "> ACK 0 nak=0x21; wait 10; < READ 0 total=300";
+    let taken = "> DATA_MIDDLE 0 len=256; > DATA_LAST 1 len=44; done 1 len=300";
+    let next = "post 2 send; < SEND_ONLY 2; > ACK 2 nak=0x21; wait 10; < SEND_ONLY 2";
+    let script = format!("{READ}; {refused}; {taken}; {next}");
+    assert_eq!(judge(&config(), Role::Requester, &script, None), None);
+}
+
+#[test]
+fn a_read_may_complete_with_any_of_its_first_sixteen_different_answers() {
+    let answers = (1..=17).map(|byte| format!("> DATA_MIDDLE 0 data={byte:02x}; ").repeat(2));
+    let start = format!("post 1 read len=1; < READ 0 total=1; {}", String::from_iter(answers));
+    let with = |byte: u8| {
+        judge(&config(), Role::Requester, &format!("{start}done 1 data={byte:02x}"), None)
+    };
+    assert_eq!([1, 16, 17].map(with), [None, None, Some(Rule::WrongCompletion)]);
+}
+
+#[test]
+fn an_answer_that_starts_with_one_duplicates_bytes_cannot_end_with_anothers() {
+    let zeros = format!("data={}", "00".repeat(256));
+    let asked =
+        "> WRITE_ONLY 0 va=0x1100 len=256; > READ 1 total=512; > READ 1 va=0x1100 total=512";
+    let ending = |last: &str| {
+        let script = format!("{asked}; < DATA_FIRST 1 msn=2 {zeros}; < DATA_LAST 2 msn=2 {last}");
+        judge(&config(), Role::Responder, &script, None)
+    };
+    assert_eq!([ending("len=256"), ending(&zeros)], [None, Some(Rule::WrongReadData)]);
+}
+
+#[test]
 fn an_answer_is_matched_with_whichever_duplicate_it_fits() {
     let zeros = "00".repeat(256);
     let answer = format!("< DATA_FIRST 0 data={zeros} msn=1; < DATA_LAST 1 data=00000000 msn=1");
