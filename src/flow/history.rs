@@ -167,6 +167,7 @@ impl History {
             let sent = &mut self.sent[index];
             sent.time = step.moment.time;
             sent.stamp = step.stamp;
+            sent.operands = step.operands.or(sent.operands);
             sent.was_resent = true;
         }
         let Some(index) = self.fetch_index(psn) else { return };
@@ -175,9 +176,14 @@ impl History {
             return;
         }
         fetch.was_asked_again = true;
-        // What was seen first may itself have asked for a part.
-        let len = |reth: Option<Reth>| reth.map(|reth| reth.dma_length);
-        if fetch.psn == psn && fetch.opcode == step.opcode && len(step.reth) > len(fetch.reth) {
+        // What was seen first may itself have asked for a part, or for something else.
+        let is_part = |again: Reth| {
+            fetch.reth.is_some_and(|whole| resend::is_part_of_read(&whole, &again, 0, LARGEST_MTU))
+        };
+        if fetch.psn == psn
+            && fetch.opcode == step.opcode
+            && step.reth.is_some_and(|it| !is_part(it))
+        {
             fetch.reth = step.reth;
         }
     }

@@ -46,7 +46,7 @@ struct Gap {
     filled: Time,
     was_resent: bool,
     /// Whether `shown_by` has come again.
-    has_been_passed: bool,
+    is_shown_again: bool,
     came_twice: bool,
 }
 
@@ -142,7 +142,7 @@ impl Order {
             shown,
             filled,
             was_resent: false,
-            has_been_passed: false,
+            is_shown_again: false,
             came_twice: false,
         });
         if self.gaps.len() > OPEN_GAPS {
@@ -182,10 +182,10 @@ impl Order {
         if gap.shown_by == psn {
             // A receiver drops what follows a gap, so going back sends that again.
             gap.was_resent |= received <= Some(psn);
-            gap.has_been_passed = true;
+            gap.is_shown_again = true;
         }
         // What was lost comes once before that, as the resend. What was held up comes twice.
-        gap.came_twice |= gap.missing.contains(&psn) && !gap.has_been_passed;
+        gap.came_twice |= gap.missing.contains(&psn) && !gap.is_shown_again;
     }
 
     /// Notes that the receiver has all that comes before this PSN.

@@ -16,7 +16,7 @@ use crate::rc::rules::resend;
 
 /// A network repeats a packet once, so this many early resends of one request in a row are the sender's.
 const HABIT: u64 = 3;
-/// A sequence NAK calls for a resend if the RNR NAK before it was lost, but not for this many in a row.
+/// After a sequence NAK, an early resend is right if the RNR NAK was lost. So many are not lost in a row.
 const HABIT_AMONG_NAKS: u64 = 7;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ struct Wait {
 
 /// The early resends of one request, with no wait between them.
 #[derive(Clone, Debug, Default)]
-struct Streak {
+struct EarlyResends {
     psn: Psn,
     count: u64,
     /// How many of the latest followed no sequence NAK.
@@ -42,7 +42,7 @@ struct Streak {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Waits {
     open: Option<Wait>,
-    streak: Streak,
+    streak: EarlyResends,
 }
 
 impl Waits {

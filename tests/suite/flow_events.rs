@@ -15,7 +15,7 @@ type Frames = Vec<(Duration, Vec<u8>)>;
 
 /// Words such as `s7`, each a packet with that PSN, 20 µs after the one before.
 ///
-/// The requests are `s` for a SEND, `t` for one with other bytes, `w` for a WRITE and `r` for a READ of two
+/// The requests are `s` for a SEND, `t` for one with other bytes, `u` for a shorter one, `w` for a WRITE and `r` for a READ of two
 /// packets. `h` asks for that READ's second half, and `x` does so at the wrong address. The answers are `a` for
 /// an ACK, `n` for a sequence NAK, `R` for an RNR NAK of 40.96 ms, `f` for a fatal NAK, and `F` and `L` for a
 /// READ's data. `a7/2` has the MSN 2. `+5` lets 5 ms pass, and `q3` changes to the queue pairs 0x13 and 0x23.
@@ -52,6 +52,7 @@ fn packet(kind: u8, connection: u32, psn: u32, msn: u32) -> Vec<u8> {
     match kind {
         b's' => pack(&request(Opcode::RC_SEND_ONLY), &[0; 100]),
         b't' => pack(&request(Opcode::RC_SEND_ONLY), &[1; 100]),
+        b'u' => pack(&request(Opcode::RC_SEND_ONLY), &[0; 96]),
         b'w' => pack(&request(Opcode::RC_RDMA_WRITE_ONLY).with_defaults(), b""),
         b'r' => read(0x1000, 512),
         b'h' => read(0x1100, 256),
@@ -154,6 +155,9 @@ fn each_flow_says_how_it_ended() {
 fn what_a_resend_may_change_is_a_note_and_the_rest_a_violation() {
     for (text, violations, notes) in [
         ("s1 s2 n1 w1 s2", "4:psn_reused", vec![]),
+        // What is resent faithfully after that is no second fault.
+        ("s1 n1 u1 n1 u1", "3:psn_reused", vec![]),
+        ("h1 n1 x1 n1 x1", "3:psn_reused", vec![]),
         ("r1 F1 L2 s2 a2", "4:psn_reused", vec![]),
         ("r1 r3 F1 F3 x2", "5:read_resumed_wrongly", vec![]),
         ("r1 r3 F1 F3 h2", "", vec![]),

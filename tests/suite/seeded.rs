@@ -251,6 +251,13 @@ fn a_request_that_the_network_repeats_ignores_no_rnr_wait() {
 }
 
 #[test]
+fn a_stray_packet_on_a_psn_that_is_resent_is_one_violation() {
+    conversations::all(&crate::support::unhex(
+        "45adada1edada1a1adad041b1b1b1b1b1b1b1b1b1b1b1b1b1b9a4f68866600ffffa13a",
+    ));
+}
+
+#[test]
 fn a_cut_just_after_bytes_that_are_a_right_icrc_is_still_only_a_cut() {
     packets::build_parse_build(&crate::support::unhex(
         "434302800000ffdfffffffffffffffff7fff02ffc063db0082f2e3ffffffff30ffffffff00efefef
