@@ -168,6 +168,7 @@ named_enum! {
         ByteSwappedAndNotInverted = "it is the right ICRC, byte-swapped and not inverted at the end",
         NotMasked = "it was computed without the masks on the fields that change in transit",
         LrhNotMasked = "it was computed without the mask on the LRH's virtual lane",
+        LrhNotOnes = "it was computed over the LRH, all of which counts as ones before a GRH",
         NetworkNotMasked = "it was computed without the masks on the GRH or the IP header",
         UdpNotMasked = "it was computed without the mask on the UDP checksum",
         BthNotMasked = "it was computed without the mask on the BTH's fifth byte",

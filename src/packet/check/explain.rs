@@ -1,13 +1,15 @@
 //! Works out what a sender or the network did to a packet that is wrong.
 
 use crate::checksum::{self, ICRC_SIZE, icrc_difference};
-use crate::header::{Bth, Operation, Slot, SlotSet, Udp};
+use crate::header::{Bth, Lrh, Operation, Slot, SlotSet, Udp};
 use crate::packet::fill::{compute_icrc, fill_lengths, no_pieces};
 use crate::packet::offsets::WORD;
 use crate::packet::problem::{Mistake, Problem, ProblemKind};
 use crate::packet::read::parse::Packet;
 use crate::packet::rules::{Rules, for_each_ruled_header};
 use crate::packet::slices::{from, put};
+
+const VL_OF_ONES: u8 = 0xf;
 
 impl Packet<'_> {
     /// The problem of a packet that looks cut and is whole: its last bytes are its right ICRC, with
@@ -56,12 +58,22 @@ impl Packet<'_> {
         let ones = checksum::extend_icrc(0, &[u8::MAX; Slot::Lrh.size()]);
         let crc = |start, bytes| checksum::extend_icrc(start, bytes).swap_bytes();
         let (after_ones, after_nothing) = (crc(ones, after_lrh), crc(0, after_lrh));
+        // Before a GRH the whole LRH is masked, and not its virtual lane alone.
+        let lrh_difference = |lrh: &[u8]| {
+            let start = checksum::extend_icrc(0, lrh);
+            if has_grh { after_ones ^ crc(start, after_lrh) } else { 0 }
+        };
+        let mut lrh: [u8; Lrh::SIZE] = *covered.first_chunk()?;
+        let unmasked_lrh = right ^ lrh_difference(&lrh);
+        Lrh::vl.store(&mut lrh, VL_OF_ONES);
         let results = [
             (Mistake::ByteSwapped, right.swap_bytes()),
             (Mistake::NotInverted, !right),
             (Mistake::ByteSwappedAndNotInverted, !right.swap_bytes()),
             (Mistake::NotMasked, after_ones),
             (Mistake::NotMasked, crc(0, covered)),
+            (Mistake::LrhNotOnes, unmasked_lrh),
+            (Mistake::LrhNotOnes, right ^ lrh_difference(&lrh)),
             // A CRC is linear, so the ones make the same difference with the masks as without.
             (Mistake::NoLrhOfOnes, right ^ after_ones ^ after_nothing),
         ];

@@ -106,6 +106,24 @@ fn a_native_icrc_without_the_mask_on_the_virtual_lane_is_explained() {
 }
 
 #[test]
+fn an_icrc_over_the_lrh_before_a_grh_is_explained() {
+    let mut frame = unhex(&ibpack("build ib-global --payload 01020304", "").ok());
+    let end = frame.len() - 6;
+    for lane in [0, 0xf0] {
+        let mut covered = frame[..end].to_vec();
+        // The virtual lane, the traffic class, the flow label, the hop limit and the BTH's reserved byte.
+        for (at, mask) in
+            [(0, lane), (8, 0xf), (9, 0xff), (10, 0xff), (11, 0xff), (15, 0xff), (52, 0xff)]
+        {
+            covered[at] |= mask;
+        }
+        let icrc = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(&covered);
+        frame[end..end + 4].copy_from_slice(&icrc.to_le_bytes());
+        assert!(ibpack("verify", hex(&frame)).text().contains("counts as ones before a GRH"));
+    }
+}
+
+#[test]
 fn an_argument_is_all_data() {
     let payload = |text: &str| {
         let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_ibpack"));
