@@ -70,6 +70,7 @@ fn a_heading_says_which_column_is_which_signal() {
         ("tdata\ttkeep\ttlast\tnote\ttime", "<d>\t<k>\t<l>\t\t12345678"),
         ("tdata,tkeep,tlast", "<d>,<k>,<l> # next"),
         ("tlast,keep,tdata", "<l>,<k>,<d>"),
+        ("crc_valid,rx_tvalid,rx_tdata,rx_tkeep,rx_tlast,tx_tvalid", "0,1,<d>,<k>,<l>,0"),
         ("valid,last,keep,data", "1,<l>,<k>,<d>"),
         ("tdata,tstrb,tlast", "<d>,<k>,<l>"),
         ("ns,tlast,tkeep,tdata", "1798684651089642000,<l>,<k>,<d>"),
@@ -97,10 +98,19 @@ fn a_cell_that_a_spreadsheet_has_spoilt_is_refused() {
 fn a_sentence_or_a_heading_of_two_buses_names_no_columns() {
     let rows = String::from_iter(frame().chunks(4).map(|row| spell(row, "", " ") + "\n"));
     assert_eq!(read(&format!("tdata ends with tlast\n{rows}")), Ok(vec![frame()]));
-    let two =
-        beats_as("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>");
-    let error = read(&two).unwrap_err();
-    assert!(error.starts_with("line 2: the heading has the columns of several buses"), "{error}");
+    for (heading, row) in [
+        ("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,<d>,<k>,<l>"),
+        ("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "<d>,<k>,<l>,,,"),
+        ("a_tdata,a_tkeep,a_tlast,b_tdata,b_tkeep,b_tlast", "xxxx,x,x,<d>,<k>,<l>"),
+        ("tdata0,tkeep0,tlast0,tdata_1,tkeep_1,tlast_1", "<d>,<k>,<l>,<d>,<k>,<l>"),
+        ("a_tdata,a_tkeep,a_tlast,b_tdata", "<d>,<k>,<l>,<d>"),
+    ] {
+        let error = read(&beats_as(heading, row)).unwrap_err();
+        assert!(
+            error.starts_with("line 2: the heading has the columns of several buses"),
+            "{error}"
+        );
+    }
     let ports = "ports: rx_tdata, rx_tlast, tx_tdata, tx_tlast";
     assert_eq!(read(&format!("{ports}\n{rows}")), Ok(vec![frame()]));
 }

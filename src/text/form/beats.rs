@@ -76,8 +76,7 @@ impl Beats {
             let heading = Heading::of(line.text, SIGNALS.map(|name| &name[1..]))?;
             // A sentence can name two signals, but seldom has the commas or the third.
             let is_sure = heading.has_separator() || heading.has(KEEP);
-            let is_clear = heading.repeated().count() == 0 || has_many_buses(&heading);
-            if is_sure && is_clear && heading.has(DATA) && heading.has(LAST) {
+            if is_sure && heading.has(DATA) && heading.has(LAST) {
                 self.heading = Some((heading, false));
             }
             None
@@ -93,8 +92,7 @@ impl Beats {
         else {
             return Ok(None);
         };
-        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
-        if is_whole && has_many_buses(heading) {
+        if heading.has_many_buses && others.iter().chain([&last]).any(|it| level(it).is_some()) {
             let cause =
                 "the heading has the columns of several buses: give each bus a file of its own";
             return Err(ErrorKind::Ambiguous.at(line.number, cause));
@@ -106,6 +104,7 @@ impl Beats {
             return Ok(Some(beat));
         }
         let is_transfer = is_transfer(valid, ready);
+        let is_whole = level(last).is_some() && value(data, "0", &mut Vec::new());
         let is_in_frame = is_transfer && level(last).is_some() && !self.frames.is_empty();
         if !(is_whole || (*has_beats && (is_in_frame || is_data(data)))) {
             return Ok(None);
@@ -184,10 +183,6 @@ impl Beats {
         }
         Ok(())
     }
-}
-
-fn has_many_buses(heading: &Heading<{ SIGNALS.len() }>) -> bool {
-    heading.repeated().filter(|signal| [DATA, LAST].contains(signal)).count() == 2
 }
 
 /// Without a heading, columns have no names, so the width of tkeep has to fit the data, and a frame has to start

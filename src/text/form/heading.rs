@@ -6,32 +6,34 @@ pub(super) struct Heading<const N: usize> {
     separator: Option<char>,
     width: usize,
     columns: [Option<usize>; N],
-    /// Whether each signal is named more than once.
-    is_repeated: [bool; N],
+    /// Whether more than one column is named for the first signal.
+    pub(super) has_many_buses: bool,
 }
 
 impl<const N: usize> Heading<N> {
-    /// Finds the names that end with each signal, such as `rx_tdata[63:0]`.
+    /// Finds the names that end with each signal, such as `rx_tdata[63:0]` or `tdata0`. Of several for
+    /// one signal, that which starts like the first signal's is taken.
     pub(super) fn of(text: &str, signals: [&str; N]) -> Option<Self> {
         let separator = [';', '\t', ','].into_iter().find(|&it| text.contains(it));
-        let mut heading = Self { separator, width: 0, columns: [None; N], is_repeated: [false; N] };
+        let mut width = 0;
+        let mut named: [Vec<(usize, String)>; N] = std::array::from_fn(|_| Vec::new());
         for (column, cell) in cells(text, separator).enumerate().filter(|it| !it.1.is_empty()) {
             let name = cell.split('[').next()?.trim_end().to_ascii_lowercase();
-            let signal = signals.iter().position(|signal| name.ends_with(signal));
-            if let Some(signal) = signal {
-                heading.is_repeated[signal] |= heading.columns[signal].replace(column).is_some();
+            for (signal, columns) in signals.iter().zip(&mut named) {
+                columns.extend(stem(&name, signal).map(|stem| (column, stem.into())));
             }
-            heading.width = column + 1;
+            width = column + 1;
         }
-        Some(heading)
+        let (_, bus) = named[0].first()?;
+        let mut columns = [None; N];
+        for (column, named) in columns.iter_mut().zip(&named).filter(|it| !it.1.is_empty()) {
+            *column = Some(named.iter().find(|it| named.len() == 1 || it.1 == *bus)?.0);
+        }
+        Some(Self { separator, width, columns, has_many_buses: named[0].len() > 1 })
     }
 
     pub(super) const fn has(&self, signal: usize) -> bool {
         self.columns[signal].is_some()
-    }
-
-    pub(super) fn repeated(&self) -> impl Iterator<Item = usize> {
-        (0..N).filter(|&signal| self.is_repeated[signal])
     }
 
     pub(super) const fn has_separator(&self) -> bool {
@@ -47,6 +49,13 @@ impl<const N: usize> Heading<N> {
             (self.columns.map(|column| Some(own[column?])), others.map(|at| own[at]).collect())
         })
     }
+}
+
+/// What a name has before the signal. The `t` that AXI gives each signal may be left out, unless a number follows.
+fn stem<'n>(name: &'n str, signal: &str) -> Option<&'n str> {
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    let with_t = unnumbered.strip_suffix(signal).and_then(|stem| stem.strip_suffix('t'));
+    with_t.or(name.strip_suffix(signal))
 }
 
 /// Without a separator, any space is one. A separator within quotes is text.
