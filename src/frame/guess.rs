@@ -3,16 +3,19 @@
 use super::Start;
 use super::network::Network;
 use crate::checksum::{ICRC_SIZE, Sum, VCRC_SIZE};
-use crate::header::{Bth, Eth, EtherType, Ipv4, Ipv6, Lrh, Udp, p_key};
+use crate::header::{Bth, Eth, EtherType, Grh, Ipv4, Ipv6, Lrh, Mtu, Opcode, Udp, p_key};
 use crate::packet::{DialectRef, Link, Packet, ProblemKind, Verdict};
+use crate::table::Table;
 use crate::tunnel;
 
 pub(crate) const SMALLEST_PACKET: usize = Lrh::SIZE + Bth::SIZE + ICRC_SIZE + VCRC_SIZE;
 /// The links that bytes can be told to start with.
 const GUESSED: [Link; 3] = [Link::Ethernet, Link::Ip, Link::InfiniBand];
 const ARP_SIZE: usize = 28;
+/// The types and the lengths of Ethernet's and IPv4's addresses.
+const ARP_START: [u8; 6] = [0, 1, 8, 0, 6, 4];
 /// This holds the headers of any framing. Looking no further makes each place in a text cost the same.
-const HEADERS: usize = 96;
+pub(crate) const HEADERS: usize = 96;
 
 /// How well some bytes fit a link, from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,10 +116,80 @@ impl Guesser<'_> {
         GUESSED.into_iter().any(|link| (takes_ip || link != Link::Ip) && self.is_sure(link, bytes))
     }
 
-    /// The same, where no frame is expected. Small numbers pass for an LRH too easily, so that needs a right CRC.
-    pub(crate) fn is_proved_start(self, bytes: &[u8]) -> bool {
-        let is_proved = |it: Guess| it.start != Link::InfiniBand.into() || it.fit == Fit::RightCrc;
-        self.is_sure_start(bytes, true) && is_proved(self.guess(bytes))
+    /// The same, where no frame is expected, and so many places are tried that chance must not pass one.
+    /// The headers are enough, however the frame goes on.
+    pub(crate) fn is_proved_start(self, bytes: &[u8], takes_ip: bool) -> bool {
+        if let Some(start) = self.given {
+            return start
+                .locate(bytes)
+                .is_some_and(|(link, at)| self.is_proved(link, &bytes[at..]));
+        }
+        GUESSED
+            .into_iter()
+            .any(|link| (takes_ip || link != Link::Ip) && self.is_proved(link, bytes))
+    }
+
+    fn is_proved(self, link: Link, bytes: &[u8]) -> bool {
+        match link {
+            Link::InfiniBand | Link::Bth => self.dialect.parse(link, bytes).is_ok_and(|packet| {
+                self.is_typical(&packet)
+                    || (self.is_sure(link, bytes) && packet.verify().icrc_is_right() == Some(true))
+            }),
+            // The 16 bits of a checksum are too few without an EtherType.
+            Link::Ip => {
+                self.is_sure(link, bytes) && tunnel::find(self.dialect, link, bytes).is_ok()
+            }
+            _ => self.is_sure(link, bytes) || is_arp(link, bytes),
+        }
+    }
+
+    /// Whether native headers are unlike both random numbers and small ones, which have the opcode 0.
+    fn is_typical(self, packet: &Packet<'_>) -> bool {
+        let Ok(bth) = packet.header::<Bth>() else { return false };
+        let is_full = || packet.wire_len() > Mtu::MTU_256.bytes().ok();
+        p_key::matches(bth.p_key, p_key::DEFAULT)
+            && self.oddities(packet, bth) == 0
+            && (bth.opcode.ends_message() || is_full())
+    }
+
+    /// Whether `bytes` start with such a BTH, which shows a packet whatever has become of the headers before it.
+    pub(crate) fn is_typical_bth(self, bytes: &[u8]) -> bool {
+        Bth::unpack(bytes).is_ok_and(|bth| {
+            p_key::matches(bth.p_key, p_key::DEFAULT)
+                && bth.opcode != Opcode::RC_SEND_FIRST
+                && self.bth_oddities(bth) == 0
+        })
+    }
+
+    /// The length that a native packet claims, and how many fields of its headers are odd.
+    pub(crate) fn native_claim(self, bytes: &[u8]) -> Option<(usize, usize)> {
+        if self.given.is_some_and(|start| start != Link::InfiniBand.into()) {
+            return None;
+        }
+        let packet = self.dialect.parse(Link::InfiniBand, bytes).ok()?;
+        Some((packet.wire_len()?, self.oddities(&packet, packet.header().ok()?)))
+    }
+
+    fn oddities(self, packet: &Packet<'_>, bth: Bth) -> usize {
+        let lrh = packet.header::<Lrh>().unwrap_or_default();
+        let grh = packet.header::<Grh>().unwrap_or_default();
+        let oddities = [
+            lrh.lver != Lrh::DEFAULT.lver,
+            lrh._reserved != Lrh::DEFAULT._reserved,
+            grh.ip_version != Grh::DEFAULT.ip_version,
+            grh.next_header != Grh::DEFAULT.next_header,
+        ];
+        oddities.into_iter().map(usize::from).sum::<usize>() + self.bth_oddities(bth)
+    }
+
+    fn bth_oddities(self, bth: Bth) -> usize {
+        usize::from(bth.tver != Bth::DEFAULT.tver)
+            + usize::from(bth._reserved != Bth::DEFAULT._reserved)
+            + usize::from(!self.is_defined(bth))
+    }
+
+    fn is_defined(self, bth: Bth) -> bool {
+        bth.opcode.operation().is_some() || self.dialect.info(bth.opcode).is_redefined()
     }
 
     fn is_sure(self, link: Link, bytes: &[u8]) -> bool {
@@ -195,9 +268,7 @@ impl Guesser<'_> {
             lrh == Lrh { vl, lver, sl, lnh, dlid, pkt_len, slid, ..Lrh::default() }
         });
         let is_usual = |bth: Bth| {
-            let is_defined =
-                bth.opcode.operation().is_some() || self.dialect.info(bth.opcode).is_redefined();
-            is_defined && p_key::matches(bth.p_key, bth.p_key | 0x8000)
+            self.is_defined(bth) && p_key::matches(bth.p_key, bth.p_key | p_key::FULL_MEMBER)
         };
         has_no_reserved_bits && packet.header().is_ok_and(is_usual)
     }
@@ -220,6 +291,12 @@ impl Guesser<'_> {
             _ => false,
         }
     }
+}
+
+fn is_arp(link: Link, bytes: &[u8]) -> bool {
+    let is_arp =
+        |it: Network| it.ethertype == EtherType::ARP && bytes[it.at..].starts_with(&ARP_START);
+    network(link, bytes).is_some_and(is_arp)
 }
 
 fn network(link: Link, bytes: &[u8]) -> Option<Network> {

@@ -305,11 +305,10 @@ pub(super) fn is_one_frame(guesser: Guesser<'_>, bytes: &[u8]) -> bool {
 }
 
 /// Whether rows of `width` bytes hold a frame, even one whose start is lost or whose rows are each backwards.
-pub(super) fn shows_a_frame(guesser: Guesser<'_>, bytes: &[u8], width: usize) -> bool {
+fn shows_a_frame(guesser: Guesser<'_>, bytes: &[u8], width: usize) -> bool {
     let holds_start = |bytes: &[u8]| {
-        guesser.is_sure_start(bytes, true)
-            || (1..bytes.len().min(SHORTEST_ETHERNET))
-                .any(|at| guesser.is_proved_start(&bytes[at..]))
+        let mut places = 0..bytes.len().min(SHORTEST_ETHERNET);
+        places.any(|at| guesser.is_proved_start(&bytes[at..], true))
     };
     let backwards =
         || Vec::from_iter(bytes.chunks(width).flat_map(|row| row.iter().rev().copied()));
@@ -327,7 +326,7 @@ fn ends(frame: &[u8]) -> Option<[[u8; 6]; 2]> {
 }
 
 /// Whether `bytes` hold a frame of `len` bytes, and then nothing but zeros and its right FCS.
-fn is_padded(bytes: &[u8], len: usize) -> bool {
+pub(super) fn is_padded(bytes: &[u8], len: usize) -> bool {
     let with_fcs = [len, len.max(SHORTEST_ETHERNET)].map(|len| bytes.split_at_checked(len + 4));
     bytes.get(len..).is_some_and(is_zero)
         || with_fcs.into_iter().flatten().any(|(frame, rest)| is_zero(rest) && has_right_fcs(frame))

@@ -17,7 +17,7 @@
 
 // Text passes one way: lines, tokens, rows (`scan` and `form`), runs of bytes (`runs`), and frames
 // (`cut`). What no form takes is measured by `guard`, and added up by `streak`. Rows that are data
-// only as a part of a frame wait in `strand`.
+// only as a part of a frame are kept by `waiting`, each setting in a `strand`.
 #[cfg(test)]
 mod beat_tests;
 mod bus;
@@ -42,6 +42,7 @@ mod streak;
 mod tests;
 mod token;
 mod verilog;
+mod waiting;
 mod words;
 
 use std::io::{self, Read};

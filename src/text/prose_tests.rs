@@ -1,7 +1,7 @@
 //! Packets among the other lines of a log.
 
-use super::strand::MOST_ROWS;
 use super::tests::{frame, read, spell};
+use super::waiting::MOST_ROWS;
 use crate::header::{Bth, Framing, Opcode};
 use crate::packet::{Builder, Envelope};
 
@@ -136,10 +136,16 @@ fn native(payload: &[u8]) -> Vec<u8> {
     Builder::new(&Envelope::new(Framing::IbLocal), bth).unwrap().to_vec(payload).unwrap()
 }
 
+fn bad_native(payload_len: usize) -> Vec<u8> {
+    let mut bytes = native(&vec![7; payload_len]);
+    bytes[20] ^= 1;
+    bytes
+}
+
 /// A native packet that nothing shows to be one.
 fn unrecognisable() -> Vec<u8> {
     let mut bytes = native(b"a payload of twenty");
-    bytes[..6].fill(0x77);
+    bytes[..12].fill(0x77);
     bytes
 }
 
@@ -193,18 +199,134 @@ fn rows_like_those_of_a_frame_are_data_before_it_and_after_it() {
 }
 
 #[test]
-fn rows_with_other_words_are_data_only_if_they_are_adjacent_and_as_long() {
+fn rows_with_one_other_word_are_data_if_they_are_close_and_as_long() {
     let after_a_frame = |text: String| read(&(rows("rx", &frame(), 4, "") + &text)).unwrap();
-    assert_eq!(after_a_frame(rows("tx", &unrecognisable(), 4, "")), [frame(), unrecognisable()]);
+    let other_bus = rows("tx", &unrecognisable(), 4, "link is up\n");
+    assert_eq!(after_a_frame(other_bus), [frame(), unrecognisable()]);
     let counters = String::from_iter((0..20).map(|it| format!("count 0x{:08x}\n", it * 977)));
     for text in [
-        rows("tx", &unrecognisable(), 4, "link is up\n"),
+        rows("tx", &unrecognisable(), 4, "link is up\nlink is up\n"),
         rows("tx", &unrecognisable(), 6, ""),
         rows("tx", &unrecognisable()[..24], 4, ""),
+        rows("csr read value", &unrecognisable(), 4, ""),
+        rows("tx =", &unrecognisable(), 4, ""),
         counters,
     ] {
         assert_eq!(after_a_frame(text), [frame()]);
     }
+}
+
+#[test]
+fn two_buses_may_be_busy_at_once() {
+    let with_fcs = [frame(), crc32fast::hash(&frame()).to_le_bytes().into()].concat();
+    let tagged = [&frame()[..12], &[0x81, 0, 0, 5], &frame()[12..]].concat();
+    for packet in [with_fcs, tagged, native(&[7; 40]), bad_native(40)] {
+        for (width, lag) in [(1, 0), (2, 3), (4, 0), (4, 1), (4, 9)] {
+            let [rx, tx] = ["rx", "tx"].map(|it| rows(it, &packet, width, "").repeat(3));
+            let [mut rx, mut tx] = [&rx, &tx].map(|it| it.split_inclusive('\n'));
+            let mut text = String::from_iter(rx.by_ref().take(lag));
+            for row in tx.by_ref() {
+                text.extend([rx.next().unwrap_or(""), row]);
+            }
+            assert_eq!(read(&text), Ok(vec![packet.clone(); 6]), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_packet_on_one_line_may_come_in_the_middle_of_another() {
+    for packet in [frame(), bad_native(200)] {
+        for at in [4, 40, packet.len() - 2] {
+            let [start, end] = [&packet[..at], &packet[at..]].map(|it| rows("rx", it, 4, ""));
+            let text = format!("{start}got {}\n{end}", spell(&native(b""), "", ""));
+            assert_eq!(read(&text), Ok(vec![native(b""), packet.clone()]), "{text}");
+        }
+    }
+}
+
+#[test]
+fn packets_whose_crcs_are_all_wrong_keep_their_order() {
+    let packets = Vec::from_iter((1..9).map(|count| bad_native(4 * count)));
+    for width in [1, 4] {
+        let prefixes = ["rx", "tx"].iter().cycle();
+        let texts = packets.iter().zip(prefixes).map(|(it, prefix)| rows(prefix, it, width, ""));
+        assert_eq!(read(&String::from_iter(texts)), Ok(packets.clone()));
+    }
+}
+
+#[test]
+fn a_native_packet_shows_by_its_headers_however_it_ends() {
+    let whole = native(&[7; 40]);
+    for packet in
+        [bad_native(40), whole[..whole.len() - 8].into(), [&whole[..24], &whole[28..]].concat()]
+    {
+        for before in [&[][..], &[0; 8], &[0x55, 0x55, 0x55, 0x55, 0x55, 0x55, 0x55, 0xd5]] {
+            for width in [1, 4] {
+                let text = rows("rx", &[before, &packet].concat(), width, "");
+                assert_eq!(read(&text), Ok(vec![packet.clone()]), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_native_packet_of_another_partition_shows_by_its_length() {
+    let mut packet = native(&[7; 40]);
+    packet[10] = 0;
+    let mut odd = packet.clone();
+    odd[0] = 1;
+    let mut odder = odd.clone();
+    odder[9] = 1;
+    let numbers = |width| rows("rx", &[9; 8], width, "");
+    for (text, is_read) in [
+        (rows("rx", &odder, 4, ""), true),
+        (numbers(4) + &rows("rx", &odd, 4, ""), true),
+        (numbers(4) + &rows("rx", &odder, 4, ""), false),
+        (rows("rx", &odd, 2, ""), true),
+        (rows("rx", &odder, 2, ""), false),
+        (numbers(2) + &rows("rx", &odd, 2, ""), false),
+        (rows("rx", &odd, 2, "") + &numbers(2), false),
+        (rows("rx", &packet, 2, "").repeat(2), true),
+        (rows("rx", &[&packet[..], &[0, 0]].concat(), 4, ""), true),
+        (rows("rx", &[&packet[..], &[0, 1]].concat(), 4, ""), false),
+        (rows("rx", &packet[..4], 2, "") + &rows("rx", &packet[4..], 4, ""), false),
+    ] {
+        assert_eq!(read(&text).is_ok(), is_read, "{text}");
+    }
+}
+
+#[test]
+fn a_frame_shows_within_a_row_in_rows_that_are_backwards_and_by_its_bth() {
+    let shifted = [&[9, 9, 9][..], &frame()].concat();
+    let backwards = Vec::from_iter(frame().chunks(4).flat_map(|row| row.iter().rev().copied()));
+    let without_a_row = [&frame()[..16], &frame()[20..]].concat();
+    for bytes in [shifted, backwards, without_a_row] {
+        assert_eq!(read(&rows("rx", &bytes, 4, "")).map(|it| it.concat()), Ok(bytes));
+    }
+}
+
+#[test]
+fn a_frame_in_a_payload_does_not_split_short_rows() {
+    let outer = native(&[&[1; 8], &frame()[..]].concat());
+    assert_eq!(read(&rows("rx", &outer, 4, "").repeat(2)), Ok(vec![outer; 2]));
+}
+
+#[test]
+fn small_and_random_numbers_are_no_frames() {
+    let whole = spell(&frame(), "", "");
+    let mut state = 1_u64;
+    let mut next = || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        state >> 33
+    };
+    let line = |_| {
+        let [len, queue, psn] = [64 << (next() % 6), next() % 8, next() % (1 << 24)];
+        format!(
+            "len 0x{len:04x} on cq 0x{queue:04x} with psn 0x{psn:08x} and flags 0x{:08x}\n",
+            1_u32 << (next() % 32)
+        )
+    };
+    assert_eq!(read(&((0..1000).map(line).collect::<String>() + &whole)), Ok(vec![frame()]));
 }
 
 #[test]
@@ -222,22 +344,6 @@ fn an_idle_bus_and_a_length_before_a_packet_are_no_frames() {
     let packet = rows("rx", &frame(), 4, "");
     assert_eq!(read(&(rows("rx", &[0; 40], 4, "") + &packet)), Ok(vec![frame()]));
     assert_eq!(read(&format!("rx 0x42\n{packet}")), Ok(vec![frame()]));
-}
-
-#[test]
-fn small_numbers_that_pass_for_an_lrh_in_the_middle_of_a_list_are_no_frame() {
-    let mut flags = [&[0x55; 8], &native(b"")[..], &[0x55; 10]].concat();
-    flags[8 + 20] ^= 1;
-    let whole = spell(&frame(), "", "");
-    assert_eq!(read(&format!("{}{whole}", rows("flags", &flags, 4, ""))), Ok(vec![frame()]));
-}
-
-#[test]
-fn a_known_ethertype_alone_makes_no_other_numbers_data() {
-    let arp = [&frame()[..12], &[8, 6], &[1; 30]].concat();
-    let whole = spell(&frame(), "", "");
-    let [arp_rows, numbers] = [&arp, &unrecognisable()].map(|it| rows("value", it, 4, "up\n"));
-    assert_eq!(read(&format!("{arp_rows}{whole}\n{numbers}")), Ok(vec![arp, frame()]));
 }
 
 #[test]
@@ -272,8 +378,8 @@ fn a_row_waits_for_its_frame_as_long_as_the_limit_says() {
         let queues = |count: usize| "queue 12\n".repeat(count);
         format!("{}{start}{}{end}got {}", queues(before), queues(between), spell(&frame(), "", ""))
     };
-    assert_eq!(read(&text(MOST_ROWS - 1, MOST_ROWS - 6)), Ok(vec![packet.clone(), frame()]));
-    assert_eq!(read(&text(MOST_ROWS - 1, MOST_ROWS)), Ok(vec![frame()]));
+    assert_eq!(read(&text(MOST_ROWS - 2, MOST_ROWS - 6)), Ok(vec![packet.clone(), frame()]));
+    assert_eq!(read(&text(MOST_ROWS - 2, MOST_ROWS + 1)), Ok(vec![frame()]));
 }
 
 #[test]

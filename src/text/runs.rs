@@ -7,8 +7,8 @@ use std::mem;
 use super::cut::Cutter;
 use super::guard::{Sighting, measure};
 use super::line::{Joint, LEAST_ROW, Line, Role, Row};
-use super::strand::{Pattern, Strands};
 use super::streak::{FARTHEST, Held, Look, Setting, Streak};
+use super::waiting::{Due, Pattern, Waiting};
 use crate::frame::Result;
 
 /// Of a line's last loose rows, this many are tried as the next of a run.
@@ -26,7 +26,7 @@ pub(super) struct Runs {
     /// Whether the last bytes were those of a dump or an array, which only their form goes on.
     is_enclosed: bool,
     streak: Streak,
-    strands: Strands,
+    waiting: Waiting,
     /// The length and the line of the longest run that was too short to be data.
     pub(super) longest_passed: (usize, u64),
 }
@@ -40,7 +40,7 @@ impl Runs {
             faint_rows: 0,
             is_enclosed: false,
             streak: Streak::default(),
-            strands: Strands::default(),
+            waiting: Waiting::default(),
             longest_passed: (0, 0),
         }
     }
@@ -83,7 +83,7 @@ impl Runs {
 
     /// Says that the text has ended.
     pub(super) fn finish(&mut self) -> Result<()> {
-        self.push_strands(None)?;
+        self.push_frames(Due::Before(u64::MAX))?;
         self.close();
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Runs {
     }
 
     fn add_placed(&mut self, line: &mut Line<'_>, row: &Row) -> Result<()> {
-        self.push_strands(None)?;
+        self.push_frames(Due::Whole)?;
         let mut bytes = &line.bytes[row.bytes.clone()];
         if row.role == Role::Twins {
             let (usual, other) = bytes.split_at(bytes.len() / 2);
@@ -139,7 +139,7 @@ impl Runs {
             self.push_held(line, held)?;
         }
         if !is_faint {
-            self.push_strands(Some(Pattern { setting, len }))?;
+            self.push_before(Pattern { setting, len })?;
         }
         // A form may take some rows of a packet by chance, which is no reason to forget the others.
         if self.streak.unread.is_none() || len >= line.wanted.least {
@@ -173,10 +173,10 @@ impl Runs {
     }
 
     fn push_held(&mut self, line: &mut Line<'_>, rows: Vec<Held>) -> Result<()> {
-        rows.iter().for_each(|held| self.strands.withdraw(&held.look));
+        rows.iter().for_each(|held| self.waiting.withdraw(&held.look));
         if let Some(first) = rows.iter().find(|held| !held.is_faint) {
             let pattern = Pattern { setting: first.look.setting, len: first.bytes.len() };
-            self.push_strands(Some(pattern))?;
+            self.push_before(pattern)?;
         }
         line.past.data_line = line.number;
         line.past.loose = None;
@@ -187,17 +187,29 @@ impl Runs {
         Ok(())
     }
 
-    /// Data comes next, in this pattern if it has one, so the rows that wait can go on no further.
-    fn push_strands(&mut self, next: Option<Pattern>) -> Result<()> {
+    /// Adds what has waited and belongs before the next data.
+    fn push_before(&mut self, next: Pattern) -> Result<()> {
+        self.push_frames(Due::Whole)?;
+        let start = self.waiting.take_start(next)?;
+        self.push_waiting(Joint::Prose, start);
+        Ok(())
+    }
+
+    fn push_frames(&mut self, due: Due) -> Result<()> {
         let Some(guesser) = self.cutter.guesser() else { return Ok(()) };
-        for mut strand in self.strands.take(next, guesser) {
-            strand.fault.take().map_or(Ok(()), Err)?;
-            for (look, joint, bytes) in strand.rows() {
-                self.push(look, joint, bytes, !self.strands.is_data(look.setting, bytes));
-                self.faint_rows = 0;
-            }
+        for frame in self.waiting.take(due, guesser)? {
+            self.push_waiting(Joint::Start, frame);
+            self.streak.forget_rows();
+            self.close();
         }
         Ok(())
+    }
+
+    fn push_waiting(&mut self, mut joint: Joint, rows: Vec<Held>) {
+        for held in rows {
+            self.push(held.look, mem::replace(&mut joint, Joint::Line), &held.bytes, held.is_faint);
+            self.faint_rows = 0;
+        }
     }
 
     /// Looks at a line that has no sure data, for the next row of the open run or of the streak.
@@ -216,8 +228,7 @@ impl Runs {
             let len = row.bytes.len();
             if self.goes_on_with(line, &look, len) {
                 let is_far = self.open.is_some_and(|open| look.line - open.line > FARTHEST);
-                let is_faint = (len < LEAST_ROW || (self.is_faint && is_far))
-                    && !self.strands.is_data(look.setting, &line.bytes[row.bytes.clone()]);
+                let is_faint = len < LEAST_ROW || (self.is_faint && is_far);
                 self.add_loose(line, &mut rows[index], look.setting, is_faint)?;
                 if len >= LEAST_ROW {
                     rows[index].role = Role::Skipped;
@@ -240,16 +251,9 @@ impl Runs {
         let chosen =
             chosen.filter(|&((.., len), look, _)| is_bulk(len) && !is_in_a_sentence(&look, len));
         let tried = tried.into_iter().flatten().rev().map(|(look, index)| (look, &rows[index]));
-        let shows_a_frame =
-            self.cutter.guesser().is_some_and(|it| self.strands.add(line, tried, it));
+        let due = if line.wanted.is_frames { self.waiting.add(line, tried) } else { None };
         self.count(line, *seen, chosen.map(|(_, look, index)| (look, &mut rows[index])))?;
-        if shows_a_frame && line.past.data_line != line.number {
-            self.streak.forget_rows();
-            line.past.data_line = line.number;
-            line.past.loose = None;
-            self.push_strands(None)?;
-        }
-        Ok(())
+        due.map_or(Ok(()), |due| self.push_frames(due))
     }
 
     /// Whether a loose row is the next of the open run. A prefix can hold words that change, such
@@ -258,10 +262,7 @@ impl Runs {
         let Some(open) = self.open else { return false };
         let fits = |lacking: usize| lacking > 0 && (lacking <= len || len >= LEAST_ROW);
         open.setting == look.setting
-            || (open.is_like(look)
-                && line.follows(open.line)
-                && !self.strands.has_shown(open.setting)
-                && fits(self.cutter.lacking()))
+            || (open.is_like(look) && line.follows(open.line) && fits(self.cutter.lacking()))
     }
 
     fn count(

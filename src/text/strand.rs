@@ -1,73 +1,66 @@
-//! Keeps the rows in prose that are too short or too far apart to be data, until they show a frame.
-//!
-//! The rows of each setting are kept by themselves, so no others can break up a packet in them.
+//! The rows of one setting that are too short or too far apart to be data by themselves, and the frames in them.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::mem;
+use std::ops::Range;
 
-use super::cut::{is_zero, shows_a_frame};
-use super::line::{Joint, Line, Role, Row};
-use super::streak::{FARTHEST, Look, Setting};
+use super::cut::{is_padded, is_zero};
+use super::streak::{FARTHEST, Look};
 use crate::frame::Error;
-use crate::frame::guess::{Fit, Guesser, SMALLEST_PACKET};
+use crate::frame::guess::{Fit, Guess, Guesser, HEADERS, SMALLEST_PACKET};
 
-/// A row is kept until at least this many others have come.
-pub(super) const MOST_ROWS: usize = 1 << 14;
-/// How many patterns are remembered to have shown a frame.
-const MOST_PATTERNS: usize = 64;
-/// No LRH can claim more, and other frames show by their headers alone.
-const LONGEST_NATIVE: usize = 8 << 10;
-
-/// What the full rows of one dump have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Pattern {
-    pub(super) setting: Setting,
-    pub(super) len: usize,
-}
-
-/// What a strand holds.
-#[derive(Clone, Copy, Debug)]
-enum Find {
-    /// A frame in rows of this pattern.
-    Frame(Pattern),
-    /// No more than a known EtherType, which random numbers have too often to make their like data.
-    OtherTraffic,
-}
-
-/// The rows of one setting.
 #[derive(Debug, Default)]
 pub(super) struct Strand {
     bytes: Vec<u8>,
     /// Each row, and where its bytes start.
     rows: Vec<(Look, usize)>,
-    /// How many of them were there when old rows were last forgotten.
-    old: usize,
+    /// How many of the bytes were there when frames were last looked for.
+    searched: usize,
     /// What is wrong with the latest row that has a fault.
     pub(super) fault: Option<Error>,
 }
 
+/// The rows from one frame's start up to the next.
+pub(super) struct Part {
+    pub(super) rows: Range<usize>,
+    /// The length that it claims, if it surely is a frame.
+    pub(super) claimed: Option<usize>,
+}
+
 impl Strand {
-    /// Each row with its bytes, and how it follows the one before.
-    pub(super) fn rows(&self) -> impl Iterator<Item = (Look, Joint, &[u8])> {
-        (0..self.rows.len()).map(|index| (self.rows[index].0, self.joint(index), self.row(index)))
+    pub(super) fn push(&mut self, look: Look, bytes: &[u8]) {
+        self.rows.push((look, self.bytes.len()));
+        self.bytes.extend(bytes);
+    }
+
+    pub(super) const fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(super) fn look(&self, index: usize) -> Look {
+        self.rows[index].0
+    }
+
+    pub(super) fn row(&self, index: usize) -> &[u8] {
+        &self.bytes[self.start_of(index)..self.start_of(index + 1)]
+    }
+
+    /// How many rows come before this line.
+    pub(super) fn count_before(&self, line: u64) -> usize {
+        self.rows.partition_point(|(look, _)| look.line < line)
     }
 
     fn start_of(&self, index: usize) -> usize {
         self.rows.get(index).map_or(self.bytes.len(), |&(_, at)| at)
     }
 
-    fn row(&self, index: usize) -> &[u8] {
-        &self.bytes[self.start_of(index)..self.start_of(index + 1)]
-    }
-
-    fn pattern(&self, index: usize) -> Pattern {
-        Pattern { setting: self.rows[index].0.setting, len: self.row(index).len() }
+    /// The row that has this byte.
+    fn row_at(&self, at: usize) -> usize {
+        self.rows.partition_point(|&(_, start)| start <= at).saturating_sub(1)
     }
 
     /// Whether this row is no more than so many lines after the one before.
     fn is_within(&self, index: usize, lines: u64) -> bool {
-        let line = |index: usize| self.rows[index].0.line;
-        (1..self.rows.len()).contains(&index) && line(index) - line(index - 1) <= lines
+        (1..self.len()).contains(&index)
+            && self.look(index).line - self.look(index - 1).line <= lines
     }
 
     /// Whether rows enough for a packet start here, each no more than so many lines after the one before.
@@ -76,56 +69,154 @@ impl Strand {
         (index + 1..index + count).all(|index| self.is_within(index, lines))
     }
 
-    /// A frame is likely to start with near rows after a gap. A gap before each row says nothing.
-    fn joint(&self, index: usize) -> Joint {
-        let is_start = !self.is_within(index, FARTHEST) && self.is_stretch(index, FARTHEST);
-        if index == 0 || is_start { Joint::Prose } else { Joint::Line }
+    /// Addresses, pointers and counters start alike, which the rows of a frame with its CRC do not.
+    fn is_varied(&self, mut rows: Range<usize>) -> bool {
+        let first = self.row(rows.start).first();
+        rows.any(|index| self.row(index).first() != first)
     }
 
-    fn starts_a_frame(&self, guesser: Guesser<'_>, at: usize) -> bool {
-        self.bytes.len() - at >= guesser.least_len() && guesser.is_proved_start(&self.bytes[at..])
+    /// Whether it has rows of this length that could be a packet, with no more than another bus's between them.
+    pub(super) fn has_stretch(&self, len: usize) -> bool {
+        self.is_varied(0..self.len())
+            && (0..self.len())
+                .any(|index| self.row(index).len() == len && self.is_stretch(index, 2))
     }
 
-    /// Whether it holds a frame, even a damaged one.
-    fn find_frame(&self, guesser: Guesser<'_>, shown: &VecDeque<Pattern>) -> Option<Find> {
-        let rows = 0..self.rows.len();
-        if let Some(index) =
-            rows.clone().find(|&it| self.starts_a_frame(guesser, self.start_of(it)))
-        {
-            return Some(Find::Frame(self.pattern(index)));
-        }
-        // Addresses, pointers and counters start alike, which the rows of a frame with its CRC do not.
-        if rows.clone().all(|index| self.row(index).first() == self.bytes.first()) {
+    /// Whether the row before this one is shorter than the full ones before that.
+    fn is_after_a_short_row(&self, index: usize) -> bool {
+        let Some(first) = index.checked_sub(3) else { return false };
+        let [one, next, last] = [0, 1, 2].map(|index| self.row(first + index).len());
+        one == next && last < next
+    }
+
+    pub(super) fn is_ragged(&self) -> bool {
+        self.is_after_a_short_row(self.len())
+    }
+
+    /// Whether the lines alone suggest that a frame starts with this row.
+    fn is_break(&self, index: usize) -> bool {
+        index == 0
+            || index == self.len()
+            || self.is_after_a_short_row(index)
+            || (!self.is_within(index, FARTHEST) && self.is_stretch(index, FARTHEST))
+    }
+
+    /// The first row whose headers may not have been whole at the last search.
+    fn first_unsearched(&self) -> usize {
+        self.row_at(self.searched.saturating_sub(HEADERS))
+    }
+
+    pub(super) fn search_again(&mut self) {
+        self.searched = 0;
+    }
+
+    /// The length of a row that starts a frame, among those that have not been searched.
+    pub(super) fn find_new_frame(&mut self, guesser: Guesser<'_>) -> Option<usize> {
+        if self.bytes.len() < self.searched + guesser.least_len() {
             return None;
         }
-        let mut find = None;
-        for index in
-            rows.take_while(|&it| self.bytes.len() - self.start_of(it) >= guesser.least_len())
-        {
-            let pattern = self.pattern(index);
-            if shown.contains(&pattern)
-                || (shown.iter().any(|it| it.len == pattern.len) && self.is_stretch(index, 1))
-            {
-                return Some(Find::Frame(pattern));
-            }
-            let bytes = &self.bytes[self.start_of(index)..];
-            let bytes = &bytes[..bytes.len().min(LONGEST_NATIVE)];
-            if self.joint(index) == Joint::Prose && shows_a_frame(guesser, bytes, pattern.len) {
-                if guesser.guess(bytes).fit != Fit::OtherTraffic {
-                    return Some(Find::Frame(pattern));
-                }
-                find = Some(Find::OtherTraffic);
-            }
-        }
-        find
+        let is_start =
+            |&index: &usize| guesser.is_proved_start(&self.bytes[self.start_of(index)..], true);
+        let found = (self.first_unsearched()..self.len()).find(is_start);
+        self.searched = if found.is_some() { 0 } else { self.bytes.len() };
+        found.map(|index| self.row(index).len())
     }
 
-    fn forget_old_rows(&mut self) {
-        let len = self.start_of(self.old);
+    /// The same for the first `count` rows, in which a frame may also start within a row, have each row
+    /// backwards, or show by its BTH or its length alone.
+    pub(super) fn find_any_frame(&self, count: usize, guesser: Guesser<'_>) -> Option<usize> {
+        let shows =
+            |bytes: &[u8]| guesser.is_proved_start(bytes, true) || guesser.is_typical_bth(bytes);
+        let find = |bytes: &[u8]| {
+            (0..self.start_of(count)).find(|&at| shows(&bytes[at..])).map(|at| self.row_at(at))
+        };
+        if self.bytes.len() < guesser.least_len() {
+            return None;
+        }
+        let backwards = (0..self.len()).flat_map(|index| self.row(index).iter().rev().copied());
+        let found = find(&self.bytes).or_else(|| find(&Vec::from_iter(backwards)));
+        let found = found.or_else(|| (0..count).find(|&index| self.fills_its_rows(index, guesser)));
+        found.map(|index| self.row(index).len())
+    }
+
+    /// Whether a native packet starts with this row, and its length says where the rows show an end.
+    fn fills_its_rows(&self, first: usize, guesser: Guesser<'_>) -> bool {
+        let start = self.start_of(first);
+        let Some((len, oddities)) = guesser.native_claim(&self.bytes[start..]) else {
+            return false;
+        };
+        let end = start + len;
+        let next = self.row_at(end.saturating_sub(1)) + 1;
+        let Some(rest) = self.bytes.get(end..self.start_of(next)) else { return false };
+        let is_followed = || guesser.is_sure_start(&self.bytes[self.start_of(next)..], false);
+        // Any two of these are too much for chance.
+        let signs = [self.is_break(first), self.is_after_a_short_row(next), oddities <= 1];
+        signs.into_iter().filter(|&is_there| is_there).count() >= 2
+            && is_zero(rest)
+            && (self.is_break(next) || is_followed())
+            && (first..next - 1).all(|index| self.row(index).len() == self.row(first).len())
+            && self.is_varied(first..next)
+    }
+
+    /// Divides all of the rows.
+    pub(super) fn parts(&mut self, guesser: Guesser<'_>) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let mut first = 0;
+        while first < self.len() {
+            let part = self.part_from(first, guesser);
+            first = part.rows.end;
+            parts.push(part);
+        }
+        self.searched = self.bytes.len();
+        parts
+    }
+
+    fn part_from(&self, first: usize, guesser: Guesser<'_>) -> Part {
+        let start = self.start_of(first);
+        let bytes = &self.bytes[start..];
+        let guess = guesser.is_proved_start(bytes, true).then(|| guesser.guess(bytes));
+        let claimed = guess.and_then(|guess| guess.len);
+        let end = start + claimed.unwrap_or(0);
+        let earliest = match guess {
+            // It may have another frame in its payload.
+            Some(Guess { fit: Fit::RightCrc, .. }) => end,
+            // Without its first bytes, a frame with a VLAN tag passes for one that has none.
+            Some(_) => start + guesser.least_len(),
+            None => start,
+        };
+        let is_next = |&index: &usize| {
+            let at = self.start_of(index);
+            at >= earliest
+                && ((at >= end && self.is_break(index))
+                    || guesser.is_proved_start(&self.bytes[at..], claimed.is_some() && at >= end))
+        };
+        let next = (self.first_unsearched().max(first + 1)..self.len()).find(is_next);
+        Part { rows: first..next.unwrap_or(self.len()), claimed }
+    }
+
+    /// Whether nothing of a part is still to come.
+    pub(super) fn is_whole(&self, part: &Part) -> bool {
+        let bytes = &self.bytes[self.start_of(part.rows.start)..];
+        part.rows.end < self.len()
+            || self.is_ragged()
+            || part.claimed.is_some_and(|len| is_padded(bytes, len))
+    }
+
+    pub(super) fn remove_first(&mut self, count: usize) {
+        let len = self.start_of(count);
         self.bytes.drain(..len);
-        self.rows.drain(..self.old);
-        self.rows.iter_mut().for_each(|(_, at)| *at -= len);
-        self.old = self.rows.len();
+        self.rows.drain(..count);
+        if len > 0 {
+            self.rows.iter_mut().for_each(|(_, at)| *at -= len);
+        }
+        self.searched = self.searched.saturating_sub(len);
+        self.forget_stray_fault();
+    }
+
+    pub(super) fn truncate(&mut self, count: usize) {
+        self.bytes.truncate(self.start_of(count));
+        self.rows.truncate(count);
+        self.searched = self.searched.min(self.bytes.len());
         self.forget_stray_fault();
     }
 
@@ -134,99 +225,5 @@ impl Strand {
             self.rows.binary_search_by_key(&fault.line(), |(look, _)| Some(look.line)).is_err()
         };
         self.fault.take_if(is_stray);
-    }
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Strands {
-    all: BTreeMap<Setting, Strand>,
-    /// The rows that have come since old ones were last forgotten.
-    young: usize,
-    /// The patterns that have shown a frame, the latest first.
-    shown: VecDeque<Pattern>,
-}
-
-impl Strands {
-    /// Adds the rows of a line, and says whether a frame has shown. One that follows other rows of its
-    /// setting shows only when the strands are taken, or when old rows are to be forgotten.
-    pub(super) fn add<'r>(
-        &mut self,
-        line: &Line<'_>,
-        rows: impl Iterator<Item = (Look, &'r Row)>,
-        guesser: Guesser<'_>,
-    ) -> bool {
-        let mut has_new_frame = false;
-        for (look, row) in rows.filter(|(_, row)| row.role == Role::Loose && !row.bytes.is_empty())
-        {
-            let strand = self.all.entry(look.setting).or_default();
-            strand.rows.push((look, strand.bytes.len()));
-            strand.bytes.extend(&line.bytes[row.bytes.clone()]);
-            if let Some(fault) = &row.fault {
-                strand.fault = Some(fault.without_source());
-            }
-            has_new_frame |= strand.starts_a_frame(guesser, 0);
-            self.young += 1;
-        }
-        if has_new_frame {
-            return true;
-        }
-        if self.young < MOST_ROWS {
-            return false;
-        }
-        if self.all.values().any(|strand| strand.find_frame(guesser, &self.shown).is_some()) {
-            return true;
-        }
-        self.young = 0;
-        self.all.values_mut().for_each(Strand::forget_old_rows);
-        self.all.retain(|_, strand| !strand.rows.is_empty());
-        false
-    }
-
-    /// Whether rows of this setting have shown a frame by themselves.
-    pub(super) fn has_shown(&self, setting: Setting) -> bool {
-        self.shown.iter().any(|it| it.setting == setting)
-    }
-
-    /// Whether a row is data for being like those of a frame. Zeros may be a bus that is idle.
-    pub(super) fn is_data(&self, setting: Setting, bytes: &[u8]) -> bool {
-        self.shown.contains(&Pattern { setting, len: bytes.len() }) && !is_zero(bytes)
-    }
-
-    /// Gives up this row and the like ones after it, which are read in another way.
-    pub(super) fn withdraw(&mut self, from: &Look) {
-        let Some(strand) = self.all.get_mut(&from.setting) else { return };
-        let count = strand.rows.partition_point(|(look, _)| look.line < from.line);
-        strand.bytes.truncate(strand.start_of(count));
-        strand.rows.truncate(count);
-        strand.old = strand.old.min(count);
-        strand.forget_stray_fault();
-    }
-
-    /// Forgets all rows, and gives the strands that hold a frame in the order in which they end. If data
-    /// goes on in a pattern, the strand of its setting comes last, since that may be the start of the data.
-    pub(super) fn take(&mut self, next: Option<Pattern>, guesser: Guesser<'_>) -> Vec<Strand> {
-        self.young = 0;
-        let start = next.and_then(|next| self.all.remove(&next.setting));
-        let mut taken = Vec::new();
-        for strand in mem::take(&mut self.all).into_values() {
-            if let Some(find) = strand.find_frame(guesser, &self.shown) {
-                self.remember(find);
-                taken.push(strand);
-            }
-        }
-        taken.sort_by_key(|strand| strand.rows.last().map(|(look, _)| look.line));
-        if let Some(start) = start.filter(|strand| !strand.rows.is_empty()) {
-            let finds = [start.find_frame(guesser, &self.shown), next.map(Find::Frame)];
-            finds.into_iter().flatten().for_each(|find| self.remember(find));
-            taken.push(start);
-        }
-        taken
-    }
-
-    fn remember(&mut self, find: Find) {
-        let Find::Frame(pattern) = find else { return };
-        self.shown.retain(|it| *it != pattern);
-        self.shown.truncate(MOST_PATTERNS - 1);
-        self.shown.push_front(pattern);
     }
 }

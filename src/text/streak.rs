@@ -27,6 +27,12 @@ impl Setting {
         let marks = marks.map(|mark| mark.filter(u8::is_ascii_punctuation));
         Self { prefix: shape(before), remark: shape(after), marks }
     }
+
+    /// Whether they differ in no more than one word of the prefix, which has two bits in each shape.
+    pub(super) fn is_sibling_of(self, other: Self) -> bool {
+        (self.prefix ^ other.prefix).count_ones() <= 4
+            && self == Self { prefix: self.prefix, ..other }
+    }
 }
 
 /// How a loose row looks.
