@@ -1,6 +1,6 @@
 //! Where one frame ends and the next starts.
 
-use super::tests::{frame, read, spell};
+use super::tests::{frame, is_given_at_once, read, spell};
 use super::*;
 use crate::frame::guess::Guesser;
 use crate::header::{IpProtocol, Ipv4};
@@ -51,18 +51,10 @@ fn what_follows_a_packet_is_its_trailer_only_if_it_could_hide_no_other() {
 
 #[test]
 fn a_frame_is_given_as_soon_as_its_short_last_row_has_come() {
-    struct Stalled;
-    impl Read for Stalled {
-        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-            Err(io::ErrorKind::WouldBlock.into())
-        }
-    }
     let is_given = |bytes: &[u8], width| {
-        let text: String = bytes.chunks(width).map(|row| spell(row, "", " ") + "\n").collect();
-        Reader::new(text.as_bytes().chain(Stalled), Options::default())
-            .unwrap()
-            .next_record()
-            .is_ok()
+        is_given_at_once(&String::from_iter(
+            bytes.chunks(width).map(|row| spell(row, "", " ") + "\n"),
+        ))
     };
     let (frame, mut damaged) = (frame(), frame());
     damaged[60] ^= 1;

@@ -1,6 +1,6 @@
 //! Packets among the other lines of a log.
 
-use super::tests::{frame, read, spell};
+use super::tests::{frame, is_given_at_once, read, spell};
 use super::waiting::MOST_ROWS;
 use crate::header::{Bth, Framing, Opcode};
 use crate::packet::{Builder, Envelope};
@@ -388,4 +388,28 @@ fn a_damaged_frame_is_read_before_its_rows_are_forgotten() {
     damaged[20] ^= 1;
     let text = rows("rx", &damaged, 4, "") + &"queue 12\n".repeat(2 * MOST_ROWS);
     assert_eq!(read(&text), Ok(vec![damaged]));
+}
+
+#[test]
+fn each_of_many_sorts_of_line_gives_its_packet() {
+    let names = (b'g'..=b'p').flat_map(|one| (b'g'..=b'p').map(move |next| [b'q', one, next]));
+    let text = names.map(|name| rows(str::from_utf8(&name).unwrap(), &native(b""), 2, ""));
+    assert_eq!(read(&String::from_iter(text)), Ok(vec![native(b""); 100]));
+}
+
+#[test]
+fn packets_keep_their_order_while_old_rows_are_forgotten() {
+    let packets = Vec::from_iter((0..=255).map(|byte| native(&[byte; 250])));
+    let prefixes = ["rx", "tx", "tx"].iter().cycle();
+    let texts = packets.iter().zip(prefixes).map(|(it, prefix)| rows(prefix, it, 2, ""));
+    let text = String::from_iter(texts) + &spell(&frame(), "", "");
+    assert!(text.lines().count() > 2 * MOST_ROWS);
+    assert!(read(&text) == Ok([packets, vec![frame()]].concat()));
+}
+
+#[test]
+fn a_frame_in_short_rows_is_given_as_soon_as_its_last_row_has_come() {
+    // Long numbers show that this is no transcript, which would be read ahead.
+    let start = "posted wr_id 0x00007f12345678ab\n".repeat(4);
+    assert!(is_given_at_once(&(start + &rows("rx", &frame(), 4, "link is up\n"))));
 }

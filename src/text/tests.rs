@@ -25,6 +25,18 @@ pub(super) fn read(text: &str) -> Result<Vec<Vec<u8>>, String> {
     Ok(records)
 }
 
+/// Whether a record comes from a pipe that has had this text, and stays open.
+pub(super) fn is_given_at_once(text: &str) -> bool {
+    struct Stalled;
+    impl Read for Stalled {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+    }
+    let reader = Reader::new(text.as_bytes().chain(Stalled), Options::default());
+    reader.is_ok_and(|mut reader| reader.next_record().is_ok())
+}
+
 #[test]
 fn a_line_longer_than_a_piece_loses_nothing() {
     let frame = frame();

@@ -102,39 +102,50 @@ impl Waiting {
         let mut frames = Vec::new();
         for setting in settings {
             let Some(mut strand) = self.strands.remove(&setting) else { continue };
-            let mut taken = 0;
-            if let Due::Before(line) = due {
+            if let Due::Before(_) = due {
                 self.adopt_sibling(setting, &strand);
-                taken = strand.count_before(line);
             }
             if self.has_shown(setting) {
-                strand.fault.take().map_or(Ok(()), Err)?;
-                if let Due::Before(_) = due {
-                    strand.search_again();
-                }
-                for part in strand.parts(guesser) {
-                    let is_due = match due {
-                        Due::Whole => strand.is_whole(&part),
-                        Due::Before(line) => strand.look(part.rows.start).line < line,
-                    };
-                    if is_due {
-                        taken = part.rows.end;
-                        let mut rows = self.held(&strand, part.rows);
-                        rows[0].is_faint &= part.claimed.is_none();
-                        frames.push(rows);
-                    }
-                }
-                if let Due::Before(_) = due {
-                    strand.search_again();
-                    self.changed.insert(setting);
-                }
+                frames.extend(self.take_from(&mut strand, due, guesser)?);
+            } else if let Due::Before(line) = due {
+                strand.remove_first(strand.count_before(line));
             }
-            strand.remove_first(taken);
             if strand.len() > 0 {
                 self.strands.insert(setting, strand);
             }
         }
+        self.shown.truncate(MOST_PATTERNS);
         frames.sort_by_key(|rows| rows[0].look.line);
+        Ok(frames)
+    }
+
+    fn take_from(
+        &mut self,
+        strand: &mut Strand,
+        due: Due,
+        guesser: Guesser<'_>,
+    ) -> Result<Vec<Vec<Held>>> {
+        strand.fault.take().map_or(Ok(()), Err)?;
+        if let Due::Before(_) = due {
+            strand.search_again();
+        }
+        let mut parts = strand.parts(guesser);
+        let count = parts.partition_point(|part| match due {
+            Due::Whole => strand.is_whole(part),
+            Due::Before(line) => strand.look(part.rows.start).line < line,
+        });
+        // The frames that stay have to be found again before any later data.
+        if let (Due::Before(_), Some(part)) = (due, parts.get(count)) {
+            self.changed.insert(strand.look(part.rows.start).setting);
+            strand.search_again();
+        }
+        parts.truncate(count);
+        let frames = Vec::from_iter(parts.iter().map(|part| {
+            let mut rows = self.held(strand, part.rows.clone());
+            rows[0].is_faint &= part.claimed.is_none();
+            rows
+        }));
+        strand.remove_first(parts.last().map_or(0, |part| part.rows.end));
         Ok(frames)
     }
 
@@ -195,7 +206,6 @@ impl Waiting {
 
     fn remember(&mut self, pattern: Pattern) {
         self.shown.retain(|it| *it != pattern);
-        self.shown.truncate(MOST_PATTERNS - 1);
         self.shown.push_front(pattern);
     }
 }
