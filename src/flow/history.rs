@@ -86,6 +86,12 @@ impl Fetch {
         let mtus = if mtu.is_some() { mtu.as_slice() } else { &MTUS };
         mtus.iter().any(|&mtu| resend::is_part_of_read(&read, again, psn - self.psn, mtu))
     }
+
+    fn is_resumed_by(&self, step: &Step, psn: Psn, mtu: Option<u32>) -> bool {
+        let Some(again) = Self::of(step, psn).and_then(|it| it.read()) else { return false };
+        let end = |reth: Reth| reth.va.wrapping_add(reth.dma_length.into());
+        self.includes(psn, &again, mtu) && self.read().map(end) == Some(end(again))
+    }
 }
 
 /// What a request is, given that its PSN has been passed.
@@ -260,12 +266,19 @@ impl History {
             .filter(|part| !part.is_empty())
     }
 
+    /// The PSNs of each fetch that is remembered.
+    pub(super) fn fetched(&self, mtu: Option<u32>) -> impl Iterator<Item = Range<Psn>> {
+        self.fetches.iter().map(move |fetch| fetch.psns(mtu))
+    }
+
+    /// Whether a READ request asks for the rest of the READ before its PSN.
+    pub(super) fn resumes(&self, step: &Step, psn: Psn, mtu: Option<u32>) -> bool {
+        self.fetch_from(psn).is_some_and(|fetch| fetch.is_resumed_by(step, psn, mtu))
+    }
+
     /// Whether a READ request, whose PSN may be the next, asks for the rest of the latest READ.
     pub(super) fn resumes_latest(&self, step: &Step, psn: Psn, mtu: Option<u32>) -> bool {
-        let again = Fetch::of(step, psn).and_then(|it| it.read());
-        let (Some(latest), Some(again)) = (self.fetches.back(), again) else { return false };
-        let end = |reth: Reth| reth.va.wrapping_add(reth.dma_length.into());
-        latest.includes(psn, &again, mtu) && latest.read().map(end) == Some(end(again))
+        self.fetches.back().is_some_and(|latest| latest.is_resumed_by(step, psn, mtu))
     }
 
     pub(super) fn compare(&self, step: &Step, psn: Psn, mtu: Option<u32>) -> Likeness {

@@ -170,6 +170,11 @@ impl Order {
         Arrival::Late
     }
 
+    /// Notes that these PSNs have turned out to be those of a READ that came late.
+    pub(super) fn fill(&mut self, psns: Range<Psn>) {
+        self.holes.remove(psns, drop);
+    }
+
     /// The first gap that a packet with this PSN or a later one showed.
     fn gap_up_to(&mut self, psn: Psn) -> Option<&mut Gap> {
         self.gaps.get_mut(self.gaps.partition_point(|gap| gap.shown_by < psn))

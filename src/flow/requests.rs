@@ -32,6 +32,8 @@ pub(super) struct Requests {
     previous: Psn,
     previous_time: Time,
     is_behind: bool,
+    /// Whether a READ has come late while the MTU was not known.
+    has_late_read: bool,
     /// The PSNs of the requests that have been seen, and their payload.
     psns: u64,
     bytes: u64,
@@ -81,6 +83,9 @@ impl Requests {
                 self.count_new(step, psns.clone(), flow);
                 if arrival == Arrival::Next { Sort::Request } else { Sort::Gap }
             }
+            Arrival::Late if self.history.resumes(step, psn, flow.mtu) => {
+                self.add_again(step, psns.clone(), flow)
+            }
             Arrival::Late => self.add_late(step, psns.clone(), flow),
             Arrival::Again => self.add_again(step, psns.clone(), flow),
         };
@@ -96,7 +101,7 @@ impl Requests {
         Added { psns, sort }
     }
 
-    /// If the latest request is a READ, works its span out again with all that is now known.
+    /// Works out the spans of READs again, with all that is now known.
     #[inline]
     fn settle_read(&mut self, mtu: Option<u32>) {
         if !self.order.is_exact()
@@ -104,6 +109,15 @@ impl Requests {
         {
             self.order.advance(read.psn, read.span(mtu));
         }
+        if self.has_late_read && mtu.is_some() {
+            self.settle_late_reads(mtu);
+        }
+    }
+
+    #[cold]
+    fn settle_late_reads(&mut self, mtu: Option<u32>) {
+        self.has_late_read = false;
+        self.history.fetched(mtu).for_each(|psns| self.order.fill(psns));
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -117,6 +131,7 @@ impl Requests {
     #[cold]
     fn add_late(&mut self, step: &Step, psns: Range<Psn>, flow: &mut Flow) -> Sort {
         message::report(step, message::check_length(step, flow), flow);
+        self.has_late_read |= flow.mtu.is_none() && step.is(Operation::RdmaReadRequest);
         self.step_back(step, psns.start, flow.mtu);
         if self.recovery().rounds.awaits(psns.start) {
             self.order.resend(psns.clone());
@@ -294,7 +309,7 @@ impl Requests {
                 return false;
             }
             Some(NakCode::PSN_SEQUENCE_ERROR) => {
-                self.recovery().waits.add_sequence_nak();
+                self.recovery().waits.add_sequence_nak(step.moment.time);
                 let is_new = self.progress.add_sequence_nak(psn, next, frame);
                 let was_missing = self.order.resend(psn..psn + 1);
                 if is_new && !was_missing && self.run.contains(&psn) {

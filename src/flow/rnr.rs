@@ -16,7 +16,8 @@ use crate::rc::rules::resend;
 
 /// A network repeats a packet once, so this many early resends of one request in a row are the sender's.
 const HABIT: u64 = 3;
-/// After a sequence NAK, an early resend is right if the RNR NAK was lost. So many are not lost in a row.
+/// A recent sequence NAK explains an early resend, which may have been on its way or may have missed the RNR NAK.
+/// It does not explain so many.
 const HABIT_AMONG_NAKS: u64 = 7;
 
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +25,6 @@ struct Wait {
     nak: Moment,
     psn: Psn,
     asked: Duration,
-    has_sequence_nak: bool,
 }
 
 /// The early resends of one request, with no wait between them.
@@ -32,7 +32,7 @@ struct Wait {
 struct EarlyResends {
     psn: Psn,
     count: u64,
-    /// How many of the latest followed no sequence NAK.
+    /// How many of the latest followed no recent sequence NAK.
     unprompted: u64,
     is_habit: bool,
     /// Those that are not yet reported.
@@ -43,18 +43,19 @@ struct EarlyResends {
 pub(super) struct Waits {
     open: Option<Wait>,
     streak: EarlyResends,
+    last_sequence_nak: Time,
 }
 
 impl Waits {
     pub(super) fn start(&mut self, nak: Moment, psn: Psn, asked: Duration, flow: &mut Flow) {
         if self.open.is_none_or(|wait| wait.psn != psn) {
             self.close(Time::default(), flow);
-            self.open = Some(Wait { nak, psn, asked, has_sequence_nak: false });
+            self.open = Some(Wait { nak, psn, asked });
         }
     }
 
-    pub(super) fn add_sequence_nak(&mut self) {
-        self.open.iter_mut().for_each(|wait| wait.has_sequence_nak = true);
+    pub(super) fn add_sequence_nak(&mut self, time: Time) {
+        self.last_sequence_nak = time;
     }
 
     /// Takes a request whose PSN has been passed. It was last sent at `sent`.
@@ -67,20 +68,22 @@ impl Waits {
         match now.since(wait.nak.time) {
             Some(after) if after < resend::soonest(wait.asked) && !may_be_a_timeout => {
                 let violation = Violation::new(step, Proof::Early { after, wait: wait.asked });
-                self.add_early(wait, violation, flow);
+                let is_prompted =
+                    now.since(self.last_sequence_nak).is_some_and(|it| it < wait.asked);
+                self.add_early(psn, is_prompted, violation, flow);
             }
             _ => self.end_streak(flow),
         }
     }
 
-    fn add_early(&mut self, wait: Wait, violation: Violation, flow: &mut Flow) {
-        if self.streak.psn != wait.psn {
+    fn add_early(&mut self, psn: Psn, is_prompted: bool, violation: Violation, flow: &mut Flow) {
+        if self.streak.psn != psn {
             self.end_streak(flow);
         }
         let streak = &mut self.streak;
-        streak.psn = wait.psn;
+        streak.psn = psn;
         streak.count += 1;
-        streak.unprompted = if wait.has_sequence_nak { 0 } else { streak.unprompted + 1 };
+        streak.unprompted = if is_prompted { 0 } else { streak.unprompted + 1 };
         streak.is_habit |= streak.unprompted >= HABIT || streak.count >= HABIT_AMONG_NAKS;
         streak.suspects.push(violation);
         if streak.is_habit {
@@ -97,7 +100,7 @@ impl Waits {
     }
 
     fn close(&mut self, end: Time, flow: &mut Flow) {
-        let Some(Wait { nak, psn, asked, .. }) = self.open.take() else { return };
+        let Some(Wait { nak, psn, asked }) = self.open.take() else { return };
         let lost = flow.lose(nak.time, end);
         let incident = Incident::new(IncidentKind::RnrWait, nak, Some(psn));
         flow.events.push(Incident { lost, wait: Some(asked), ..incident });

@@ -175,6 +175,13 @@ fn what_a_resend_may_change_is_a_note_and_the_rest_a_violation() {
         // The RNR NAK may have been lost, and the sequence NAK not.
         ("s1 s2 R1 n1 s1 s2 a2", "", vec![NoteKind::EarlyResend]),
         ("s1 R1 s1 R1 n1 s1 R1 s1 R1 s1", "", vec![NoteKind::EarlyResend]),
+        // What an earlier sequence NAK has called for may still be on its way.
+        ("s2 n1 s1 R1 s1 R1 s1 R1 s1", "", vec![NoteKind::EarlyResend]),
+        (
+            "s2 n1 +41 s1 R1 s1 R1 s1 R1 s1",
+            "5:rnr_wait_ignored 7:rnr_wait_ignored 9:rnr_wait_ignored",
+            vec![],
+        ),
         ("s1 a1 a3", "", vec![NoteKind::UnseenAcknowledged]),
         ("s1 a1 a2 s2", "", vec![]),
         ("s1 s2 s3 n2", "", vec![NoteKind::NakPending]),
@@ -184,6 +191,15 @@ fn what_a_resend_may_change_is_a_note_and_the_rest_a_violation() {
         let found = flow.violations.iter().map(|it| format!("{}:{}", it.frame, it.kind.name()));
         assert_eq!(Vec::from_iter(found).join(" "), violations, "{text}");
         assert_eq!(Vec::from_iter(flow.notes.iter().map(|it| it.kind)), notes, "{text}");
+    }
+}
+
+#[test]
+fn a_read_that_comes_late_has_all_of_its_psns_once_the_mtu_shows() {
+    assert_eq!(events(&follow("s0 s3 r1 F1 L2 a3")[0]), "2:reordered");
+    for text in ["r3 r1 F1 L2 h2", "r3 r1 h2"] {
+        let flow = &follow(text)[0];
+        assert_eq!((flow.messages.read, flow.resent), (2, 1), "{text}");
     }
 }
 

@@ -258,6 +258,14 @@ fn a_stray_packet_on_a_psn_that_is_resent_is_one_violation() {
 }
 
 #[test]
+fn a_read_that_comes_before_the_first_and_is_resumed_counts_once() {
+    conversations::all(&crate::support::unhex(
+        "2f6000d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9d9
+         d9d9d9d9d9d9d9d9d9d9d94211002441000020000000200000000000000008feffffff010d000008000000feffffff01",
+    ));
+}
+
+#[test]
 fn a_cut_just_after_bytes_that_are_a_right_icrc_is_still_only_a_cut() {
     packets::build_parse_build(&crate::support::unhex(
         "434302800000ffdfffffffffffffffff7fff02ffc063db0082f2e3ffffffff30ffffffff00efefef
