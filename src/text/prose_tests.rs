@@ -2,8 +2,9 @@
 
 use super::tests::{frame, is_given_at_once, read, spell};
 use super::waiting::MOST_ROWS;
+use super::{Options, Reader};
 use crate::header::{Bth, Framing, Opcode};
-use crate::packet::{Builder, Envelope};
+use crate::packet::{Builder, Envelope, Link};
 
 #[test]
 fn a_name_before_the_data_is_no_damaged_hex() {
@@ -412,4 +413,53 @@ fn a_frame_in_short_rows_is_given_as_soon_as_its_last_row_has_come() {
     // Long numbers show that this is no transcript, which would be read ahead.
     let start = "posted wr_id 0x00007f12345678ab\n".repeat(4);
     assert!(is_given_at_once(&(start + &rows("rx", &frame(), 4, "link is up\n"))));
+}
+
+#[test]
+fn the_first_packet_of_a_message_shows_by_its_headers_only_if_it_is_full() {
+    let is_read = |payload_len: usize| {
+        let mut packet = bad_native(payload_len);
+        packet[8] = Opcode::RC_SEND_FIRST.0;
+        read(&rows("rx", &packet[..100], 4, "")).is_ok()
+    };
+    assert_eq!([228, 256].map(is_read), [false, true]);
+}
+
+#[test]
+fn bare_ip_in_short_rows_shows_only_if_it_is_rdma() {
+    let mut other = frame()[14..].to_vec();
+    // Another port, and another partition.
+    other[23] ^= 1;
+    other[30] = 0;
+    let whole = spell(&frame(), "", "");
+    let count = |ip: &[u8]| read(&(rows("rx", ip, 4, "") + &whole)).unwrap().len();
+    assert_eq!([count(&frame()[14..]), count(&other)], [2, 1]);
+}
+
+#[test]
+fn each_odd_field_of_a_bth_counts() {
+    let is_read = |flips: &[(usize, u8)]| {
+        let mut packet = native(&[7; 40]);
+        flips.iter().for_each(|&(at, bits)| packet[at] ^= bits);
+        read(&rows("rx", &packet, 2, "")).is_ok()
+    };
+    let [opcode, version, reserved] = [(8, 0x1b), (9, 1), (12, 1)];
+    assert!([opcode, version, reserved].iter().all(|&flip| is_read(&[flip])));
+    assert!(
+        !is_read(&[opcode, version])
+            && !is_read(&[opcode, reserved])
+            && !is_read(&[version, reserved])
+    );
+}
+
+#[test]
+fn a_length_shows_a_native_packet_only_where_one_may_be() {
+    let mut packet = bad_native(40);
+    packet[10] = 0;
+    let text = rows("rx", &packet, 4, "");
+    let is_read = |link| {
+        let mut reader = Reader::new(text.as_bytes(), Options::default().start(link)).unwrap();
+        reader.next_record().is_ok()
+    };
+    assert_eq!([Link::InfiniBand, Link::Ethernet].map(is_read), [true, false]);
 }
