@@ -118,6 +118,9 @@ fn other_traffic_holds_a_frame_only_if_its_length_ends_with_a_line() {
     let rows =
         |bytes: &[u8]| String::from_iter(bytes.chunks(16).map(|it| spell(it, "", " ") + "\n"));
     assert_eq!(read(&(rows(&outer) + &rows(&frame))), Ok(vec![outer.clone(), frame.clone()]));
+    let full_rows = [&outer[..], &frame].concat();
+    let text = String::from_iter(full_rows.chunks(6).map(|it| spell(it, "", " ") + "\n"));
+    assert_eq!(read(&text), Ok(vec![outer.clone(), frame.clone()]));
     let text = rows(&outer[..44]) + &rows(&frame).repeat(2);
     assert_eq!(read(&text), Ok(vec![outer[..44].into(), frame.clone(), frame]));
 }

@@ -463,3 +463,26 @@ fn a_length_shows_a_native_packet_only_where_one_may_be() {
     };
     assert_eq!([Link::InfiniBand, Link::Ethernet].map(is_read), [true, false]);
 }
+
+#[test]
+fn rows_that_have_waited_start_the_data_that_goes_on_in_their_sort_of_line() {
+    let [start, rest] = [&frame()[..8], &frame()[8..]].map(|it| rows("rx", it, 8, ""));
+    let gap = noise(9, 2);
+    assert_eq!(read(&format!("{start}{gap}{rest}")), Ok(vec![frame()]));
+    let whole = rows("rx", &frame(), 8, "");
+    assert_eq!(read(&format!("{start}{gap}{whole}")), Ok(vec![frame()[..8].into(), frame()]));
+    assert_eq!(read(&format!("rx 0x42\n{gap}{whole}")), Ok(vec![frame()]));
+}
+
+#[test]
+fn a_single_row_before_a_frame_is_data() {
+    let text = rows("rx", &[&[9; 4], &native(b"")[..]].concat(), 4, "");
+    assert_eq!(read(&text), Ok(vec![vec![9; 4], native(b"")]));
+}
+
+#[test]
+fn the_ip_header_of_a_damaged_frame_starts_no_other() {
+    let mut damaged = frame();
+    damaged[12] ^= 0x40;
+    assert_eq!(read(&rows("rx", &damaged, 2, "")), Ok(vec![damaged]));
+}
