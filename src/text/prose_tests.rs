@@ -486,3 +486,18 @@ fn the_ip_header_of_a_damaged_frame_starts_no_other() {
     damaged[12] ^= 0x40;
     assert_eq!(read(&rows("rx", &damaged, 2, "")), Ok(vec![damaged]));
 }
+
+#[test]
+fn a_frame_in_long_rows_makes_no_lone_number_data() {
+    let whole = spell(&frame(), "", "");
+    let text =
+        format!("{}got {whole}\n{}", rows("rx", &frame(), 8, ""), rows("rx", &[9; 8], 8, ""));
+    assert_eq!(read(&text), Ok(vec![frame(); 2]));
+}
+
+#[test]
+fn an_unknown_digit_is_forgotten_with_its_row() {
+    let [early, late] = [2 * MOST_ROWS - 10, 20].map(|count| "queue 12\n".repeat(count));
+    let text = format!("rx 0x00xx\n{early}rx 0x42\n{late}{}", rows("rx", &frame(), 4, ""));
+    assert_eq!(read(&text), Ok(vec![frame()]));
+}
