@@ -9,6 +9,7 @@
 //! end of the same register, which multiplies its polynomial by x^16 and changes nothing else.
 
 use super::{icrc, vcrc};
+use crate::header::Slot;
 
 const WORD: usize = size_of::<u32>();
 /// The distances in words that take one multiplication. They cover every MTU.
@@ -26,7 +27,14 @@ pub(crate) fn icrc_difference(flipped: u32, distance: usize) -> u32 {
     ICRC.after_zeros(flipped, distance)
 }
 
-/// The same for a VCRC.
+/// What the masks of one header XOR into an ICRC. `bytes` run from that header up to the ICRC.
+pub(crate) fn effect_of_masks(slot: Slot, bytes: &[u8]) -> u32 {
+    let flips = icrc::mask_of(slot).iter().zip(bytes).map(|(mask, byte)| u32::from(mask & !byte));
+    let distances = (1..=bytes.len()).rev();
+    flips.zip(distances).fold(0, |sum, (flip, distance)| sum ^ icrc_difference(flip, distance))
+}
+
+/// The same as [`icrc_difference`] for a VCRC.
 pub(crate) fn vcrc_difference(flipped: u32, distance: usize) -> u16 {
     VCRC.after_zeros(flipped, distance) as u16
 }

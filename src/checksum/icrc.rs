@@ -72,9 +72,9 @@ const fn mask<const LEN: usize>(mut headers: &[Slot]) -> [u8; LEN] {
     mask
 }
 
-/// What the masks of one header XOR into an ICRC. `bytes` run from that header up to the ICRC.
-pub(crate) fn effect_of_masks(slot: Slot, bytes: &[u8]) -> u32 {
-    macro_rules! mask_of {
+/// The masked bits of one header.
+pub(super) const fn mask_of(slot: Slot) -> &'static [u8] {
+    macro_rules! one_of {
         ($($Slot:ident),*) => {
             match slot {
                 $(Slot::$Slot => const { &mask::<{ Slot::$Slot.size() }>(&[Slot::$Slot]) },)*
@@ -82,12 +82,7 @@ pub(crate) fn effect_of_masks(slot: Slot, bytes: &[u8]) -> u32 {
             }
         };
     }
-    let mask: &[u8] = mask_of!(Lrh, Grh, Ipv4, Ipv6, Udp, Bth);
-    let flips = mask.iter().zip(bytes).map(|(mask, byte)| u32::from(mask & !byte));
-    let distances = (1..=bytes.len()).rev();
-    flips
-        .zip(distances)
-        .fold(0, |sum, (flip, distance)| sum ^ super::icrc_difference(flip, distance))
+    one_of!(Lrh, Grh, Ipv4, Ipv6, Udp, Bth)
 }
 
 /// The positions of the `N` bytes that have masked bits.
